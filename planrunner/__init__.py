@@ -1,0 +1,1 @@
+"""Runs declarative YAML test plans against GPUs and NUMA hosts."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, units, the machine, result records and expressions."""

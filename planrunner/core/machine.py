@@ -1,0 +1,109 @@
+"""The description of a machine. Its JSON form is in every journal, and `--topology` reads it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from planrunner.core.idlist import format_id_list, parse_id_list
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    id: int
+    cpus: tuple[int, ...]
+    """All of the node's CPUs, usable or not."""
+    total_bytes: int | None
+    free_bytes: int | None
+    distances: tuple[int, ...] = ()
+    """To each of the machine's nodes, in their order. Empty where the system does not say."""
+
+
+@dataclass(frozen=True, slots=True)
+class Device:
+    """A GPU. Its number is its place in `Machine.gpus`."""
+
+    name: str
+    arch: str
+    pci: str | None
+    node: int | None
+    total_bytes: int
+    supports_pools: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    hostname: str
+    os: str
+    """`linux`, `windows` or `darwin`."""
+    arch: str
+    kernel: str
+    page_size: int
+    nodes: tuple[Node, ...]
+    cpus: tuple[int, ...]
+    """The CPUs that this process may use."""
+    memory_nodes: tuple[int, ...]
+    """The nodes with memory that this process may use."""
+    cpu_group_size: int | None = None
+    """Where a thread is confined to one processor group: CPU n is in group n // this."""
+    numa_balancing: bool | None = None
+    memlock_bytes: int | None = None
+    """None is unlimited."""
+    blocked: dict[str, str] = field(default_factory=dict)
+    """Each host feature that does not work here, with the reason and the remedy."""
+    backend: str = "none"
+    vendor: str | None = None
+    runtime_version: tuple[int, ...] = ()
+    driver_version: tuple[int, ...] = ()
+    gpus: tuple[Device, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    """Only the variables that steer a GPU runtime. Others may hold secrets."""
+
+    @property
+    def cpu_nodes(self) -> tuple[int, ...]:
+        """The nodes with CPUs that this process may use."""
+        usable = set(self.cpus)
+        return tuple(node.id for node in self.nodes if not usable.isdisjoint(node.cpus))
+
+    def node(self, node_id: int) -> Node | None:
+        return next((node for node in self.nodes if node.id == node_id), None)
+
+    def usable_cpus(self, node_id: int) -> tuple[int, ...]:
+        node = self.node(node_id)
+        return tuple(sorted(set(self.cpus).intersection(node.cpus))) if node else ()
+
+    def distance(self, a: int, b: int) -> int | None:
+        origin = self.node(a)
+        ids = [node.id for node in self.nodes]
+        return dict(zip(ids, origin.distances, strict=False)).get(b) if origin else None
+
+    def nearest_memory(self, node_id: int) -> tuple[int, ...]:
+        """The usable memory nodes closest to a node: itself if it is one, else all that tie."""
+        if node_id in self.memory_nodes:
+            return (node_id,)
+        distances = {other: self.distance(node_id, other) or 0 for other in self.memory_nodes}
+        least = min(distances.values(), default=0)
+        return tuple(other for other, distance in distances.items() if distance == least)
+
+    def to_json(self) -> dict[str, Any]:
+        data = asdict(self)
+        for holder in (data, *data["nodes"]):
+            holder["cpus"] = format_id_list(holder["cpus"])
+        return data
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Machine:
+        return cls(
+            **_known_fields(cls, data)
+            | {
+                "nodes": tuple(Node(**_known_fields(Node, node)) for node in data["nodes"]),
+                "gpus": tuple(Device(**_known_fields(Device, gpu)) for gpu in data["gpus"]),
+            }
+        )
+
+
+def _known_fields(cls: type, data: dict[str, Any]) -> dict[str, Any]:
+    known = {f.name: data[f.name] for f in fields(cls) if f.name in data}
+    if "cpus" in known:
+        known["cpus"] = parse_id_list(known["cpus"])
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in known.items()}

@@ -1,0 +1,301 @@
+"""The lines of a journal. Every report derives from these records and from nothing else.
+
+Readers ignore keys that they do not know, so a key can be added without a new format.
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from enum import Enum
+from typing import Any, TypeVar
+
+from planrunner.core.machine import Machine
+
+JOURNAL_FORMAT = 1
+RUNNER_TEST = "planrunner/run"
+"""The test of the cases by which the runner reports a fault of the run as a whole."""
+
+Json = dict[str, Any]
+Record = TypeVar("Record")
+
+
+class Status(str, Enum):
+    PASSED = "passed"
+    FAILED = "failed"
+    ERROR = "error"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+
+    @property
+    def is_bad(self) -> bool:
+        return self is Status.FAILED or self is Status.ERROR
+
+
+@dataclass(frozen=True, slots=True)
+class StepOutline:
+    """A step as the plan wrote it. A test's steps are numbered by their place in its outline."""
+
+    name: str
+    arguments: str
+    line: int
+    depth: int
+    """How many `repeat`, `parallel`, `timed` or `call` steps enclose it."""
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TestOutline:
+    __test__ = False  # for pytest, which collects by name
+
+    id: str
+    """`plan/test`."""
+    description: str
+    file: str
+    line: int
+    tags: list[str]
+    axes: list[str]
+    fingerprint: str
+    steps: list[StepOutline]
+
+
+@dataclass(frozen=True, slots=True)
+class PageStrip:
+    """Where a buffer's pages are, in order."""
+
+    total: int
+    wanted: list[int]
+    runs: list[tuple[int | None, int]]
+    """(node, pages), with None for unknown. Past a few hundred runs, the rest is left out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Where a case went wrong."""
+
+    step: int | None = None
+    """An index into the test's steps. None before the first step and after the last."""
+    line: int | None = None
+    thread: str | None = None
+    expected: str | None = None
+    actual: str | None = None
+    pages: PageStrip | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ThreadState:
+    """What one thread was doing when its case went wrong."""
+
+    name: str
+    step: int | None
+    state: str
+    """`running` (at a crash or timeout), `failed`, `cancelled` or `finished`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    value: float
+    """The median of the samples."""
+    unit: str = ""
+    min: float | None = None
+    """The bounds that the plan set, not the extremes of the samples."""
+    max: float | None = None
+    better: str | None = None
+    """`higher`, `lower` or None."""
+    samples: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A failed try that `--retries` followed with another."""
+
+    status: Status
+    message: str
+
+
+@dataclass(slots=True)
+class CaseRecord:
+    id: str
+    status: Status
+    params: Json = field(default_factory=dict)
+    """The case's row of the matrix. A size is its number of bytes."""
+    message: str = ""
+    """What went wrong, or why the case was skipped. It may have several lines."""
+    duration_s: float = 0.0
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    failure: Failure | None = None
+    threads: list[ThreadState] = field(default_factory=list)
+    output: str = ""
+    attempts: list[Attempt] = field(default_factory=list)
+    repetition: int = 1
+
+    @property
+    def test(self) -> str:
+        return self.id.partition("[")[0]
+
+    @property
+    def name(self) -> str:
+        """Unique within a run, even under `--repeat`."""
+        return self.id if self.repetition == 1 else f"{self.id} #{self.repetition}"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The row as the id spells it: `{"size": "4MiB", "flags": "mapped+numa_user"}`.
+
+        Ids escape commas and brackets inside values, so splitting is safe.
+        """
+        if not self.params:
+            return {}
+        pairs = (pair.partition("=") for pair in self.id.partition("[")[2][:-1].split(","))
+        return {axis: label for axis, _, label in pairs}
+
+    @property
+    def flaky(self) -> bool:
+        return bool(self.attempts) and not self.status.is_bad
+
+    def to_json(self) -> Json:
+        data: Json = {
+            "type": "case",
+            "id": self.id,
+            "status": self.status.value,
+            "params": self.params,
+            "message": self.message,
+            "duration_s": round(self.duration_s, 6),
+            "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
+        }
+        if self.failure:
+            data["failure"] = asdict(self.failure)
+        if self.threads:
+            data["threads"] = [asdict(thread) for thread in self.threads]
+        if self.output:
+            data["output"] = self.output
+        if self.attempts:
+            data["attempts"] = [asdict(attempt) for attempt in self.attempts]
+            data["flaky"] = self.flaky
+        if self.repetition != 1:
+            data["repetition"] = self.repetition
+        return data
+
+    @classmethod
+    def from_json(cls, data: Json) -> CaseRecord:
+        case = cls(
+            data["id"],
+            Status(data["status"]),
+            data.get("params") or {},
+            data.get("message") or "",
+            data.get("duration_s") or 0.0,
+            output=data.get("output", ""),
+            repetition=data.get("repetition", 1),
+        )
+        if metrics := data.get("metrics"):
+            case.metrics = {name: _build(Metric, metric) for name, metric in metrics.items()}
+        if failure := data.get("failure"):
+            if pages := failure.get("pages"):
+                pages = _build(PageStrip, pages, runs=[tuple(run) for run in pages["runs"]])
+            case.failure = _build(Failure, failure, pages=pages)
+        if threads := data.get("threads"):
+            case.threads = [_build(ThreadState, thread) for thread in threads]
+        if attempts := data.get("attempts"):
+            case.attempts = [_build(Attempt, a, status=Status(a["status"])) for a in attempts]
+        return case
+
+
+@dataclass(frozen=True, slots=True)
+class RunHeader:
+    run_id: str
+    backend: str
+    simulated: bool
+    machine: Machine
+    host: str = ""
+    """The name that merged reports give this machine: its Slurm node name, or its hostname."""
+    started: str = ""
+    """ISO 8601, in UTC."""
+    version: str = ""
+    topology: str | None = None
+    """What `--topology` named. Then the host is simulated too, and not only the GPUs."""
+    sim_faults: list[str] = field(default_factory=list)
+    shard: tuple[int, int] | None = None
+    """(I, N), with I counted from 1."""
+    planned: int = 0
+    """How many case records a finished run has."""
+    tests: list[TestOutline] = field(default_factory=list)
+    rerun: list[str] = field(default_factory=list)
+    """The command that runs these plans again, without any selection of cases."""
+    notes: list[str] = field(default_factory=list)
+    """What a reader of the results should know, such as why GPU cases were skipped."""
+
+    def rerun_command(self, case_id: str | None = None) -> str:
+        words = [*self.rerun, "--case", case_id] if case_id else self.rerun
+        if self.machine.os == "windows":
+            return " ".join(map(_quote_for_powershell, words))
+        return shlex.join(words)
+
+    def to_json(self) -> Json:
+        data = {f.name: getattr(self, f.name) for f in fields(self)}
+        data |= {"machine": self.machine.to_json(), "tests": [asdict(t) for t in self.tests]}
+        return {"type": "run", "format": JOURNAL_FORMAT} | data
+
+    @classmethod
+    def from_json(cls, data: Json) -> RunHeader:
+        machine = Machine.from_json(data["machine"])
+        return _build(
+            cls,
+            data,
+            machine=machine,
+            host=data.get("host") or machine.hostname,
+            shard=tuple(data["shard"]) if data.get("shard") else None,
+            tests=[
+                _build(TestOutline, test, steps=[_build(StepOutline, s) for s in test["steps"]])
+                for test in data.get("tests", ())
+            ],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RunEnd:
+    exit_code: int
+    duration_s: float = 0.0
+    stopped: str = ""
+    """Why the run ended before its last case, if it did: a signal, `--fail-fast`, a full disk."""
+
+    def to_json(self) -> Json:
+        return {"type": "end"} | asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Json) -> RunEnd:
+        return _build(cls, data)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One journal."""
+
+    header: RunHeader
+    cases: Iterable[CaseRecord]
+    """Can be iterated again and again. Each pass may read the disk, so make few and keep little."""
+    end: RunEnd | None
+    """None if the runner was killed, or is still going."""
+
+    @property
+    def complete(self) -> bool:
+        return self.end is not None and not self.end.stopped
+
+
+@dataclass(frozen=True, slots=True)
+class MissingRun:
+    """A host that should have left a journal and did not."""
+
+    host: str
+    reason: str
+
+
+def _build(cls: type[Record], data: Json, **converted: object) -> Record:
+    names: Iterable[str] = cls.__slots__  # type: ignore[attr-defined]
+    return cls(**{name: data[name] for name in names if name in data} | converted)
+
+
+def _quote_for_powershell(word: str) -> str:
+    if word.replace("\\", "/") == shlex.quote(word.replace("\\", "/")) and "," not in word:
+        return word
+    return "'" + word.replace("'", "''") + "'"

@@ -1,0 +1,19 @@
+"""The built-in kernels: their one source, and how to call them."""
+
+from functools import cache
+from pathlib import Path
+
+SIGNATURES = {
+    "copy": {"src": "pointer", "dst": "pointer", "n": "uint64"},
+    "add": {"a": "pointer", "b": "pointer", "out": "pointer", "n": "uint64"},
+    "fill": {"dst": "pointer", "value": "float32", "n": "uint64"},
+}
+"""Each works on `n` float32 values, whatever the shape of its grid."""
+
+HOLD = "hold"
+"""hold(const volatile uint32* released, uint64 milliseconds) spins until either says to stop."""
+
+
+@cache
+def builtin_source() -> str:
+    return Path(__file__).with_name("builtin.hip").read_text(encoding="utf-8")

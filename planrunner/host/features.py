@@ -1,0 +1,28 @@
+"""The keys of `Machine.blocked`: what a host probes apart, because each can be missing alone."""
+
+from planrunner.host.protocol import Mode
+
+THREAD_POLICY = "thread memory policies"
+READ_POLICY = "reading memory policies"
+RANGE_POLICY = "placing an allocation"
+AFFINITY = "binding threads to CPUs"
+CURRENT_CPU = "finding the current CPU"
+PAGE_QUERY = "finding a page's node"
+PAGE_MOVE = "moving pages"
+HUGE_PAGES = "huge pages"
+
+ALL = (
+    THREAD_POLICY,
+    READ_POLICY,
+    RANGE_POLICY,
+    AFFINITY,
+    CURRENT_CPU,
+    PAGE_QUERY,
+    PAGE_MOVE,
+    HUGE_PAGES,
+)
+
+
+def mode_feature(mode: Mode) -> str:
+    """For a mode that this kernel or system is too old, or too different, to have."""
+    return f"the {mode.name.lower()} policy"

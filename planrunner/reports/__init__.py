@@ -1,0 +1,1 @@
+"""Turns result records into terminal text, JUnit XML and HTML."""
