@@ -93,13 +93,10 @@ class Machine:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Machine:
-        return cls(
-            **_known_fields(cls, data)
-            | {
-                "nodes": tuple(Node(**_known_fields(Node, node)) for node in data["nodes"]),
-                "gpus": tuple(Device(**_known_fields(Device, gpu)) for gpu in data["gpus"]),
-            }
-        )
+        known = _known_fields(cls, data)
+        known["nodes"] = tuple(Node(**_known_fields(Node, node)) for node in data["nodes"])
+        known["gpus"] = tuple(Device(**_known_fields(Device, gpu)) for gpu in data["gpus"])
+        return cls(**known)
 
 
 def _known_fields(cls: type, data: dict[str, Any]) -> dict[str, Any]:
