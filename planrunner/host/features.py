@@ -1,5 +1,7 @@
 """The keys of `Machine.blocked`: what a host probes apart, because each can be missing alone."""
 
+from planrunner.core.errors import Unsupported
+from planrunner.core.machine import Machine
 from planrunner.host.protocol import Mode
 
 THREAD_POLICY = "thread memory policies"
@@ -26,3 +28,14 @@ ALL = (
 def mode_feature(mode: Mode) -> str:
     """For a mode that this kernel or system is too old, or too different, to have."""
     return f"the {mode.name.lower()} policy"
+
+
+def require(machine: Machine, feature: str) -> None:
+    if feature in machine.blocked:
+        raise Unsupported(machine.blocked[feature])
+
+
+def require_mode(machine: Machine, feature: str, mode: Mode) -> None:
+    if machine.blocked:
+        require(machine, feature)
+        require(machine, mode_feature(mode))

@@ -1,0 +1,111 @@
+"""What sysfs and /proc say about this machine. Containers may hide any of these files."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from planrunner.core.errors import CallFailed
+from planrunner.core.idlist import parse_id_list
+from planrunner.core.machine import Machine, Node
+from planrunner.core.units import KiB
+from planrunner.host.environment import gpu_environment
+from planrunner.host.linux import syscalls
+
+NODES = Path("/sys/devices/system/node")
+HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage")
+
+_PCI_ADDRESS = re.compile(r"([0-9a-f]{4,8}):([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])")
+_LOCAL_DISTANCE = 10
+
+
+def describe_machine() -> Machine:
+    """Everything but what is blocked, which takes probing."""
+    system = platform.uname()
+    cpus = _usable_cpus()
+    nodes = tuple(map(_read_node, online_nodes())) or (_whole_machine_as_node(cpus),)
+    with_memory = [node.id for node in nodes if node.total_bytes != 0]
+    allowed = set(allowed_memory_nodes()).intersection(with_memory) or with_memory
+    balancing = _number(r"(\d+)", _read("/proc/sys/kernel/numa_balancing"))
+    return Machine(
+        hostname=system.node,
+        os="linux",
+        arch=system.machine,
+        kernel=system.release,
+        page_size=syscalls.PAGE_SIZE,
+        nodes=nodes,
+        cpus=cpus,
+        memory_nodes=tuple(sorted(allowed)),
+        numa_balancing=None if balancing is None else balancing != 0,
+        memlock_bytes=_number(r"Max locked memory +(\d+)", _read("/proc/self/limits")),
+        env=gpu_environment(),
+    )
+
+
+def online_nodes() -> tuple[int, ...]:
+    return parse_id_list(_read(NODES / "online"))
+
+
+def allowed_memory_nodes() -> tuple[int, ...]:
+    """sysfs also lists the nodes that a cpuset forbids. Empty if the kernel does not say."""
+    with suppress(CallFailed):
+        return syscalls.allowed_memory_nodes()
+    return parse_id_list(_status("Mems_allowed_list"))
+
+
+def huge_page_size() -> int | None:
+    """None if this process cannot have transparent huge pages."""
+    if "[never]" in _read(HUGE_PAGES / "enabled") or _status("THP_enabled") == "0":
+        return None
+    return _number(r"(\d+)", _read(HUGE_PAGES / "hpage_pmd_size"))
+
+
+def pci_node(pci: str) -> int | None:
+    match = _PCI_ADDRESS.fullmatch(pci.lower())
+    if not match:
+        return None
+    device = f"{int(match[1], 16):04x}:{match[2]}"  # Some tools pad the domain to eight digits.
+    return _number(r"^(\d+)", _read(f"/sys/bus/pci/devices/{device}/numa_node"))
+
+
+def _usable_cpus() -> tuple[int, ...]:
+    with suppress(CallFailed):
+        if cpus := syscalls.get_affinity():
+            return cpus
+    return parse_id_list(_status("Cpus_allowed_list")) or tuple(range(os.cpu_count() or 1))
+
+
+def _read_node(node_id: int) -> Node:
+    folder = NODES / f"node{node_id}"
+    cpus = parse_id_list(_read(folder / "cpulist"))
+    distances = tuple(map(int, _read(folder / "distance").split()))
+    return Node(node_id, cpus, *_total_and_free(folder / "meminfo"), distances)
+
+
+def _whole_machine_as_node(usable_cpus: tuple[int, ...]) -> Node:
+    cpus = {*parse_id_list(_read("/sys/devices/system/cpu/online")), *usable_cpus}
+    return Node(0, tuple(sorted(cpus)), *_total_and_free("/proc/meminfo"), (_LOCAL_DISTANCE,))
+
+
+def _total_and_free(meminfo: Path | str) -> tuple[int | None, int | None]:
+    text = _read(meminfo)
+    return _number(r"MemTotal: +(\d+)", text, KiB), _number(r"MemFree: +(\d+)", text, KiB)
+
+
+def _status(field: str) -> str:
+    return _read("/proc/self/status").partition(f"\n{field}:")[2].partition("\n")[0].strip()
+
+
+def _number(pattern: str, text: str, unit: int = 1) -> int | None:
+    match = re.search(pattern, text)
+    return int(match[1]) * unit if match else None
+
+
+def _read(path: Path | str) -> str:
+    try:
+        return Path(path).read_bytes().decode(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,143 @@
+"""Finding and moving pages: with `move_pages`, and by other means where that fails."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from itertools import compress
+
+from planrunner.core.errors import CallFailed
+from planrunner.core.memory import view
+from planrunner.host.linux import pagemap, syscalls
+from planrunner.host.linux.syscalls import address_of
+from planrunner.host.protocol import UNKNOWN_NODE, Mode, Policy
+
+Locate = Callable[[range, bool], "array[int]"]
+"""Takes the pages, and whether they are known to be anonymous. Gives the node of each."""
+Move = Callable[[range, int, Locate], None]
+
+_REVEAL_ATTEMPTS = 3  # Balancing may be hiding pages as we reveal them.
+_FEW_PAGES = 256
+_LOW_BYTES = 3
+_BATCH_BYTES = 1 << 8 * _LOW_BYTES
+_NEGATIVE = b"\xff\xff"  # The top of every negative errno, and part of no node id.
+
+
+def locate_with_move_pages(pages: range, anonymous: bool) -> array[int]:
+    nodes = _query(pages)
+    if _NEGATIVE not in nodes.tobytes():
+        return nodes
+    for _ in range(_REVEAL_ATTEMPTS):
+        if not _reveal_hidden(pages, nodes, anonymous):
+            break
+        nodes = _query(pages)
+    return array("i", [node if node >= 0 else UNKNOWN_NODE for node in nodes])
+
+
+def locate_with_get_mempolicy(pages: range, anonymous: bool) -> array[int]:
+    nodes = _all_unknown(pages)
+    with _no_migration_on_access():
+        for index in compress(range(len(pages)), pagemap.resident(pages, anonymous)):
+            nodes[index] = syscalls.node_of_page(pages[index])
+    return nodes
+
+
+def locate_on_only_node(node: int, pages: range, anonymous: bool) -> array[int]:
+    """Where just one node has memory, a resident page can be nowhere else."""
+    return array(
+        "i", [node if is_in else UNKNOWN_NODE for is_in in pagemap.resident(pages, anonymous)]
+    )
+
+
+def move_with_move_pages(pages: range, node: int, locate: Locate) -> None:
+    for count, addresses in _batches(pages):
+        targets, statuses = array("i", [node]) * count, array("i", [0]) * count
+        syscalls.move_pages(count, addresses, address_of(targets), address_of(statuses))
+
+
+def move_with_mbind(pages: range, node: int, locate: Locate) -> None:
+    """Rebinds only what is resident, and only for a moment, so later writes are unaffected."""
+    is_resident = bytes(found != UNKNOWN_NODE for found in locate(pages, False))
+    for run in re.finditer(b"\x01+", is_resident):
+        start, size = pages[run.start()], len(run[0]) * pages.step
+        earlier = syscalls.range_policy(start)
+        try:
+            syscalls.mbind(start, size, Policy(Mode.BIND, (node,)), syscalls.MPOL_MF_MOVE)
+        finally:
+            syscalls.mbind(start, size, earlier)
+
+
+def _query(pages: range) -> array[int]:
+    nodes = _all_unknown(pages)
+    statuses = address_of(nodes)
+    for count, addresses in _batches(pages):
+        syscalls.move_pages(count, addresses, 0, statuses)
+        statuses += count * nodes.itemsize
+    return nodes
+
+
+def _all_unknown(pages: range) -> array[int]:
+    return array("i", [UNKNOWN_NODE]) * len(pages)
+
+
+def _batches(pages: range) -> Iterator[tuple[int, int]]:
+    """The pages as C arrays: the length and address of each, valid until the next is asked for.
+
+    Within an aligned batch, addresses share their high bytes, and every batch has the same low
+    ones. Rewriting the byte that changed is as quick as numpy, without its 0.1 s import.
+    """
+    if len(pages) <= _FEW_PAGES:
+        addresses = array("Q", pages)
+        yield len(pages), address_of(addresses)
+        return
+    addresses, previous = _first_batch(pages.step)[:], 0
+    raw = view(address_of(addresses), len(addresses) * addresses.itemsize)
+    for base in range(pages.start - pages.start % _BATCH_BYTES, pages.stop, _BATCH_BYTES):
+        for place in range(_LOW_BYTES, addresses.itemsize):
+            byte = base >> 8 * place & 0xFF
+            if byte != previous >> 8 * place & 0xFF:
+                raw[place :: addresses.itemsize] = bytes([byte]) * len(addresses)
+        previous = base
+        first = max(pages.start - base, 0) // pages.step
+        last = min(pages.stop - base, _BATCH_BYTES) // pages.step
+        yield last - first, address_of(addresses) + first * addresses.itemsize
+
+
+@cache
+def _first_batch(page_size: int) -> array[int]:
+    return array("Q", range(0, _BATCH_BYTES, page_size))
+
+
+def _reveal_hidden(pages: range, nodes: array[int], anonymous: bool) -> bool:
+    """Read each resident page that `move_pages` missed, and say whether there was one.
+
+    Automatic balancing unmaps pages to learn who uses them, and some kernels then overlook them.
+    """
+    try:
+        is_resident = pagemap.resident(pages, anonymous)
+    except OSError:
+        return False
+    hidden = [pages[i] for i in compress(range(len(pages)), is_resident) if nodes[i] < 0]
+    if hidden:
+        with _no_migration_on_access():
+            for page in hidden:
+                bytes(view(page, 1))
+    return bool(hidden)
+
+
+@contextmanager
+def _no_migration_on_access() -> Iterator[None]:
+    """Balancing draws a page towards a thread that reads it, unless that thread has a policy."""
+    changed = False
+    with suppress(CallFailed):
+        if syscalls.thread_policy().mode is Mode.DEFAULT:
+            syscalls.set_mempolicy(Policy(Mode.LOCAL))
+            changed = True
+    try:
+        yield
+    finally:
+        if changed:
+            syscalls.set_mempolicy(Policy())
