@@ -1,0 +1,100 @@
+"""What there is to say about one case, for the terminal, JUnit and the page alike."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from planrunner.core.records import CaseRecord, StepOutline, TestOutline
+from planrunner.core.text import count, one_line, printable, shorten
+from planrunner.reports.merge import Host
+from planrunner.reports.wording import figure, first_line, listing
+
+_MOST_THREAD_GROUPS = 16
+_WIDEST_VALUE = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    case: CaseRecord
+    host: Host
+
+    @property
+    def outline(self) -> TestOutline | None:
+        return self.host.outlines.get(self.case.test)
+
+    @property
+    def message(self) -> str:
+        """Never empty: to JUnit, a failure without a message is a pass."""
+        return printable(self.case.message).strip() or f"{self.case.status.value}, with no message"
+
+    @property
+    def rerun(self) -> str:
+        header = self.host.header
+        if not header or not header.rerun:
+            return ""
+        return one_line(header.rerun_command(self.case.id if self.outline else None))
+
+    def fields(self) -> list[tuple[str, str]]:
+        """Captioned lines, each of them safe to print."""
+        fields = []
+        if failure := self.case.failure:
+            fields += [("expected", failure.expected), ("found", failure.actual)]
+        fields.append(("at", self._place()))
+        fields += [("thread", line) for line in self._threads()]
+        fields += [
+            (f"try {number}", f"{attempt.status.value}: {first_line(attempt.message)}")
+            for number, attempt in enumerate(self.case.attempts, 1)
+        ]
+        fields += [("metric", line) for line in self.metrics()]
+        return [(name, shorten(one_line(text), _WIDEST_VALUE)) for name, text in fields if text]
+
+    def metrics(self) -> list[str]:
+        mark = " (simulated)" if self.host.simulated else ""
+        return [
+            one_line(f"{name} = {figure(metric.value, metric.unit)}{mark}")
+            for name, metric in self.case.metrics.items()
+        ]
+
+    def output_tail(self, lines: int, width: int = 400) -> list[str]:
+        every = self.case.output.replace("\r\n", "\n").rstrip().split("\n")
+        tail = [shorten(printable(line[: width + 1]), width) for line in every[-lines:]]
+        if len(every) > lines:
+            return [f"({count(len(every) - lines, 'earlier line')} in the journal)", *tail]
+        return tail if any(tail) else []
+
+    def _step(self, index: int | None) -> StepOutline | None:
+        steps = self.outline.steps if self.outline else []
+        return steps[index] if index is not None and 0 <= index < len(steps) else None
+
+    def _place(self) -> str | None:
+        outline, failure = self.outline, self.case.failure
+        if not outline:
+            return None
+        if not failure:
+            return f"{outline.file}:{outline.line}"
+        step = self._step(failure.step)
+        place = f"{outline.file}:{failure.line or (step or outline).line}"
+        if step:
+            place += f" {step.name}" + (f" ({step.label})" if step.label else "")
+        return place + (f", in thread {failure.thread}" if self._several_threads() else "")
+
+    def _several_threads(self) -> bool:
+        failure = self.case.failure
+        return bool(failure and failure.thread) and len(self.case.threads) > 1
+
+    def _threads(self) -> list[str]:
+        """Where every thread was, if the case was cut short. Those at one step share a line."""
+        if not any(thread.state == "running" for thread in self.case.threads):
+            return []
+        groups: defaultdict[tuple[str, int | None], list[str]] = defaultdict(list)
+        for thread in self.case.threads:
+            groups[thread.state, thread.step].append(thread.name)
+        lines = []
+        for (state, index), names in groups.items():
+            step = self._step(index)
+            where = f" at line {step.line}, {step.name}" if step else ""
+            lines.append(f"{listing(names)}: {state}{where}")
+        if len(lines) > _MOST_THREAD_GROUPS:
+            lines[_MOST_THREAD_GROUPS:] = ["and others, in the journal"]
+        return lines

@@ -1,0 +1,181 @@
+"""Sets hosts against each other: which failed, which differ, and which measure oddly."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from planrunner.core.text import count
+from planrunner.reports.facts import ABSENT, comparable_facts
+from planrunner.reports.merge import Host
+from planrunner.reports.results import Series, TestResults, case_id
+from planrunner.reports.tally import Tally
+from planrunner.reports.wording import figure, listing
+
+_FEWEST_PEERS = 3
+_LEAST_DEVIATION = 0.10
+_SPREADS = 5 * 1.4826
+"""Five standard deviations, in median absolute deviations, which outliers cannot inflate."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    fact: str
+    usual: str | None
+    """What more than half of the hosts have, if anything."""
+    others: dict[str, list[str]]
+    """Every other value, with its hosts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outlier:
+    host: str
+    case: str
+    metric: str
+    unit: str
+    value: float
+    median: float
+    better: str | None
+    simulated: bool
+
+    @property
+    def deviation(self) -> float:
+        return (self.value - self.median) / abs(self.median)
+
+    @property
+    def is_welcome(self) -> bool:
+        return self.better == ("higher" if self.value > self.median else "lower")
+
+    def __str__(self) -> str:
+        return (
+            f"{self.metric} {figure(self.value, self.unit)} against a median of "
+            f"{figure(self.median)} ({self.deviation:+.0%}{', simulated' * self.simulated})"
+        )
+
+
+@dataclass(frozen=True)
+class HostStanding:
+    index: int
+    name: str
+    tally: Tally
+    reasons: list[str]
+    """Why the host needs a look. Empty if it does not."""
+
+    @property
+    def state(self) -> str:
+        return "failed" if self.tally.bad else "odd" if self.reasons else self.tally.headline
+
+
+@dataclass(frozen=True)
+class Fleet:
+    standings: list[HostStanding]
+    """Hosts with failures first, then odd ones, then the rest."""
+    differences: list[Difference]
+    outliers: list[Outlier]
+    """The furthest from the median first."""
+
+    @property
+    def suspects(self) -> list[HostStanding]:
+        return [host for host in self.standings if host.reasons]
+
+
+def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
+    differences = _differences(hosts)
+    outliers = [o for t in tests for s in t.series.values() for o in _outliers(hosts, t, s)]
+    outliers.sort(key=lambda outlier: (outlier.is_welcome, -abs(outlier.deviation)))
+    oddities = _oddities(differences, outliers)
+    standings = [_standing(i, host, tests, oddities[host.name]) for i, host in enumerate(hosts)]
+    standings.sort(key=lambda host: (-host.tally.bad, not host.reasons))
+    return Fleet(standings, differences, outliers)
+
+
+def _standing(
+    index: int, host: Host, tests: Sequence[TestResults], oddities: list[str]
+) -> HostStanding:
+    tally, failing = Tally(), []
+    for test in tests:
+        own = test.tally(index)
+        tally.update(own)
+        if own.bad:
+            failing.append(test.id)
+    reasons = list(host.gaps.values())
+    if failures := tally.bad - len(host.gaps):
+        reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}")
+    return HostStanding(index, host.name, tally, reasons + oddities)
+
+
+def _oddities(
+    differences: Sequence[Difference], outliers: Sequence[Outlier]
+) -> defaultdict[str, list[str]]:
+    oddities: defaultdict[str, list[str]] = defaultdict(list)
+    unwelcome: defaultdict[str, list[Outlier]] = defaultdict(list)
+    for outlier in outliers:
+        if not outlier.is_welcome:
+            unwelcome[outlier.host].append(outlier)
+    for name, own in unwelcome.items():
+        more = f", and {count(len(own) - 1, 'more outlier')}" if len(own) > 1 else ""
+        oddities[name].append(f"{own[0]}{more}")
+    facts: defaultdict[str, list[str]] = defaultdict(list)
+    for difference in differences:
+        for names in difference.others.values() if difference.usual is not None else ():
+            for name in names:
+                facts[name].append(difference.fact)
+    for name, differing in facts.items():
+        oddities[name].append(f"differs from the majority: {listing(differing)}")
+    return oddities
+
+
+def _differences(hosts: Sequence[Host]) -> list[Difference]:
+    headers = {host.name: host.header for host in hosts if host.header}
+    described = comparable_facts(list(headers.values()))
+    differences = []
+    for fact in dict.fromkeys(fact for facts in described for fact in facts):
+        holders: dict[str, list[str]] = {}
+        for name, facts in zip(headers, described, strict=True):
+            holders.setdefault(facts.get(fact, ABSENT), []).append(name)
+        if len(holders) > 1:
+            usual = next((v for v, names in holders.items() if 2 * len(names) > len(headers)), None)
+            others = {value: names for value, names in holders.items() if value != usual}
+            differences.append(Difference(fact, usual, others))
+    return differences
+
+
+def _outliers(hosts: Sequence[Host], test: TestResults, series: Series) -> Iterator[Outlier]:
+    """A figure is set only against the same case elsewhere, and never simulated against real."""
+    simulated = [host.simulated for host in hosts]
+    columns = [test.column(axis) for axis in test.axes]
+    samples: defaultdict[tuple[bool, tuple[str | None, ...]], list[int]] = defaultdict(list)
+    for sample, position in enumerate(series.positions):
+        row = tuple([column[position] for column in columns])
+        samples[simulated[test.hosts[position]], row].append(sample)
+    for (is_simulated, row), members in samples.items():
+        by_host: defaultdict[int, list[float]] = defaultdict(list)
+        for sample in members:
+            by_host[test.hosts[series.positions[sample]]].append(series.values[sample])
+        values = {host: median(repeats) for host, repeats in by_host.items()}
+        middle, limit = _normal_range(list(values.values()))
+        labels = {a: label for a, label in zip(test.axes, row, strict=True) if label is not None}
+        for host, value in values.items():
+            if abs(value - middle) > limit:
+                yield Outlier(
+                    hosts[host].name,
+                    case_id(test.id, labels),
+                    series.name,
+                    series.unit,
+                    value,
+                    middle,
+                    series.better,
+                    is_simulated,
+                )
+
+
+def _normal_range(values: Sequence[float]) -> tuple[float, float]:
+    """The median, and how far from it a value may lie."""
+    middle = median(values)
+    if len(values) < _FEWEST_PEERS or middle == 0:
+        return middle, math.inf
+    spread = median(abs(value - middle) for value in values)
+    return middle, max(_LEAST_DEVIATION * abs(middle), _SPREADS * spread)

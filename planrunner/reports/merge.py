@@ -1,0 +1,181 @@
+"""Sorts journals into hosts, and notices the results that should be there and are not."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from planrunner.core.errors import ExitCode
+from planrunner.core.idlist import format_id_list
+from planrunner.core.records import (
+    RUNNER_TEST,
+    CaseRecord,
+    MissingRun,
+    Run,
+    RunHeader,
+    Status,
+    TestOutline,
+)
+from planrunner.core.text import count
+
+
+@dataclass
+class Host:
+    """One machine's results: a journal, its shards, or nothing at all."""
+
+    name: str
+    runs: list[Run] = field(default_factory=list)
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why these results are not the whole story, by kind. Complete once `cases` has been read."""
+
+    @property
+    def header(self) -> RunHeader | None:
+        return self.runs[0].header if self.runs else None
+
+    @property
+    def simulated(self) -> bool:
+        return any(run.header.simulated for run in self.runs)
+
+    @cached_property
+    def outlines(self) -> dict[str, TestOutline]:
+        return {test.id: test for run in self.runs for test in run.header.tests}
+
+    def cases(self) -> Iterator[CaseRecord]:
+        """Read every record once. Then give an error for each gap, so that none can look green."""
+        for run in self.runs:
+            recorded, any_bad = 0, False
+            for case in run.cases:
+                recorded += 1
+                any_bad = any_bad or case.status.is_bad
+                yield case
+            self._check_ending(run, recorded, any_bad)
+        for kind, message in self.gaps.items():
+            yield CaseRecord(f"{RUNNER_TEST}[{kind}]", Status.ERROR, message=message)
+
+    def is_gap(self, case: CaseRecord) -> bool:
+        return case.test == RUNNER_TEST and case.id[len(RUNNER_TEST) + 1 : -1] in self.gaps
+
+    def _check_ending(self, run: Run, recorded: int, any_bad: bool) -> None:
+        shard = "shard {}/{}".format(*run.header.shard) if run.header.shard else ""
+        subject = shard or "the run"
+        if not run.complete or recorded < run.header.planned:
+            self.gaps[f"incomplete {shard or 'run'}"] = (
+                f"{subject} is incomplete: {_why_incomplete(run)}; "
+                f"{recorded:,} of {count(run.header.planned, 'case')} recorded"
+            )
+        elif not any_bad and (code := _exit_code(run)) not in (ExitCode.OK, ExitCode.NOTHING_RAN):
+            self.gaps[f"exit status of {subject}"] = f"{subject} ended with exit status {code}"
+
+
+def merge(
+    runs: Sequence[Run], missing: Sequence[MissingRun] = (), all_shards: bool | None = None
+) -> list[Host]:
+    """Give the hosts in the order of their names.
+
+    `all_shards` says whether an absent shard is an error. By default it is, unless there is just
+    one run: a shard must be able to report on itself.
+    """
+    hosts = _group(runs)
+    if len(runs) > 1 if all_shards is None else all_shards:
+        sharded = [host for host in hosts if _shards(host)]
+        for group in [sharded] if share_one_matrix(sharded) else [[host] for host in sharded]:
+            _check_shards(group)
+    _check_idle(hosts)
+    by_name = {host.name: host for host in hosts}
+    for absent in missing:
+        host = by_name.setdefault(absent.host, Host(absent.host))
+        host.gaps["no results"] = f"no results: {absent.reason}"
+    return sorted(by_name.values(), key=lambda host: host.name)
+
+
+def share_one_matrix(hosts: Sequence[Host]) -> bool:
+    """Whether the hosts split one run between them, as the parallel jobs of a CI pipeline do."""
+    parts = [frozenset(_shards(host)) for host in hosts]
+    if not all(parts) or len(set(parts)) < 2:
+        return False
+    return not any(len(part) == max(total for _, total in part) for part in parts)
+
+
+def _group(runs: Sequence[Run]) -> list[Host]:
+    """A run that overlaps an earlier one becomes a host of its own, so that no result is lost."""
+    copies: dict[str, list[Host]] = defaultdict(list)
+    for run in runs:
+        name, shard = run.header.host or run.header.machine.hostname, run.header.shard
+        known = copies[name]
+        if not known:
+            known.append(Host(name, [run]))
+        elif shard and _lacks(known[0], shard):
+            known[0].runs.append(run)
+        else:
+            message = _describe_overlap(name, known[0], run)
+            known.append(Host(f"{name} ({len(known) + 1})", [run], {"repeated": message}))
+    return [host for known in copies.values() for host in known]
+
+
+def _lacks(host: Host, shard: tuple[int, int]) -> bool:
+    present = _shards(host)
+    return bool(present) and shard not in present and shard[1] == present[0][1]
+
+
+def _describe_overlap(name: str, first: Host, run: Run) -> str:
+    if (shard := run.header.shard) and shard in _shards(first):
+        return f"shard {shard[0]}/{shard[1]} of {name} is repeated; give each shard once"
+    ids = f"runs {first.runs[0].header.run_id} and {run.header.run_id}"
+    return f"host {name} is repeated ({ids}); give one run, or one set of shards, for each host"
+
+
+def _check_shards(hosts: Sequence[Host]) -> None:
+    if any("repeated" in host.gaps for host in hosts) and len(hosts) == 1:
+        return
+    gaps = hosts[0].gaps
+    seen = Counter(shard for host in hosts for shard in _shards(host))
+    totals = sorted({total for _, total in seen})
+    if len(totals) > 1:
+        ways = " and ".join(map(str, totals))
+        gaps["mismatched shards"] = f"the shards do not fit together: they are out of {ways}"
+        return
+    (total,) = totals
+    if absent := [index for index in range(1, total + 1) if (index, total) not in seen]:
+        gaps["missing shards"] = _say_shards(absent, total, "missing")
+    if repeated := [index for (index, _), times in seen.items() if times > 1]:
+        gaps["repeated shards"] = _say_shards(repeated, total, "repeated")
+    if changed := _test_that_differs([run for host in hosts for run in host.runs]):
+        gaps["mismatched shards"] = f"the shards ran different versions of {changed}"
+
+
+def _say_shards(indexes: Sequence[int], total: int, state: str) -> str:
+    if len(indexes) == 1:
+        return f"shard {indexes[0]}/{total} is {state}"
+    return f"shards {format_id_list(indexes)} of {total} are {state}"
+
+
+def _test_that_differs(runs: Sequence[Run]) -> str | None:
+    fingerprints: dict[str, str] = {}
+    for test in (test for run in runs for test in run.header.tests):
+        if fingerprints.setdefault(test.id, test.fingerprint) != test.fingerprint:
+            return test.id
+    return None
+
+
+def _check_idle(hosts: Sequence[Host]) -> None:
+    """A host that proved nothing must not hide behind the passes of the others."""
+    idle = [h for h in hosts if all(_exit_code(run) == ExitCode.NOTHING_RAN for run in h.runs)]
+    if len(idle) < len(hosts) and not share_one_matrix(hosts):
+        for host in idle:
+            host.gaps["nothing ran"] = "nothing ran here: every case was skipped"
+
+
+def _shards(host: Host) -> list[tuple[int, int]]:
+    return [run.header.shard for run in host.runs if run.header.shard]
+
+
+def _exit_code(run: Run) -> int | None:
+    return run.end.exit_code if run.end else None
+
+
+def _why_incomplete(run: Run) -> str:
+    if run.end is None:
+        return "the runner was killed, or is still going"
+    return run.end.stopped or "its journal lacks records"

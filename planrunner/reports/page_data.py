@@ -1,0 +1,166 @@
+"""The data that the page's scripts read.
+
+Columns and notes are deflated one by one, so that the page unpacks only what it shows.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+import zlib
+from array import array
+from binascii import b2a_base64
+from collections.abc import Hashable
+
+from planrunner.core.records import CaseRecord, Json, Status
+from planrunner.core.text import one_line, printable, shorten
+from planrunner.reports.merge import Host
+from planrunner.reports.reserve import Reserve
+from planrunner.reports.results import Series, TestResults
+from planrunner.reports.summary import Summary
+from planrunner.reports.tally import OUTCOMES
+from planrunner.reports.wording import first_line
+
+_NOTES_PER_BLOCK = 256
+_ROOM_FOR_FAILURES = 16_000_000
+_ROOM_FOR_OTHERS = 4_000_000
+_LONGEST_TEXT = 20_000
+_LONGEST_BRIEF = 160
+
+
+class Notes:
+    """What the columns cannot hold: messages, threads, pages and output."""
+
+    def __init__(self) -> None:
+        self._blocks: list[str] = []
+        self._pending: list[str] = []
+        self._count = 0
+        self._failures = Reserve(_ROOM_FOR_FAILURES)
+        self._others = Reserve(_ROOM_FOR_OTHERS)
+
+    def add(self, case: CaseRecord, host: int) -> int:
+        """Give the note's number, or 0 if the columns say it all."""
+        plain = case.status is Status.PASSED and not (case.output or case.attempts or case.message)
+        if plain and (case.params or "[" not in case.id):
+            return 0
+        if len(self._pending) == _NOTES_PER_BLOCK:
+            self._close_block()
+        self._pending.append(self._encode(case, (host, case.test)))
+        self._count += 1
+        return self._count
+
+    def blocks(self) -> list[str]:
+        if self._pending:
+            self._close_block()
+        return self._blocks
+
+    def _encode(self, case: CaseRecord, kind: Hashable) -> str:
+        reserve = self._failures if case.status.is_bad or case.attempts else self._others
+        note: Json = {} if case.params else {"id": case.id}
+        if not reserve.is_open_to(kind):
+            note["message"] = shorten(first_line(case.message), _LONGEST_BRIEF)
+            note["cut"] = bool(note["message"] != case.message or case.output or case.failure)
+            return json.dumps(as_text(note))
+        record = case.to_json()
+        keys = ("message", "failure", "threads", "output", "attempts")
+        text = json.dumps(as_text(note | {key: record[key] for key in keys if key in record}))
+        reserve.spend(kind, len(text))
+        return text
+
+    def _close_block(self) -> None:
+        self._blocks.append(_pack(f"[{','.join(self._pending)}]".encode()))
+        self._pending.clear()
+
+
+def page_data(summary: Summary, notes: Notes) -> Json:
+    order = [host.index for host in summary.fleet.standings] if summary.fleet else [0]
+    return {
+        "outcomes": OUTCOMES,
+        "hosts": [_host(host) for host in summary.hosts],
+        "hostOrder": order,
+        "tests": [_test(test) for test in summary.tests.values()],
+        "notesPerBlock": _NOTES_PER_BLOCK,
+        "notes": notes.blocks(),
+    }
+
+
+def as_text(value: object) -> object:
+    """The same data, with every string printable and of bounded length."""
+    if isinstance(value, str):
+        if len(value) > _LONGEST_TEXT:
+            half = _LONGEST_TEXT // 2
+            value = f"{value[:half]}\n[the middle is in the journal]\n{value[-half:]}"
+        return printable(value.replace("\r\n", "\n"))
+    if isinstance(value, dict):
+        return {key: as_text(item) for key, item in value.items()}
+    return [as_text(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _host(host: Host) -> Json:
+    header = host.header
+    return {
+        "name": one_line(host.name),
+        "simulated": host.simulated,
+        "rerun": one_line(header.rerun_command()) if header else "",
+        "windows": bool(header and header.machine.os == "windows"),
+    }
+
+
+def _test(test: TestResults) -> Json:
+    outline = test.outline
+    steps = (
+        [[s.name, s.arguments, s.line, s.depth, s.label] for s in outline.steps] if outline else []
+    )
+    return {
+        "id": one_line(test.id),
+        "file": outline and one_line(outline.file),
+        "steps": as_text(steps),
+        "shapes": as_text(list(test.shape_of)),
+        "axes": [
+            {
+                "name": one_line(name),
+                "labels": _pack(_lines(axis.labels[1:])),
+                "codes": _column(axis.codes),
+            }
+            for name, axis in test.axes.items()
+        ],
+        "columns": {
+            "outcomes": _column(array("B", test.outcomes)),
+            "hosts": _column(test.hosts),
+            "durations": _column(test.durations),
+            "repetitions": _column(test.repetitions),
+            "notes": _column(test.notes),
+            "shapes": _column(test.shapes),
+        },
+        "series": [_series(series) for series in test.series.values()],
+    }
+
+
+def _series(series: Series) -> Json:
+    return {
+        "name": one_line(series.name),
+        "unit": one_line(series.unit),
+        "better": series.better,
+        "columns": {
+            "positions": _column(series.positions),
+            "values": _column(series.values),
+            "lows": _column(series.lows),
+            "highs": _column(series.highs),
+        },
+    }
+
+
+def _lines(labels: list[str | None]) -> bytes:
+    """Ids escape commas inside labels, so a comma can part them."""
+    return one_line(",".join(label or "" for label in labels)).encode()
+
+
+def _column(values: array[int] | array[float]) -> tuple[str, str]:
+    if sys.byteorder == "big":
+        values = values[:]
+        values.byteswap()
+    return values.typecode, _pack(values.tobytes())
+
+
+def _pack(data: bytes) -> str:
+    return b2a_base64(zlib.compress(data, 3), newline=False).decode()

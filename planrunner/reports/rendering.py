@@ -1,0 +1,81 @@
+"""Fills a Jinja template, and writes it as one self-contained file."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
+from markupsafe import Markup
+
+from planrunner.core.idlist import format_id_list
+from planrunner.core.text import count, printable, shorten
+from planrunner.core.units import format_bytes
+from planrunner.core.version import VERSION
+from planrunner.reports import wording
+from planrunner.reports.files import replacing
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+class _OptionalCache(FileSystemBytecodeCache):
+    """Compiling the templates takes longer than a short run does. But a cache may never fail it."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        try:
+            super().load_bytecode(bucket)
+        except Exception:
+            bucket.reset()
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def render(template: str, path: Path, **context: object) -> None:
+    pieces = _environment().get_template(template).generate(context)
+    with replacing(path) as file:
+        file.writelines(piece.encode() for piece in pieces)
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        bytecode_cache=_cache(),
+        autoescape=True,
+        finalize=_visible,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(inline=_inline, version=VERSION)
+    environment.filters.update(
+        bytes=format_bytes,
+        change=wording.change,
+        counted=count,
+        duration=wording.duration,
+        figure=wording.figure,
+        first_line=wording.first_line,
+        id_list=format_id_list,
+        listing=wording.listing,
+        number="{:,}".format,
+        shorten=shorten,
+    )
+    return environment
+
+
+def _cache() -> _OptionalCache | None:
+    try:
+        # Jinja keeps it in a temporary folder that only this user can write.
+        return _OptionalCache(pattern=f"planrunner-{VERSION}-%s.cache")
+    except (OSError, RuntimeError):
+        return None
+
+
+def _visible(value: object) -> object:
+    return value if isinstance(value, Markup | int) else printable(str(value))
+
+
+def _inline(*names: str) -> Markup:
+    return Markup("\n".join((_TEMPLATES / name).read_text(encoding="utf-8") for name in names))

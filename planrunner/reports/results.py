@@ -1,0 +1,118 @@
+"""A test's cases in columns: a few bytes each, so that a million fit in memory."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from planrunner.core.records import CaseRecord, Metric, TestOutline
+from planrunner.reports.tally import Tally, outcome_of
+
+
+class Axis:
+    """Each case's label on one axis. Code 0, whose label is None, is for cases without it."""
+
+    def __init__(self, earlier_cases: int) -> None:
+        self.code_of: dict[str | None, int] = {None: 0}
+        self.codes = array("I", [0]) * earlier_cases
+
+    @property
+    def labels(self) -> list[str | None]:
+        return list(self.code_of)
+
+
+@dataclass
+class Series:
+    """One metric, over the cases that measured it. An absent bound is NaN."""
+
+    name: str
+    unit: str
+    better: str | None
+    positions: array[int] = field(default_factory=lambda: array("I"))
+    values: array[float] = field(default_factory=lambda: array("d"))
+    lows: array[float] = field(default_factory=lambda: array("d"))
+    highs: array[float] = field(default_factory=lambda: array("d"))
+
+    def add(self, position: int, metric: Metric) -> None:
+        self.positions.append(position)
+        self.values.append(metric.value)
+        self.lows.append(math.nan if metric.min is None else metric.min)
+        self.highs.append(math.nan if metric.max is None else metric.max)
+
+
+class TestResults:
+    """A case is a position in every column. Hosts must be added in order."""
+
+    __test__ = False  # for pytest, which collects by name
+
+    def __init__(self, test_id: str, outline: TestOutline | None = None) -> None:
+        self.id = test_id
+        self.outline = outline
+        self.outcomes = bytearray()
+        self.hosts = array("I")
+        self.durations = array("f")
+        self.repetitions = array("I")
+        self.notes = array("I")
+        """Where the page keeps the rest of the case's record, counted from 1. 0 if nowhere."""
+        self.shapes = array("H")
+        self.shape_of: dict[tuple[str, ...], int] = {}
+        """The lists of axes that ids spell. An `include` row may have its own."""
+        self.axes: dict[str, Axis] = {}
+        self.series: dict[tuple[str, str], Series] = {}
+
+    def add(self, case: CaseRecord, host: int, note: int = 0) -> None:
+        labels = case.labels
+        names = tuple(labels)
+        if names not in self.shape_of:
+            self._add_shape(names)
+        for name, axis in self.axes.items():
+            code_of = axis.code_of
+            axis.codes.append(code_of.setdefault(labels.get(name), len(code_of)))
+        for name, metric in case.metrics.items():
+            self._add_metric(name, metric)
+        self.shapes.append(self.shape_of[names])
+        self.outcomes.append(outcome_of(case))
+        self.hosts.append(host)
+        self.durations.append(case.duration_s)
+        self.repetitions.append(case.repetition)
+        self.notes.append(note)
+
+    def span(self, host: int | None) -> slice:
+        """The positions of one host's cases, or of all."""
+        if host is None:
+            return slice(0, len(self.outcomes))
+        return slice(bisect_left(self.hosts, host), bisect_left(self.hosts, host + 1))
+
+    def tally(self, host: int | None = None) -> Tally:
+        return Tally.of(self.outcomes[self.span(host)])
+
+    def column(self, axis: str, host: int | None = None) -> list[str | None]:
+        labels = self.axes[axis].labels
+        return list(map(labels.__getitem__, self.axes[axis].codes[self.span(host)]))
+
+    def _add_shape(self, names: tuple[str, ...]) -> None:
+        self.shape_of[names] = len(self.shape_of)
+        for name in names:
+            if name not in self.axes:
+                self.axes[name] = Axis(len(self.outcomes))
+
+    def _add_metric(self, name: str, metric: Metric) -> None:
+        if not math.isfinite(metric.value):
+            return
+        if (name, metric.unit) not in self.series:
+            self.series[name, metric.unit] = Series(name, metric.unit, better_direction(metric))
+        self.series[name, metric.unit].add(len(self.outcomes), metric)
+
+
+def better_direction(metric: Metric) -> str | None:
+    """What the plan said, or else what a lone bound implies."""
+    if metric.better or (metric.min is None) == (metric.max is None):
+        return metric.better
+    return "higher" if metric.max is None else "lower"
+
+
+def case_id(test: str, labels: dict[str, str]) -> str:
+    row = ",".join(f"{axis}={label}" for axis, label in labels.items())
+    return f"{test}[{row}]" if row else test

@@ -1,0 +1,201 @@
+"""What the reports say about the results as a whole, gathered in one pass over the cases."""
+
+from __future__ import annotations
+
+from bisect import insort
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from planrunner.core.errors import ExitCode
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
+from planrunner.core.text import count, shorten
+from planrunner.reports.explain import Explanation
+from planrunner.reports.facts import simulation_warning
+from planrunner.reports.merge import Host
+from planrunner.reports.results import TestResults
+from planrunner.reports.tally import FLAKY, Tally
+from planrunner.reports.wording import listing
+
+if TYPE_CHECKING:
+    from planrunner.reports.factors import Finding
+    from planrunner.reports.fleet import Fleet
+
+_MOST_EXAMPLES = 10
+_MOST_REASONS = 200
+_MOST_HOSTS_EXPLAINED = 10
+_MOST_BANNERS = 8
+
+
+@dataclass(frozen=True)
+class Banner:
+    kind: str
+    """`simulated`, `incomplete` or `note`."""
+    text: str
+
+
+@dataclass
+class SkipReason:
+    reason: str
+    cases: int = 0
+    tests: dict[str, None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Example:
+    explanation: Explanation
+    position: int
+    """The case's place in its test's results."""
+
+
+class Summary:
+    """`add` every case, host by host, before reading anything."""
+
+    def __init__(self, hosts: Sequence[Host]) -> None:
+        self.hosts = hosts
+        self.tests: dict[str, TestResults] = {}
+        self.flaky: list[Example] = []
+        self._skips: dict[str, SkipReason] = {}
+        self._examples: list[tuple[tuple[int, int], Example]] = []
+        self._kinds_seen: Counter[object] = Counter()
+        self._kinds_on_host: Counter[int] = Counter()
+
+    def add(self, case: CaseRecord, host: int, note: int) -> None:
+        test_id = case.test
+        if not (test := self.tests.get(test_id)):
+            outline = self.hosts[host].outlines.get(test_id)
+            test = self.tests[test_id] = TestResults(test_id, outline)
+        if case.status is not Status.PASSED or case.attempts:
+            self._notice(Example(Explanation(case, self.hosts[host]), len(test.outcomes)), host)
+        test.add(case, host, note)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return Tally.of(b"".join(test.outcomes for test in self.tests.values()))
+
+    @property
+    def exit_code(self) -> ExitCode:
+        ends = [run.end for host in self.hosts for run in host.runs if run.end]
+        if any(end.exit_code == ExitCode.WRONG_MACHINE for end in ends):
+            return ExitCode.WRONG_MACHINE
+        if self.tally.bad:
+            return ExitCode.FAILED
+        return ExitCode.OK if self.tally.ran else ExitCode.NOTHING_RAN
+
+    @property
+    def verdict(self) -> str:
+        if self.exit_code == ExitCode.WRONG_MACHINE:
+            return "Wrong machine"
+        if self.exit_code == ExitCode.FAILED:
+            return "Failed" if self.failure_count else "Incomplete"
+        if self.exit_code == ExitCode.NOTHING_RAN:
+            return "Nothing ran"
+        return "Passed, but flaky" if self.tally[FLAKY] else "Passed"
+
+    @property
+    def simulated(self) -> bool:
+        return any(host.simulated for host in self.hosts)
+
+    @property
+    def failure_count(self) -> int:
+        """Failures and errors, apart from those that stand for gaps."""
+        return self.tally.bad - sum(len(host.gaps) for host in self.hosts)
+
+    @property
+    def failures(self) -> list[Example]:
+        """All of a few failures. Of many, a sample in which each kind and host has its turn."""
+        few = self.failure_count <= _MOST_EXAMPLES
+        return [example for (repeats, _), example in self._examples if few or repeats < 2]
+
+    @property
+    def skips(self) -> list[SkipReason]:
+        return sorted(self._skips.values(), key=lambda skip: -skip.cases)
+
+    @property
+    def duration_s(self) -> float:
+        """Of the longest run, since hosts and shards run side by side."""
+        ends = (run.end for host in self.hosts for run in host.runs if run.end)
+        return max((end.duration_s for end in ends), default=0.0)
+
+    @cached_property
+    def banners(self) -> list[Banner]:
+        return banners(self.hosts)
+
+    @cached_property
+    def fleet(self) -> Fleet | None:
+        if len(self.hosts) < 2:
+            return None
+        from planrunner.reports.fleet import survey
+
+        return survey(self.hosts, list(self.tests.values()))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        if not self.failure_count:
+            return []
+        from planrunner.reports.factors import common_factors
+
+        tests = [test for test in self.tests.values() if test.id != RUNNER_TEST]
+        names = [host.name for host in self.hosts]
+        failing = [h for h in self.fleet.standings if h.tally.bad] if self.fleet else []
+        if not 0 < len(failing) <= _MOST_HOSTS_EXPLAINED:
+            return common_factors(tests, names)
+        # A few bad hosts probably have a fault each. Many probably share one.
+        return [finding for host in failing for finding in common_factors(tests, names, host.index)]
+
+    def _notice(self, example: Example, host: int) -> None:
+        case = example.explanation.case
+        if case.status is Status.SKIPPED:
+            self._add_skip(case)
+        elif case.status.is_bad and not self.hosts[host].is_gap(case):
+            self._offer(example, host)
+        if case.flaky and len(self.flaky) < _MOST_EXAMPLES:
+            self.flaky.append(example)
+
+    def _add_skip(self, case: CaseRecord) -> None:
+        reason = shorten(case.message.strip(), 500) or "no reason given"
+        if reason not in self._skips and len(self._skips) >= _MOST_REASONS:
+            reason = "other reasons"
+        skip = self._skips.setdefault(reason, SkipReason(reason))
+        skip.cases += 1
+        skip.tests[case.test] = None
+
+    def _offer(self, example: Example, host: int) -> None:
+        case = example.explanation.case
+        kind = (host, case.test, case.status, case.failure and case.failure.step)
+        rank = (self._kinds_seen[kind], self._kinds_on_host[host])
+        self._kinds_on_host[host] += kind not in self._kinds_seen
+        self._kinds_seen[kind] += 1
+        insort(self._examples, (rank, example), key=lambda ranked: ranked[0])
+        del self._examples[_MOST_EXAMPLES:]
+
+
+def banners(hosts: Sequence[Host]) -> list[Banner]:
+    """What a reader must know before anything else. Hosts with the same news share a banner."""
+    holders: dict[Banner, dict[str, None]] = {}
+    for host in hosts:
+        for banner in _host_banners(host):
+            holders.setdefault(banner, {})[host.name] = None
+    shown = []
+    for kind in ("simulated", "incomplete", "note"):
+        texts = [
+            banner.text if len(names) == len(hosts) else f"{listing(list(names))}: {banner.text}"
+            for banner, names in holders.items()
+            if banner.kind == kind
+        ]
+        if len(texts) > _MOST_BANNERS:
+            texts[_MOST_BANNERS:] = [f"and {count(len(texts) - _MOST_BANNERS, 'other')}"]
+        shown += [Banner(kind, text) for text in texts]
+    return shown
+
+
+def _host_banners(host: Host) -> list[Banner]:
+    headers = [run.header for run in host.runs]
+    found = [Banner("simulated", simulation_warning(h)) for h in headers if h.simulated]
+    found += [Banner("incomplete", message) for message in host.gaps.values()]
+    found += [Banner("note", note) for header in headers for note in header.notes]
+    if len(headers) == 1 and headers[0].shard:
+        found.append(Banner("note", "ran shard {}/{} only".format(*headers[0].shard)))
+    return found

@@ -1,0 +1,48 @@
+"""Figures and lists, spelled alike in every report."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from planrunner.core.units import parse_quantity
+
+_INTEGER = re.compile(r"-?[0-9]{1,30}")
+
+
+def figure(value: float, unit: str = "") -> str:
+    """Three significant digits, or a whole number."""
+    text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    return f"{text} {unit}".rstrip()
+
+
+def change(fraction: float) -> str:
+    return f"{fraction:+.1%}" if abs(fraction) != float("inf") else "from zero"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.2f} s" if seconds < 10 else f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def listing(words: Sequence[str], most: int = 6, joiner: str = "and") -> str:
+    """`a, b and c`, or `a, b and 40 more`."""
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+def magnitude(label: str) -> float | None:
+    """The number that a label such as `7` or `4MiB` stands for."""
+    return int(label) if _INTEGER.fullmatch(label) else parse_quantity(label)
+
+
+def label_order(label: str) -> tuple[bool, float, str]:
+    number = magnitude(label)
+    return (number is None, number or 0, label)

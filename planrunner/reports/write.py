@@ -1,0 +1,42 @@
+"""Writes junit.xml and report.html, in one pass over the journals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from planrunner.core.records import MissingRun, Run
+from planrunner.reports.files import replacing
+from planrunner.reports.merge import merge
+from planrunner.reports.summary import Summary
+
+JUNIT_FILE = "junit.xml"
+PAGE_FILE = "report.html"
+
+
+def write_reports(
+    runs: Sequence[Run],
+    out: Path,
+    missing: Sequence[MissingRun] = (),
+    all_shards: bool | None = None,
+) -> Summary:
+    """Merge the runs and report on them. See `merge` for `all_shards`."""
+    from planrunner.reports.junit import JUnitWriter
+    from planrunner.reports.page import write_page
+    from planrunner.reports.page_data import Notes
+
+    # If writing fails, an earlier verdict must not be left looking current.
+    for name in (JUNIT_FILE, PAGE_FILE):
+        (out / name).unlink(missing_ok=True)
+    hosts = merge(runs, missing, all_shards)
+    summary, notes = Summary(hosts), Notes()
+    with replacing(out / JUNIT_FILE) as file:
+        junit = JUnitWriter(file, hosts)
+        with junit.document():
+            for index, host in enumerate(hosts):
+                with junit.suite(host):
+                    for case in host.cases():
+                        junit.add(case, host)
+                        summary.add(case, index, notes.add(case, index))
+    write_page(summary, notes, out / PAGE_FILE)
+    return summary
