@@ -1,0 +1,244 @@
+"""What each fault does. A defect overrides one family of calls, which knows nothing of faults."""
+
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from weakref import WeakKeyDictionary, WeakSet
+
+from planrunner.core.errors import Unsupported
+from planrunner.core.machine import Device
+from planrunner.core.memory import view
+from planrunner.gpu.kernels import HOLD
+from planrunner.gpu.protocol import PassAs
+from planrunner.gpu.sim.base import Base
+from planrunner.gpu.sim.card import Card
+from planrunner.gpu.sim.copies import CopyCalls
+from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
+from planrunner.gpu.sim.devices import DeviceCalls
+from planrunner.gpu.sim.host_memory import HostMemoryCalls
+from planrunner.gpu.sim.kernels import Launch
+from planrunner.gpu.sim.modules import Module, ModuleCalls
+from planrunner.gpu.sim.status import Refusal
+from planrunner.gpu.sim.work import Action, marker
+from planrunner.gpu.vocabulary import HostMallocFlag
+from planrunner.host.protocol import Host, Policy
+
+# Placement
+
+
+class _PinningDefect(HostMemoryCalls):
+    def _another_node(self, node: int) -> int:
+        nodes = self._host.machine.memory_nodes
+        return min((other for other in nodes if other > node), default=min(nodes))
+
+    def _on_last_gpu(self) -> bool:
+        return self._caller.device == len(self._cards) - 1
+
+    def _is_fatal(self, flags: int) -> bool:
+        both = HostMallocFlag.MAPPED | HostMallocFlag.NUMA_USER
+        return flags & both == both and self._on_last_gpu()
+
+
+class NumaUserIgnored(HostMemoryCalls):
+    def _pinned_node(self, flags: int) -> int:
+        return super()._pinned_node(flags & ~int(HostMallocFlag.NUMA_USER))
+
+
+class LastPageMisplaced(_PinningDefect):
+    def _pin_new_pages(self, size: int, node: int) -> int:
+        address = super()._pin_new_pages(size, node)
+        with suppress(Unsupported):
+            self._host.move(address + size - 1, 1, self._another_node(node))
+        return address
+
+
+class WrongWhenMapped(_PinningDefect):
+    def _pinned_node(self, flags: int) -> int:
+        node = super()._pinned_node(flags)
+        return self._another_node(node) if flags & HostMallocFlag.MAPPED else node
+
+
+class WrongOnHighestNode(_PinningDefect):
+    def _pinned_node(self, flags: int) -> int:
+        node = super()._pinned_node(flags)
+        return self._another_node(node) if node == max(self._host.machine.memory_nodes) else node
+
+
+class WrongOnLastGpu(_PinningDefect):
+    def _pinned_node(self, flags: int) -> int:
+        node = super()._pinned_node(flags)
+        return self._another_node(node) if self._on_last_gpu() else node
+
+
+class NearestNodeZero(HostMemoryCalls):
+    def _nearest_node(self) -> int:
+        return min(self._host.machine.memory_nodes)
+
+
+class PolicyCrossesThreads(HostMemoryCalls):
+    """It reaches the threads alive at that moment: siblings in any order, but no later case."""
+
+    def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
+        super().__init__(host, gpus)
+        self._imposed = WeakKeyDictionary[threading.Thread, Policy]()
+
+    def _thread_policy(self) -> Policy:
+        caller = threading.current_thread()
+        if caller in self._imposed:
+            return self._imposed[caller]
+        policy = super()._thread_policy()
+        self._imposed.update((t, policy) for t in threading.enumerate() if t is not caller)
+        return policy
+
+
+class RegisterMovesPages(HostMemoryCalls):
+    def host_register(self, address: int, size: int, flags: int) -> None:
+        super().host_register(address, size, flags)
+        with suppress(Unsupported):
+            self._host.move(address, size, self._nearest_node())
+
+
+# Pools
+
+
+class TrimDoesNothing(DeviceMemoryCalls):
+    def mem_pool_trim_to(self, pool: int, min_bytes_to_hold: int) -> None:
+        super().mem_pool_trim_to(pool, 1 << 64)
+
+
+class TrimFreesPending(DeviceMemoryCalls):
+    def mem_pool_trim_to(self, pool: int, min_bytes_to_hold: int) -> None:
+        with self._lock:
+            if pool in self._pools.live:
+                self._pools[pool].pending.clear()
+            super().mem_pool_trim_to(pool, min_bytes_to_hold)
+
+
+class ThresholdIgnored(DeviceMemoryCalls):
+    def _release_spare_memory(self, card: Card) -> None:
+        super()._release_spare_memory(card)
+        for pool in self._pools.live.values():
+            if pool.card is card:
+                pool.trim_to(0)
+
+
+class HighWaterWrong(DeviceMemoryCalls):
+    def mem_pool_get_attribute(self, pool: int, attribute: str) -> int:
+        return super().mem_pool_get_attribute(pool, attribute.replace("_high", "_current"))
+
+
+class NullPoolAccepted(DeviceMemoryCalls):
+    def mem_pool_trim_to(self, pool: int, min_bytes_to_hold: int) -> None:
+        if pool:
+            super().mem_pool_trim_to(pool, min_bytes_to_hold)
+
+
+# Modules. They spare the kernel that holds a stream, which is the runner's and not the plan's.
+
+
+class ConcurrentLoadsCorrupt(ModuleCalls):
+    def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
+        super().__init__(host, gpus)
+        self._loaders = WeakKeyDictionary[Module, threading.Thread]()
+        self._corrupt = WeakSet[Module]()
+
+    def _load(self, image: bytes) -> int:
+        caller = threading.current_thread()
+        loaders = [self._loaders[module] for module in self._modules.live.values()]
+        handle = super()._load(image)
+        self._loaders[self._modules[handle]] = caller
+        if any(loader is not caller and loader.is_alive() for loader in loaders):
+            self._corrupt.add(self._modules[handle])
+        return handle
+
+    def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
+        action = super()._action(launch, module, pass_as)
+
+        def flip_a_bit(began: float) -> int | None:
+            cost = action(began)
+            launch.output().view("uint32")[-1] ^= 1 << 30
+            return cost
+
+        return flip_a_bit if module in self._corrupt and launch.values.get("n") else action
+
+
+class LaunchDoesNothing(ModuleCalls):
+    def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
+        return super()._action(launch, module, pass_as) if launch.name == HOLD else marker
+
+
+class ExtraArgsIgnored(ModuleCalls):
+    def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
+        ignored = pass_as == "extra" and launch.name != HOLD
+        return marker if ignored else super()._action(launch, module, pass_as)
+
+
+class AllThreadsOnGpu0(DeviceCalls):
+    def set_device(self, device: int) -> None:
+        super().set_device(device)
+        super().set_device(0)
+
+
+class DescriptorsLeak(ModuleCalls):
+    def _load(self, image: bytes) -> int:
+        try:
+            os.open(os.devnull, os.O_RDONLY)
+        except OSError as error:
+            raise Refusal("hipErrorOperatingSystem", str(error)) from error
+        return super()._load(image)
+
+
+# The process
+
+
+class CallSegfaults(_PinningDefect):
+    def host_malloc(self, size: int, flags: int) -> int:
+        if self._is_fatal(flags):
+            # Not through a ctypes call, which on Windows turns the crash into an exception.
+            view(1, 1)[0] = 0
+        return super().host_malloc(size, flags)
+
+
+class CallHangs(_PinningDefect):
+    def host_malloc(self, size: int, flags: int) -> int:
+        if self._is_fatal(flags):
+            threading.Event().wait()
+        return super().host_malloc(size, flags)
+
+
+class GpuMissing(Base):
+    def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
+        super().__init__(host, gpus[:-1])
+
+
+class LinkHalfSpeed(CopyCalls):
+    def _host_link_rate(self, card: Card) -> float:
+        rate = super()._host_link_rate(card)
+        return rate / 2 if card is self._cards[-1] else rate
+
+
+DEFECTS: dict[str, type[Base]] = {
+    "numa-user-ignored": NumaUserIgnored,
+    "last-page-misplaced": LastPageMisplaced,
+    "wrong-when-mapped": WrongWhenMapped,
+    "wrong-on-highest-node": WrongOnHighestNode,
+    "wrong-on-last-gpu": WrongOnLastGpu,
+    "nearest-node-zero": NearestNodeZero,
+    "policy-crosses-threads": PolicyCrossesThreads,
+    "register-moves-pages": RegisterMovesPages,
+    "trim-does-nothing": TrimDoesNothing,
+    "trim-frees-pending": TrimFreesPending,
+    "threshold-ignored": ThresholdIgnored,
+    "high-water-wrong": HighWaterWrong,
+    "null-pool-accepted": NullPoolAccepted,
+    "concurrent-loads-corrupt": ConcurrentLoadsCorrupt,
+    "launch-does-nothing": LaunchDoesNothing,
+    "extra-args-ignored": ExtraArgsIgnored,
+    "all-threads-on-gpu-0": AllThreadsOnGpu0,
+    "descriptors-leak": DescriptorsLeak,
+    "call-segfaults": CallSegfaults,
+    "call-hangs": CallHangs,
+    "gpu-missing": GpuMissing,
+    "link-half-speed": LinkHalfSpeed,
+}

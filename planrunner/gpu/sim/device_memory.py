@@ -1,0 +1,141 @@
+"""Calls that allocate device memory, directly or from a pool."""
+
+from collections.abc import Sequence
+
+from planrunner.core.machine import Device
+from planrunner.core.units import KiB
+from planrunner.gpu.protocol import PointerAttributes
+from planrunner.gpu.sim.base import Base, hip_call
+from planrunner.gpu.sim.card import Card, Stream
+from planrunner.gpu.sim.handles import Handles
+from planrunner.gpu.sim.pool import PendingFree, Pool
+from planrunner.gpu.sim.regions import Region
+from planrunner.gpu.sim.status import INVALID_VALUE, Refusal
+from planrunner.host.pages import round_up
+from planrunner.host.protocol import Host
+
+_DEVICE_PAGE = 4 * KiB
+
+
+class DeviceMemoryCalls(Base):
+    def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
+        super().__init__(host, gpus)
+        self._pools = Handles[Pool]("pool", INVALID_VALUE)
+        self._default_pools: dict[Card, int] = {}
+        # A destroyed pool lasts until its last block is back.
+        self._dying_pools: list[Pool] = []
+
+    @hip_call
+    def malloc(self, size: int) -> int:
+        card = self._current_card()
+        if size == 0:
+            return 0
+        card.take_memory(round_up(size, _DEVICE_PAGE))
+        region = Region("device", self._addresses.reserve(size), size, card)
+        self._addresses.add(region)
+        return region.address
+
+    @hip_call
+    def free(self, address: int) -> None:
+        if address:
+            self._free_now(address)
+
+    @hip_call
+    def pointer_get_attributes(self, address: int) -> PointerAttributes:
+        region = self._addresses.find(address)
+        if not region:
+            return PointerAttributes("unregistered", None)
+        return PointerAttributes("device" if region.on_device else "host", region.card.index)
+
+    @hip_call
+    def mem_pool_create(self, device: int, max_size: int) -> int:
+        return self._new_pool(self._card(device, INVALID_VALUE), max_size)
+
+    @hip_call
+    def mem_pool_destroy(self, pool: int) -> None:
+        if pool in self._default_pools.values():
+            raise Refusal(INVALID_VALUE, "a default pool cannot be destroyed")
+        self._dying_pools.append(self._pools.remove(pool))
+        self._reap_pools()
+
+    @hip_call
+    def device_get_default_mem_pool(self, device: int) -> int:
+        return self._default_pool(self._card(device))
+
+    @hip_call
+    def mem_pool_set_attribute(self, pool: int, attribute: str, value: int) -> None:
+        self._pools[pool].set_attribute(attribute, value)
+
+    @hip_call
+    def mem_pool_get_attribute(self, pool: int, attribute: str) -> int:
+        return self._pools[pool].get_attribute(attribute)
+
+    @hip_call
+    def mem_pool_trim_to(self, pool: int, min_bytes_to_hold: int) -> None:
+        self._pools[pool].trim_to(min_bytes_to_hold)
+
+    @hip_call
+    def malloc_async(self, size: int, stream: int) -> int:
+        queue = self._stream(stream)
+        return self._allocate(size, self._pools[self._default_pool(queue.card)], queue)
+
+    @hip_call
+    def malloc_from_pool_async(self, size: int, pool: int, stream: int) -> int:
+        return self._allocate(size, self._pools[pool], self._stream(stream))
+
+    @hip_call
+    def free_async(self, address: int, stream: int) -> None:
+        queue = self._stream(stream)
+        block = self._allocation(address, ["device", "pool"])
+        if block.kind == "device":
+            self._free_now(address)
+            return
+
+        def release(began: float) -> int:
+            block.release()
+            return 0
+
+        work = self._submit(queue, release)
+        self._addresses.remove(block)
+        self._pool_of(block).free(block, PendingFree(block, queue, work))
+
+    def _new_pool(self, card: Card, max_size: int) -> int:
+        if not card.device.supports_pools:
+            raise Refusal("hipErrorNotSupported", f"GPU {card.index} has no memory pools")
+        return self._pools.add(Pool(card, max_size, self._addresses))
+
+    def _default_pool(self, card: Card) -> int:
+        if card not in self._default_pools:
+            self._default_pools[card] = self._new_pool(card, max_size=0)
+        return self._default_pools[card]
+
+    def _allocate(self, size: int, pool: Pool, stream: Stream) -> int:
+        """A reused address gets new backing, so that no earlier data can pass for new."""
+        if size == 0:
+            return 0
+        block = pool.allocate(size, stream)
+        self._addresses.add(block)
+        return block.address
+
+    def _free_now(self, address: int) -> None:
+        region = self._retire(address, ["device", "pool"])
+        if region.kind == "device":
+            region.card.return_memory(round_up(region.size, _DEVICE_PAGE))
+        else:
+            self._pool_of(region).free(region)
+            self._reap_pools()
+
+    def _pool_of(self, block: Region) -> Pool:
+        pools = (*self._pools.live.values(), *self._dying_pools)
+        return next(pool for pool in pools if block in pool.blocks)
+
+    def _release_spare_memory(self, card: Card) -> None:
+        for pool in self._pools.live.values():
+            if pool.card is card:
+                pool.apply_threshold()
+        self._reap_pools()
+
+    def _reap_pools(self) -> None:
+        for pool in self._dying_pools:
+            pool.trim_to(0)
+        self._dying_pools = [p for p in self._dying_pools if p.attributes["reserved_mem_current"]]

@@ -1,0 +1,72 @@
+"""Calls about devices and their peers."""
+
+from planrunner.gpu.protocol import Runtime
+from planrunner.gpu.sim.attributes import device_attributes
+from planrunner.gpu.sim.base import Base, hip_call
+from planrunner.gpu.sim.card import Card
+from planrunner.gpu.sim.status import INVALID_DEVICE, INVALID_VALUE, Refusal
+
+_VERSION = (7, 2, 0)
+
+
+class DeviceCalls(Base):
+    def describe(self) -> Runtime:
+        machine = self._host.machine
+        return Runtime(
+            vendor="amd",
+            runtime_version=machine.runtime_version or _VERSION,
+            driver_version=machine.driver_version or _VERSION,
+            gpus=tuple(card.device for card in self._cards),
+        )
+
+    @hip_call
+    def initialise_device(self, device: int) -> None:
+        self._card(device)
+
+    @hip_call
+    def set_device(self, device: int) -> None:
+        self._caller.device = self._card(device).index
+
+    @hip_call
+    def get_device(self) -> int:
+        return self._current_card().index
+
+    @hip_call
+    def get_device_count(self) -> int:
+        self._current_card()
+        return len(self._cards)
+
+    @hip_call
+    def device_get_attribute(self, attribute: str, device: int) -> int:
+        attributes = device_attributes(self._card(device).device, self._host.machine)
+        if attribute not in attributes:
+            raise Refusal(INVALID_VALUE, f"devices have no attribute {attribute}")
+        return attributes[attribute]
+
+    @hip_call
+    def mem_get_info(self) -> tuple[int, int]:
+        card = self._current_card()
+        return card.free_bytes, card.device.total_bytes
+
+    @hip_call
+    def device_can_access_peer(self, device: int, peer: int) -> bool:
+        return self._card(device) is not self._card(peer)
+
+    @hip_call
+    def device_enable_peer_access(self, peer: int) -> None:
+        peers, other = self._current_card().peers, self._peer(peer)
+        if other in peers:
+            raise Refusal("hipErrorPeerAccessAlreadyEnabled")
+        peers.add(other)
+
+    @hip_call
+    def device_disable_peer_access(self, peer: int) -> None:
+        peers, other = self._current_card().peers, self._peer(peer)
+        if other not in peers:
+            raise Refusal("hipErrorPeerAccessNotEnabled")
+        peers.remove(other)
+
+    def _peer(self, peer: int) -> Card:
+        if peer == self._caller.device:
+            raise Refusal(INVALID_DEVICE, "a GPU is not its own peer")
+        return self._card(peer)

@@ -1,0 +1,112 @@
+"""The built-in kernels, run on the CPU. Every access is checked before any byte is touched."""
+
+from __future__ import annotations
+
+import ctypes
+import struct
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from planrunner.core.memory import view
+from planrunner.gpu.kernels import HOLD, SIGNATURES
+from planrunner.gpu.sim import timing
+from planrunner.gpu.sim.card import Card
+from planrunner.gpu.sim.regions import AddressSpace, Span
+from planrunner.gpu.sim.status import ILLEGAL_ADDRESS, INVALID_VALUE, Refusal
+from planrunner.host.protocol import Host
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+PARAMETERS = SIGNATURES | {HOLD: {"released": "pointer", "milliseconds": "uint64"}}
+_OUTPUTS = {"copy": "dst", "add": "out", "fill": "dst"}
+
+_FORMATS = {"pointer": "=Q", "uint64": "=Q", "float32": "=f"}
+_WORD = 4
+
+
+class Launch:
+    """A kernel with its arguments. Pointers mean the memory that they meant at the launch."""
+
+    def __init__(
+        self, name: str, arguments: Sequence[bytes], card: Card, addresses: AddressSpace, host: Host
+    ) -> None:
+        self.name = name
+        self.values = _unpack(name, arguments)
+        self._card = card
+        self._host = host
+        self._peers = frozenset(card.peers)
+        self._regions = {
+            parameter: addresses.find(self.values[parameter])
+            for parameter, kind in PARAMETERS[name].items()
+            if kind == "pointer"
+        }
+
+    def __call__(self, began: float) -> int | None:
+        if self.name == HOLD:
+            return self._hold(began)
+        if self.values["n"]:
+            self._compute()
+        return timing.nanoseconds(self.values["n"] * _WORD, timing.DEVICE_RATE)
+
+    def output(self) -> NDArray[Any]:
+        span = self._span(_OUTPUTS[self.name], self.values["n"])
+        return _floats(span.for_writing(self._host), span.size)
+
+    def _input(self, parameter: str) -> NDArray[Any]:
+        span = self._span(parameter, self.values["n"])
+        return _floats(span.for_reading(), span.size)
+
+    def _compute(self) -> None:
+        from planrunner.core.numeric import np
+
+        if self.name == "add":
+            # A GPU overflows to infinity without a word.
+            with np.errstate(all="ignore"):
+                np.add(self._input("a"), self._input("b"), out=self.output())
+        else:
+            self.output()[:] = self._input("src") if self.name == "copy" else self.values["value"]
+
+    def _hold(self, began: float) -> int | None:
+        flag = ctypes.c_uint32.from_address(self._span("released", 1).for_reading())
+        spun, limit = max(0.0, time.monotonic() - began), self.values["milliseconds"] / 1000
+        return round(min(spun, limit) * 1e9) if flag.value or spun >= limit else None
+
+    def _span(self, parameter: str, words: int) -> Span:
+        region, address = self._regions[parameter], self.values[parameter]
+        if not region:
+            raise self._illegal(parameter, "is not device, pinned or registered memory")
+        size, room = words * _WORD, region.end - address
+        if size > room:
+            raise self._illegal(parameter, f"has {room:,} bytes, and the kernel uses {size:,}")
+        if region.on_device and region.card is not self._card:
+            owner = f"GPU {region.card.index}"
+            if region.kind == "pool":
+                raise self._illegal(parameter, f"is from a pool of {owner}, which no peer can use")
+            if region.card not in self._peers:
+                raise self._illegal(parameter, f"is on {owner}, and peer access is not enabled")
+        return Span(region, address, size)
+
+    def _illegal(self, parameter: str, problem: str) -> Refusal:
+        where = f"kernel {self.name} on GPU {self._card.index}"
+        return Refusal(ILLEGAL_ADDRESS, f"{where}: {parameter} {problem}")
+
+
+def _unpack(name: str, arguments: Sequence[bytes]) -> dict[str, Any]:
+    """Hardware would read past a short argument, and sometimes get away with it."""
+    parameters = PARAMETERS[name]
+    formats = [_FORMATS[kind] for kind in parameters.values()]
+    sizes = [len(argument) for argument in arguments]
+    if sizes != [struct.calcsize(form) for form in formats]:
+        signature = ", ".join(f"{kind} {parameter}" for parameter, kind in parameters.items())
+        raise Refusal(INVALID_VALUE, f"{name}({signature}) got arguments of {sizes} bytes")
+    return dict(
+        zip(parameters, (v for (v,) in map(struct.unpack, formats, arguments)), strict=True)
+    )
+
+
+def _floats(address: int, size: int) -> NDArray[Any]:
+    from planrunner.core.numeric import np
+
+    return np.frombuffer(view(address, size), np.float32)

@@ -1,0 +1,137 @@
+"""Calls that load modules and launch their kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import prod
+from pathlib import Path
+
+from planrunner.core.machine import Device
+from planrunner.gpu.kernels import HOLD
+from planrunner.gpu.protocol import Dimensions, PassAs
+from planrunner.gpu.sim.attributes import FIXED
+from planrunner.gpu.sim.base import Base, hip_call
+from planrunner.gpu.sim.card import Card
+from planrunner.gpu.sim.handles import Handles
+from planrunner.gpu.sim.images import build_image, image_arch
+from planrunner.gpu.sim.kernels import PARAMETERS, Launch
+from planrunner.gpu.sim.status import (
+    INVALID_DEVICE,
+    INVALID_HANDLE,
+    INVALID_VALUE,
+    NOT_FOUND,
+    Refusal,
+)
+from planrunner.gpu.sim.work import Action
+from planrunner.host.protocol import Host
+
+
+@dataclass(eq=False)
+class Module:
+    card: Card
+    functions: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    module: Module
+    name: str
+
+
+class ModuleCalls(Base):
+    def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
+        super().__init__(host, gpus)
+        self._modules = Handles[Module]("module", NOT_FOUND)
+        self._functions = Handles[Function]("function", INVALID_HANDLE)
+
+    def compile(self, source: str, name: str, arch: str) -> bytes:
+        return build_image(source, name, arch)
+
+    @hip_call
+    def module_load_data(self, image: bytes | None) -> int:
+        if image is None:
+            raise Refusal(INVALID_VALUE, "the image is null")
+        return self._load(image)
+
+    @hip_call
+    def module_load(self, path: str) -> int:
+        if not path:
+            raise Refusal(INVALID_VALUE, "the path is empty")
+        try:
+            image = Path(path).read_bytes()
+        except (OSError, ValueError) as error:
+            raise Refusal("hipErrorFileNotFound", str(error)) from error
+        return self._load(image)
+
+    @hip_call
+    def module_get_function(self, module: int, name: str) -> int:
+        if not name:
+            raise Refusal(INVALID_VALUE, "the name is empty")
+        functions = self._module(module).functions
+        if name not in functions:
+            raise Refusal(NOT_FOUND, f"the module has {', '.join(functions)}, but no {name}")
+        return functions[name]
+
+    @hip_call
+    def module_unload(self, module: int) -> None:
+        for function in self._module(module).functions.values():
+            self._functions.remove(function)
+        self._modules.remove(module)
+
+    @hip_call
+    def module_launch_kernel(
+        self,
+        function: int,
+        grid: Dimensions,
+        block: Dimensions,
+        arguments: Sequence[bytes],
+        stream: int,
+        shared_bytes: int,
+        pass_as: PassAs,
+    ) -> None:
+        kernel, queue = self._functions[function], self._stream(stream)
+        _check_shape(grid, block, shared_bytes)
+        if kernel.module.card is not queue.card:
+            raise Refusal(
+                INVALID_DEVICE,
+                f"the module is on GPU {kernel.module.card.index}, "
+                f"and the stream on GPU {queue.card.index}",
+            )
+        launch = Launch(kernel.name, arguments, queue.card, self._addresses, self._host)
+        work = self._submit(queue, self._action(launch, kernel.module, pass_as))
+        work.spins = kernel.name == HOLD
+
+    def _load(self, image: bytes) -> int:
+        card, arch = self._current_card(), image_arch(image)
+        # What follows a colon names features, as in gfx90a:xnack-.
+        if arch.partition(":")[0] != card.device.arch.partition(":")[0]:
+            raise Refusal(
+                "hipErrorNoBinaryForGpu", f"the image is for {arch}, not {card.device.arch}"
+            )
+        module = Module(card)
+        for name in PARAMETERS:
+            module.functions[name] = self._functions.add(Function(module, name))
+        return self._modules.add(module)
+
+    def _module(self, handle: int) -> Module:
+        if not handle:
+            raise Refusal(INVALID_HANDLE, "the module is null")
+        return self._modules[handle]
+
+    def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
+        """What a launch really does. Only faults make it differ from what was asked."""
+        return launch
+
+
+def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int) -> None:
+    for name, shape in (("grid", grid), ("block", block)):
+        for axis, extent in zip("xyz", shape, strict=True):
+            if not 1 <= extent <= (limit := FIXED[f"max_{name}_dim_{axis}"]):
+                raise Refusal(INVALID_VALUE, f"the {name}'s {axis} must be 1 to {limit:,}")
+    if prod(block) > (limit := FIXED["max_threads_per_block"]):
+        raise Refusal(INVALID_VALUE, f"a block has {limit:,} threads at most")
+    if shared_bytes > (limit := FIXED["max_shared_memory_per_block"]):
+        raise Refusal(INVALID_VALUE, f"a block has {limit:,} bytes of shared memory at most")
+    if grid[0] * block[0] >= 1 << 32:
+        raise Refusal("hipErrorInvalidConfiguration", "the threads along x do not fit in 32 bits")

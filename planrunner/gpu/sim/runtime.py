@@ -1,0 +1,48 @@
+"""The whole simulated runtime, put together from its families of calls."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from planrunner.core.errors import CommandError
+from planrunner.core.machine import Device, Machine
+from planrunner.core.text import unknown
+from planrunner.core.units import GiB
+from planrunner.gpu.sim.copies import CopyCalls
+from planrunner.gpu.sim.defects import DEFECTS
+from planrunner.gpu.sim.devices import DeviceCalls
+from planrunner.gpu.sim.host_memory import HostMemoryCalls
+from planrunner.gpu.sim.modules import ModuleCalls
+from planrunner.gpu.sim.streams import StreamCalls
+from planrunner.host.protocol import Host
+
+
+class SimGpu(DeviceCalls, HostMemoryCalls, CopyCalls, StreamCalls, ModuleCalls):
+    """A `Gpu`. Each fault adds its defect as a further base class, which overrides some calls."""
+
+    def __new__(cls, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> SimGpu:
+        for fault in faults:
+            if fault not in DEFECTS:
+                raise CommandError(unknown("simulator fault", fault, DEFECTS))
+        defects = [defect for name, defect in DEFECTS.items() if name in faults]
+        # Python still looks in a defect before the family of calls that it derives from.
+        return super().__new__(type(cls.__name__, (cls, *defects), {}) if defects else cls)
+
+    def __init__(self, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> None:
+        super().__init__(host, gpus)
+
+
+def default_gpus(machine: Machine) -> tuple[Device, ...]:
+    """Two GPUs for a real machine, on its first and last usable nodes with CPUs."""
+    nodes = machine.cpu_nodes
+    return tuple(
+        Device(
+            name="Simulated GPU",
+            arch="gfx90a",
+            pci=None,
+            node=nodes[place] if nodes else None,
+            total_bytes=64 * GiB,
+            supports_pools=True,
+        )
+        for place in (0, -1)
+    )

@@ -1,0 +1,127 @@
+"""Calls about streams and events, and every explicit synchronise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from planrunner.core.machine import Device
+from planrunner.gpu.sim.base import hip_call
+from planrunner.gpu.sim.card import Card, Stream
+from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
+from planrunner.gpu.sim.handles import Handles
+from planrunner.gpu.sim.status import INVALID_HANDLE, INVALID_VALUE, NOT_READY, Refusal, check_flags
+from planrunner.gpu.sim.work import Work
+from planrunner.gpu.vocabulary import EventFlag, StreamFlag
+from planrunner.host.protocol import Host
+
+
+@dataclass(slots=True)
+class Event:
+    card: Card
+    flags: int
+    recorded: Work | None = None
+
+    @property
+    def goals(self) -> list[Work]:
+        """An event that was never recorded has nothing to wait for."""
+        return [self.recorded] if self.recorded else []
+
+
+class StreamCalls(DeviceMemoryCalls):
+    def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
+        super().__init__(host, gpus)
+        self._events = Handles[Event]("event", INVALID_HANDLE)
+
+    @hip_call
+    def device_synchronize(self) -> None:
+        card = self._current_card()
+        self._drain(card)
+        self._release_spare_memory(card)
+
+    @hip_call
+    def stream_create(self, flags: int) -> int:
+        check_flags(flags, StreamFlag)
+        return self._streams.add(Stream(self._current_card(), flags))
+
+    @hip_call
+    def stream_destroy(self, stream: int) -> None:
+        """Its work goes on, and nothing promises that this waits for it."""
+        self._streams.remove(stream)
+
+    @hip_call
+    def stream_synchronize(self, stream: int) -> None:
+        queue = self._stream(stream)
+        self._synchronise(queue.card, _goals(queue))
+
+    @hip_call
+    def stream_query(self, stream: int) -> None:
+        queue = self._stream(stream)
+        self._query(queue.card, _goals(queue))
+
+    @hip_call
+    def stream_get_flags(self, stream: int) -> int:
+        if not stream:
+            raise Refusal(INVALID_VALUE, "the null stream has no flags")
+        return self._streams[stream].flags
+
+    @hip_call
+    def stream_wait_event(self, stream: int, event: int) -> None:
+        self._submit(self._stream(stream), after=self._events[event].goals)
+
+    @hip_call
+    def event_create(self, flags: int) -> int:
+        check_flags(flags, EventFlag, EventFlag.RELEASE_TO_DEVICE | EventFlag.RELEASE_TO_SYSTEM)
+        if flags & EventFlag.INTERPROCESS and not flags & EventFlag.DISABLE_TIMING:
+            raise Refusal(INVALID_VALUE, "an interprocess event must disable timing")
+        return self._events.add(Event(self._current_card(), flags))
+
+    @hip_call
+    def event_record(self, event: int, stream: int) -> None:
+        mark, queue = self._events[event], self._stream(stream)
+        if mark.card is not queue.card:
+            raise Refusal(INVALID_HANDLE, "the event and the stream are on different GPUs")
+        mark.recorded = self._submit(queue)
+
+    @hip_call
+    def event_query(self, event: int) -> None:
+        mark = self._events[event]
+        self._query(mark.card, mark.goals)
+
+    @hip_call
+    def event_synchronize(self, event: int) -> None:
+        mark = self._events[event]
+        self._synchronise(mark.card, mark.goals)
+
+    @hip_call
+    def event_destroy(self, event: int) -> None:
+        self._events.remove(event)
+
+    @hip_call
+    def event_elapsed_time(self, start: int, stop: int) -> float:
+        """By the simulated clock, which counts the GPU's work and not the host's."""
+        first, second = self._events[start], self._events[stop]
+        if first.card is not second.card:
+            raise Refusal(INVALID_HANDLE, "the events are on different GPUs")
+        if (first.flags | second.flags) & EventFlag.DISABLE_TIMING:
+            raise Refusal(INVALID_HANDLE, "an event has timing disabled")
+        if not first.recorded or not second.recorded:
+            raise Refusal(INVALID_HANDLE, "an event was never recorded")
+        if not first.recorded.done or not second.recorded.done:
+            raise Refusal(NOT_READY, "nothing has waited for the events")
+        return (second.recorded.clock - first.recorded.clock) / 1e6
+
+    def _synchronise(self, card: Card, goals: Sequence[Work]) -> None:
+        self._wait(goals)
+        card.health.check()
+        self._release_spare_memory(card)
+
+    def _query(self, card: Card, goals: Sequence[Work]) -> None:
+        card.health.check()
+        if not self._poll(goals):
+            raise Refusal(NOT_READY)
+
+
+def _goals(stream: Stream) -> list[Work]:
+    """The null stream is finished only when the blocking streams are too."""
+    if stream is stream.card.null_stream:
+        return stream.card.predecessors(stream)
+    return [stream.last] if stream.last else []
