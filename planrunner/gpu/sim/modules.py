@@ -127,7 +127,8 @@ class ModuleCalls(Base):
 def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int) -> None:
     for name, shape in (("grid", grid), ("block", block)):
         for axis, extent in zip("xyz", shape, strict=True):
-            if not 1 <= extent <= (limit := FIXED[f"max_{name}_dim_{axis}"]):
+            limit = FIXED[f"max_{name}_dim_{axis}"]
+            if not 1 <= extent <= limit:
                 raise Refusal(INVALID_VALUE, f"the {name}'s {axis} must be 1 to {limit:,}")
     if prod(block) > (limit := FIXED["max_threads_per_block"]):
         raise Refusal(INVALID_VALUE, f"a block has {limit:,} threads at most")
