@@ -1,0 +1,71 @@
+"""Translates between HIP's vocabulary and the CUDA driver's."""
+
+from enum import IntFlag
+from typing import Any
+
+from cuda.bindings import driver as cu
+
+from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.gpu.vocabulary import (
+    POOL_ATTRIBUTES,
+    POOL_REUSE_ATTRIBUTES,
+    STATUSES,
+    EventFlag,
+    HostMallocFlag,
+    HostRegisterFlag,
+)
+
+_LAST_SHARED_STATUS = 910
+"""Up to this number, a status that both define means the same in both."""
+
+_NEAREST_STATUSES = {
+    "CUDA_ERROR_HARDWARE_STACK_ERROR": "hipErrorLaunchFailure",
+    "CUDA_ERROR_ILLEGAL_INSTRUCTION": "hipErrorLaunchFailure",
+    "CUDA_ERROR_INVALID_ADDRESS_SPACE": "hipErrorIllegalAddress",
+    "CUDA_ERROR_INVALID_PC": "hipErrorLaunchFailure",
+    "CUDA_ERROR_MISALIGNED_ADDRESS": "hipErrorIllegalAddress",
+    "CUDA_ERROR_UNSUPPORTED_PTX_VERSION": "hipErrorInvalidKernelFile",
+    "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER": "hipErrorInsufficientDriver",
+}
+
+_RENAMED_ATTRIBUTES = {
+    "is_multi_gpu_board": "multi_gpu_board",
+    "max_threads_per_multi_processor": "max_threads_per_multiprocessor",
+    "memory_bus_width": "global_memory_bus_width",
+}
+
+# Every other flag has the same value in both.
+_AMD_ONLY_FLAGS: dict[type[IntFlag], int] = {
+    HostMallocFlag: HostMallocFlag.COHERENT.value | HostMallocFlag.NON_COHERENT.value,
+    HostRegisterFlag: HostRegisterFlag.COARSE_GRAINED.value,
+    EventFlag: EventFlag.RELEASE_TO_DEVICE.value | EventFlag.RELEASE_TO_SYSTEM.value,
+}
+
+CUDA_POOL_ATTRIBUTES = {
+    name: cu.CUmemPool_attribute[f"CU_MEMPOOL_ATTR_{name.upper()}"] for name in POOL_ATTRIBUTES
+}
+
+
+def failure(call: str, status: Any) -> CallFailed:
+    """A failed call under HIP's names. Where HIP has no such status, the detail has CUDA's."""
+    if status <= _LAST_SHARED_STATUS and status in STATUSES:
+        return CallFailed(call, STATUSES[status])
+    return CallFailed(call, _NEAREST_STATUSES.get(status.name, "hipErrorUnknown"), status.name)
+
+
+def device_attribute(name: str) -> Any:
+    spelling = f"CU_DEVICE_ATTRIBUTE_{_RENAMED_ATTRIBUTES.get(name, name).upper()}"
+    if spelling not in cu.CUdevice_attribute.__members__:
+        raise Unsupported(f"NVIDIA GPUs have no attribute {name}")
+    return cu.CUdevice_attribute[spelling]
+
+
+def pool_value(attribute: str, value: int) -> Any:
+    return value if attribute in POOL_REUSE_ATTRIBUTES else cu.cuuint64_t(value)
+
+
+def require_flags(kind: type[IntFlag], flags: int) -> None:
+    """Bits that HIP does not define either pass, for the driver to refuse."""
+    if lacking := int(flags) & _AMD_ONLY_FLAGS[kind]:
+        names = [name.lower() for name, flag in kind.__members__.items() if flag & lacking]
+        raise Unsupported(f"NVIDIA GPUs have no flag {' or '.join(names)}")

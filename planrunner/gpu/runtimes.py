@@ -1,0 +1,110 @@
+"""Opens a real GPU runtime, or says why it cannot be and what to do about it.
+
+Every run tries both runtimes, so their bindings are imported only once the library is found.
+"""
+
+import ctypes
+import os
+import platform
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal
+
+from planrunner.core.errors import CallFailed
+from planrunner.gpu.drivers import compute_driver, why_no_device
+from planrunner.gpu.protocol import Gpu, NoRuntime
+from planrunner.gpu.visibility import narrow_visibility, visible_indices
+from planrunner.host.protocol import Host
+
+__all__ = ["compute_driver", "narrow_visibility", "open_runtime", "visible_indices"]
+
+_OLDEST_HIP_PYTHON = 10
+_OLD_HIP_PYTHON = (
+    f"hip-python is older than {_OLDEST_HIP_PYTHON}, and would run threads one at a time; "
+    f"run: pip install --upgrade 'hip-python>={_OLDEST_HIP_PYTHON}'"
+)
+_INSTALL_CUDA_BINDINGS = "run: pip install --upgrade 'planrunner[cuda]'"
+_NO_DEVICE = ("hipErrorNoDevice", "hipErrorInvalidDevice")
+
+
+def open_runtime(name: Literal["hip", "cuda"], host: Host) -> Gpu:
+    """A runtime with at least one GPU. After this, the process must not fork and use it."""
+    try:
+        gpu = _open_hip(host) if name == "hip" else _open_cuda(host)
+        if gpu.get_device_count():
+            return gpu
+    except CallFailed as failure:
+        if failure.status not in _NO_DEVICE:
+            raise NoRuntime(
+                f"{name.upper()} did not start ({failure}): {why_no_device(name)}"
+            ) from None
+    raise NoRuntime(f"{name.upper()} found no GPU: {why_no_device(name)}")
+
+
+def _open_hip(host: Host) -> Gpu:
+    if not _importable("rocm.bindings"):
+        raise NoRuntime(_why_no_hip_python())
+    remedy = "install ROCm 6 or later, or set ROCM_PATH to where it is"
+    # On Windows, and in ROCm's own wheels, only hip-python knows where to look.
+    if sys.platform == "linux" and not _importable("rocm_sdk"):
+        rocm = os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm"
+        library = Path(rocm, "lib", "libamdhip64.so")
+        _load(str(library) if library.exists() else library.name, "the HIP runtime", remedy)
+    try:
+        from rocm.bindings import hip
+        from rocm.version import ROCM_VERSION_TUPLE
+    except ImportError as error:
+        raise NoRuntime(f"hip-python is broken ({error}); install it again") from None
+    if ROCM_VERSION_TUPLE[0] < _OLDEST_HIP_PYTHON:
+        raise NoRuntime(_OLD_HIP_PYTHON)
+    if not hip.has_symbol("hipGetDevicePropertiesR0600"):
+        raise NoRuntime(f"the HIP runtime is missing or older than ROCm 6; {remedy}")
+
+    from planrunner.gpu.hip import HipGpu
+
+    return HipGpu(host)
+
+
+def _why_no_hip_python() -> str:
+    if _importable("hip"):  # Its only package before version 10.
+        return _OLD_HIP_PYTHON
+    system, processor = platform.system(), platform.machine()
+    if (system, processor) == ("Linux", "x86_64"):
+        return f"hip-python is not installed; run: pip install 'hip-python>={_OLDEST_HIP_PYTHON}'"
+    return (
+        f"hip-python is not installed, and PyPI has no wheel of it for {system} on {processor}; "
+        "to test AMD GPUs here, build it from source"
+    )
+
+
+def _open_cuda(host: Host) -> Gpu:
+    library = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+    remedy = "install NVIDIA's driver, or in a container, pass the GPUs in"
+    _load(library, "the CUDA driver", remedy)
+    if not _importable("cuda.bindings"):
+        raise NoRuntime(f"cuda-bindings is not installed; {_INSTALL_CUDA_BINDINGS}")
+    try:
+        from planrunner.gpu.cuda import CudaGpu
+
+        return CudaGpu(host)
+    except (ImportError, RuntimeError) as error:
+        raise NoRuntime(f"cuda-bindings did not load ({error}); {_INSTALL_CUDA_BINDINGS}") from None
+
+
+def _load(library: str, what: str, remedy: str) -> None:
+    try:
+        ctypes.CDLL(library)
+    except OSError as error:
+        is_absent = isinstance(error, FileNotFoundError) or any(
+            sign in str(error) for sign in (f"{library}: cannot open shared", "(no such file)")
+        )
+        problem = f"({library}) was not found" if is_absent else f"did not load ({error})"
+        raise NoRuntime(f"{what} {problem}; {remedy}") from None
+
+
+def _importable(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ImportError:  # Its parent is missing.
+        return False
