@@ -23,7 +23,7 @@ _REVEAL_ATTEMPTS = 3  # Balancing may be hiding pages as we reveal them.
 _FEW_PAGES = 256
 _LOW_BYTES = 3
 _BATCH_BYTES = 1 << 8 * _LOW_BYTES
-_NEGATIVE = b"\xff\xff"  # The top of every negative errno, and part of no node id.
+_NEGATIVE = 0xFF  # The top byte of every negative errno: a quick way to rule them all out.
 
 
 def locate_with_move_pages(pages: range, anonymous: bool) -> array[int]:

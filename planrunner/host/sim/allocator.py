@@ -73,11 +73,9 @@ class PageAllocator:
         return [named if policy.mode is Mode.BIND else named + nearest_first]
 
     def _by_distance(self, origin: int) -> list[int]:
-        def rank(node_id: int) -> tuple[bool, int, int, int]:
-            # Among equals, Linux prefers a node without CPUs, and the next id to an earlier one.
-            node = self._machine.node(node_id)
-            penalty = bool(node and node.cpus) + (node_id < origin)
-            return node_id != origin, self._machine.distance(origin, node_id) or 0, penalty, node_id
+        def rank(node: int) -> tuple[bool, int, bool, int]:
+            # Among equally distant nodes, Linux goes on to the higher ids first.
+            return node != origin, self._machine.distance(origin, node) or 0, node < origin, node
 
         if origin not in self._nearest_first:
             self._nearest_first[origin] = sorted(self._machine.memory_nodes, key=rank)
