@@ -88,6 +88,10 @@ class TestResults:
     def tally(self, host: int | None = None) -> Tally:
         return Tally.of(self.outcomes[self.span(host)])
 
+    @property
+    def is_clean(self) -> bool:
+        return not self.tally().bad
+
     def column(self, axis: str, host: int | None = None) -> list[str | None]:
         labels = self.axes[axis].labels
         return list(map(labels.__getitem__, self.axes[axis].codes[self.span(host)]))

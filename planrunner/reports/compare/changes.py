@@ -114,8 +114,15 @@ class Comparison:
 
     @property
     def exit_code(self) -> ExitCode:
-        worse = any(change.is_regression for change in [*self.cases, *self.metrics])
-        return ExitCode.FAILED if worse else ExitCode.OK
+        return ExitCode.FAILED if self.passes_lost or self.metrics_worse else ExitCode.OK
+
+    @property
+    def passes_lost(self) -> int:
+        return sum(change.is_regression for change in self.cases)
+
+    @property
+    def metrics_worse(self) -> int:
+        return sum(change.is_regression for change in self.metrics)
 
     @property
     def verdict(self) -> str:
@@ -125,8 +132,7 @@ class Comparison:
 
     @property
     def digest(self) -> str:
-        lost = sum(change.is_regression for change in self.cases)
-        worse = sum(change.is_regression for change in self.metrics)
+        lost, worse = self.passes_lost, self.metrics_worse
         parts = [f"{count(lost, 'pass', 'passes')} lost", f"{len(self.of_kind('fixed')):,} fixed"]
         if self.metrics or self.steady_metrics:
             parts.append(f"{count(worse, 'metric')} worse or gone")

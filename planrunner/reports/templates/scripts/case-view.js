@@ -1,0 +1,121 @@
+// Everything about one case.
+
+// Okabe and Ito's palette, which stays distinct under colour blindness.
+const NODE_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#f0e442"];
+const UNKNOWN_COLOUR = "#999999";
+
+const part = (heading, ...content) => h("section", {}, h("h3", {}, heading), content);
+
+const fields = (pairs) =>
+  h("dl", { class: "fields" }, pairs.map(([name, text]) => [h("dt", {}, name), h("dd", {}, text)]));
+
+function caseView(test, position, note) {
+  const outcome = OUTCOMES[test.outcomes[position]];
+  const host = DATA.hosts[test.hosts[position]];
+  const { failure, threads = [], attempts = [] } = note;
+  const metrics = metricsOf(test, position);
+  return h(
+    "div",
+    { class: `case ${outcome}` },
+    h(
+      "p",
+      { class: "chips" },
+      outcomeTag(outcome),
+      rowOf(test, position).map((pair) => h("code", {}, pair)),
+      h("span", { class: "aside" }, `on ${host.name}, in ${duration(test.durations[position])}`),
+      host.simulated && h("span", { class: "badge simulated" }, "Simulated"),
+    ),
+    note.message && h("p", { class: "message" }, note.message),
+    note.cut && h("p", { class: "aside" }, "The rest did not fit in this page. It is in the journal."),
+    failure && expectedBesideActual(failure),
+    failure?.pages && part("Pages, by node", pageStrip(failure.pages)),
+    metrics.length > 0 && part("Metrics", fields(metrics)),
+    test.steps.length > 0 && part("Steps", stepList(test, failure, threads)),
+    threads.length > 0 && part("Threads", threadList(test, threads)),
+    attempts.length > 0 &&
+      part("Earlier tries", fields(attempts.map((a) => [outcomeTag(a.status), a.message]))),
+    note.output && part("Output", h("pre", { tabindex: 0 }, note.output)),
+    host.rerun && part("Rerun", rerunCommand(host, test.file && idOf(test, position, note))),
+  );
+}
+
+function expectedBesideActual({ expected, actual }) {
+  const sides = [["Expected", expected], ["Found", actual]].filter(([, text]) => text != null);
+  const parts = sides.map(([heading, text]) => part(heading, h("pre", {}, text)));
+  return parts.length > 0 && h("div", { class: "versus" }, parts);
+}
+
+function pageStrip({ total, wanted, runs }) {
+  const pagesOn = new Map();
+  for (const [node, pages] of runs) pagesOn.set(node, (pagesOn.get(node) ?? 0) + pages);
+  const nodes = [...pagesOn.keys()].sort((a, b) => (a ?? Infinity) - (b ?? Infinity));
+  const isStray = (node) => node === null || (wanted.length > 0 && !wanted.includes(node));
+  const place = (node) => (node === null ? "unknown" : `node ${node}`);
+  const swatch = (node, style = "", title = null) => {
+    const hue = NODE_COLOURS[nodes.indexOf(node) % NODE_COLOURS.length];
+    const colour = node === null ? UNKNOWN_COLOUR : hue;
+    const kind = isStray(node) ? "pages stray" : "pages";
+    return h("i", { class: kind, style: `--colour: ${colour}; ${style}`, title });
+  };
+  let drawn = 0;
+  const stretches = runs.map(([node, pages]) => {
+    const title = `pages ${number(drawn)} to ${number((drawn += pages) - 1)}: ${place(node)}`;
+    return swatch(node, `flex-grow: ${pages}`, title);
+  });
+  const legend = nodes.map((node) => {
+    const remark = isStray(node) ? " (not wanted)" : "";
+    return h("li", {}, swatch(node), `${place(node)}: ${counted(pagesOn.get(node), "page")}${remark}`);
+  });
+  if (drawn < total) legend.push(h("li", {}, `(the first ${number(drawn)} of ${number(total)})`));
+  return [
+    h("div", { class: "strip", style: `--runs: ${runs.length}`, "aria-hidden": true }, stretches),
+    h("ul", { class: "legend" }, legend),
+  ];
+}
+
+function stepList(test, failure, threads) {
+  const running = threads.filter((thread) => thread.state === "running");
+  const marked = new Set(failure?.step == null ? running.map((t) => t.step) : [failure.step]);
+  const items = test.steps.map(([name, args, line, depth, label], index) =>
+    h(
+      "li",
+      { class: marked.has(index) && "here", "aria-current": marked.has(index) && "step" },
+      h("span", {}, marked.has(index) && "▶"),
+      h("code", { class: "line" }, line),
+      h(
+        "code",
+        { class: "step", style: `--depth: ${depth}` },
+        h("b", {}, name),
+        h("span", { class: "aside" }, ` ${args}`, label && ` # ${label}`),
+      ),
+    ),
+  );
+  return [h("code", { class: "aside" }, test.file), h("ol", { class: "steps" }, items)];
+}
+
+function threadList(test, threads) {
+  return fields(
+    threads.map(({ name, step, state }) => {
+      const [stepName, , line] = test.steps[step] ?? [];
+      const text = stepName ? `${state} at line ${line}, ${stepName}` : state;
+      return [name, state === "failed" || state === "running" ? h("b", {}, text) : text];
+    }),
+  );
+}
+
+function metricsOf(test, position) {
+  return test.series.flatMap((series) => {
+    const sample = series.positions.indexOf(position);
+    if (sample < 0) return [];
+    const bounds = [["at least", series.lows[sample]], ["at most", series.highs[sample]]]
+      .filter(([, bound]) => !Number.isNaN(bound))
+      .map(([words, bound]) => `; wanted ${words} ${figure(bound, series.unit)}`);
+    return [[series.name, figure(series.values[sample], series.unit) + bounds.join("")]];
+  });
+}
+
+function rerunCommand(host, id) {
+  const quoted = id && `'${id.replaceAll("'", host.windows ? "''" : `'"'"'`)}'`;
+  const text = id ? `${host.rerun} --case ${quoted}` : host.rerun;
+  return addCopyButton(h("div", { class: "command" }, h("code", {}, text)));
+}

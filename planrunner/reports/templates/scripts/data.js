@@ -1,0 +1,100 @@
+// Unpacks what page_data.py wrote. A case is a test and a position in that test's columns.
+// A selection of cases is a list of { test, positions }.
+
+const DATA = JSON.parse(document.getElementById("data").textContent);
+const OUTCOMES = DATA.outcomes; // worst first
+const IS_FLEET = DATA.hosts.length > 1;
+const ARRAYS = { B: Uint8Array, H: Uint16Array, I: Uint32Array, f: Float32Array, d: Float64Array };
+
+const isBad = (outcome) => outcome <= OUTCOMES.indexOf("error");
+
+function inflate(packed) {
+  const binary = atob(packed);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < binary.length; index++) bytes[index] = binary.charCodeAt(index);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
+}
+
+const unpackColumn = async ([type, packed]) => new ARRAYS[type](await inflate(packed).arrayBuffer());
+
+async function unpackColumns(columns) {
+  const unpack = async ([name, column]) => [name, await unpackColumn(column)];
+  return Object.fromEntries(await Promise.all(Object.entries(columns).map(unpack)));
+}
+
+async function unpackAxis({ name, labels, codes }) {
+  const [text, column] = await Promise.all([inflate(labels).text(), unpackColumn(codes)]);
+  return { name, labels: [null, ...text.split(",")], codes: column };
+}
+
+async function unpackTest(packed) {
+  const [columns, axes] = await Promise.all([
+    unpackColumns(packed.columns),
+    Promise.all(packed.axes.map(unpackAxis)),
+  ]);
+  const labels = DATA.hosts.map((host) => host.name);
+  const hostAxis = { name: "host", labels, codes: columns.hosts, isHost: true };
+  return {
+    ...packed,
+    ...columns,
+    axisLists: packed.shapes,
+    axes: IS_FLEET ? [...axes, hostAxis] : axes,
+    all: new Uint32Array(columns.outcomes.length).map((_, position) => position),
+    series: await Promise.all(
+      packed.series.map(async (series) => ({ ...series, ...(await unpackColumns(series.columns)) })),
+    ),
+  };
+}
+
+const noteBlocks = [];
+const noteBlock = (index) => (noteBlocks[index] ??= inflate(DATA.notes[index]).json());
+
+async function noteOf(test, position) {
+  const index = test.notes[position] - 1;
+  if (index < 0) return {};
+  return (await noteBlock(Math.floor(index / DATA.notesPerBlock)))[index % DATA.notesPerBlock];
+}
+
+const allNotes = async () => (await Promise.all(DATA.notes.map((_, i) => noteBlock(i)))).flat();
+
+const axisNamed = (test, name) => test.axes.find((axis) => axis.name === name);
+const labelAt = (axis, position) => axis.labels[axis.codes[position]];
+
+function rowOf(test, position) {
+  const names = test.axisLists[test.shapes[position]];
+  return names.map((name) => `${name}=${labelAt(axisNamed(test, name), position)}`);
+}
+
+function idOf(test, position, note) {
+  const row = rowOf(test, position);
+  return note.id ?? (row.length ? `${test.id}[${row.join(",")}]` : test.id);
+}
+
+function nameOf(test, position, note) {
+  const host = IS_FLEET ? `${DATA.hosts[test.hosts[position]].name}: ` : "";
+  const repetition = test.repetitions[position];
+  return host + idOf(test, position, note) + (repetition > 1 ? ` #${repetition}` : "");
+}
+
+function tallyOf(selection) {
+  const tally = OUTCOMES.map(() => 0);
+  for (const { test, positions } of selection) {
+    for (const position of positions) tally[test.outcomes[position]]++;
+  }
+  return tally;
+}
+
+const sum = (numbers) => numbers.reduce((total, value) => total + value, 0);
+
+const describeTally = (tally) =>
+  tally.flatMap((cases, outcome) => (cases ? `${number(cases)} ${OUTCOMES[outcome]}` : [])).join(", ");
+
+function* worstFirst(selection) {
+  for (const outcome of OUTCOMES.keys()) {
+    for (const { test, positions } of selection) {
+      for (const position of positions) {
+        if (test.outcomes[position] === outcome) yield [test, position];
+      }
+    }
+  }
+}

@@ -1,0 +1,118 @@
+// Lays cases out along two axes. Grids of outcomes and heat maps share this.
+
+const NO_AXIS = { name: "", labels: [""], codes: null };
+const FIRST_ROWS = 24;
+const FIRST_COLUMNS = 16;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+const codeAt = (axis, position) => (axis.codes ? axis.codes[position] : 0);
+const caption = (axis, code) => axis.labels[code] ?? "(none)";
+const spell = (axis, code) => (axis === NO_AXIS ? [] : `${axis.name}=${caption(axis, code)}`);
+
+/** The codes that occur, in the plan's order. If not all fit, the alarming ones are kept. */
+function visibleCodes(axis, positions, isAlarming, most) {
+  const ranks = new Uint8Array(axis.labels.length);
+  for (const position of positions) ranks[codeAt(axis, position)] |= isAlarming(position) ? 3 : 1;
+  const present = [...ranks.keys()].filter((code) => ranks[code]);
+  const alarmingFirst = [3, 1].flatMap((rank) => present.filter((code) => ranks[code] === rank));
+  const codes = present.length > most ? alarmingFirst.slice(0, most) : present;
+  const isNumeric = (code) => /^-?\d+$/.test(axis.labels[code]);
+  if (present.length <= most && codes.every(isNumeric)) {
+    codes.sort((a, b) => axis.labels[a] - axis.labels[b]);
+  }
+  return { codes, hidden: present.length - codes.length };
+}
+
+/** `drawCell` gets the positions in a cell, and a title for them. */
+function pivot({ rows, columns, positions, isAlarming, drawCell }, scale = 1) {
+  const down = visibleCodes(rows, positions, isAlarming, FIRST_ROWS * scale);
+  const across = visibleCodes(columns, positions, isAlarming, FIRST_COLUMNS * Math.min(scale, 8));
+  const cells = new Map(down.codes.map((row) => [row, new Map(across.codes.map((c) => [c, []]))]));
+  for (const position of positions) {
+    cells.get(codeAt(rows, position))?.get(codeAt(columns, position))?.push(position);
+  }
+  const table = gridTable(
+    [rows.name, down.codes.map((code) => caption(rows, code))],
+    [columns.name, across.codes.map((code) => caption(columns, code))],
+    (rowIndex, columnIndex) => {
+      const [row, column] = [down.codes[rowIndex], across.codes[columnIndex]];
+      const members = cells.get(row).get(column);
+      const title = [spell(rows, row), spell(columns, column)].flat().join(", ");
+      return members.length > 0 && drawCell(members, title);
+    },
+  );
+  const left = [[down.hidden, "row"], [across.hidden, "column"]].filter(([hidden]) => hidden);
+  const grow = () => pivot({ rows, columns, positions, isAlarming, drawCell }, scale * 4);
+  return expandable(table, left.map((pair) => counted(...pair)).join(" and "), grow);
+}
+
+/** Content with a button that swaps it for a larger version, if anything is left out. */
+function expandable(content, leftOut, grow) {
+  const expand = () => {
+    const larger = grow();
+    box.replaceWith(larger);
+    larger.querySelector(":scope > .more, .cell")?.focus({ preventScroll: true });
+  };
+  const more = leftOut && button(`Show more (${leftOut} left out)`, expand, { class: "more" });
+  const box = h("div", {}, h("div", { class: "scroll" }, content), more);
+  return box;
+}
+
+function gridTable([rowAxis, rowLabels], [columnAxis, columnLabels], cellAt) {
+  const header = (label, scope) => h("th", { scope, title: label }, label);
+  const table = h(
+    "table",
+    { class: "grid", onkeydown: moveInGrid },
+    columnAxis &&
+      h("tr", {}, h("td"), h("th", { scope: "colgroup", colspan: columnLabels.length }, columnAxis)),
+    h("tr", {}, h("th", { class: "axis" }, rowAxis), columnLabels.map((c) => header(c, "col"))),
+    rowLabels.map((label, row) =>
+      h("tr", {}, header(label, "row"), columnLabels.map((_, c) => h("td", {}, cellAt(row, c)))),
+    ),
+  );
+  // A grid is one stop for Tab. The arrow keys move inside it.
+  table.querySelectorAll("button").forEach((cell, index) => (cell.tabIndex = index ? -1 : 0));
+  return table;
+}
+
+function moveInGrid(event) {
+  const [down, right] = ARROWS[event.key] ?? [];
+  if (down === undefined) return;
+  event.preventDefault();
+  let cell = event.target.closest("td");
+  do {
+    cell = event.currentTarget.rows[cell.parentElement.rowIndex + down]?.cells[cell.cellIndex + right];
+  } while (cell && !cell.querySelector("button"));
+  if (!cell) return;
+  event.target.tabIndex = -1;
+  cell.firstChild.tabIndex = 0;
+  cell.firstChild.focus();
+}
+
+/** The two axes to start with: those named, then the largest that fit. The longer goes across. */
+function startingAxes(test, preferred) {
+  const size = (axis) => axis.labels.length - 1;
+  const interest = (axis) => {
+    if (preferred.includes(axis.name)) return 1000 - preferred.indexOf(axis.name);
+    return size(axis) > FIRST_COLUMNS || axis.isHost ? 1.5 : size(axis);
+  };
+  const [first, second = NO_AXIS] = [...test.axes].sort((a, b) => interest(b) - interest(a));
+  const [shorter, longer] = size(first) < size(second) ? [first, second] : [second, first];
+  return size(longer) > FIRST_COLUMNS || longer.isHost ? [longer, shorter] : [shorter, longer];
+}
+
+/** Menus for the two axes, and the view that `draw(rows, columns)` gives for them. */
+function pivotable(test, preferred, draw, heading) {
+  const options = [NO_AXIS, ...test.axes];
+  const chosen = test.axes.length ? startingAxes(test, preferred) : [NO_AXIS, NO_AXIS];
+  const view = h("div", {}, draw(...chosen));
+  const menus = ["Rows", "Columns"].map((name, side) =>
+    choice(name, options.map((axis) => axis.name || "(none)"), options.indexOf(chosen[side]), (index) => {
+      if (index && options[index] === chosen[1 - side]) chosen[1 - side] = chosen[side];
+      chosen[side] = options[index];
+      menus[1 - side].querySelector("select").value = options.indexOf(chosen[1 - side]);
+      view.replaceChildren(draw(...chosen));
+    }),
+  );
+  return h("div", {}, h("div", { class: "controls" }, heading, test.axes.length > 1 && menus), view);
+}
