@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import mmap
-import platform
 import sys
 from contextlib import suppress
 
 from planrunner.core.errors import CallFailed
+from planrunner.host.identity import identify
 from planrunner.host.pages import round_up
 
 
@@ -51,7 +51,7 @@ if sys.platform == "win32":
 
 elif sys.platform == "linux":
     # Python names this flag from 3.13 on.
-    _MAP_NORESERVE = 0x40 if platform.machine().startswith("ppc") else 0x4000
+    _MAP_NORESERVE = 0x40 if identify().arch.startswith("ppc") else 0x4000
 
     def _map(size: int) -> mmap.mmap:
         mapping = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import mmap
 import os
-import platform
 from array import array
 from collections.abc import Callable, Sequence
 
@@ -13,6 +12,7 @@ from planrunner.core.machine import Machine, Node
 from planrunner.host import features
 from planrunner.host.anonymous import AnonymousMemory
 from planrunner.host.environment import gpu_environment
+from planrunner.host.identity import identify
 from planrunner.host.pages import AddressMap, touch_pages
 from planrunner.host.process import process_usage
 from planrunner.host.protocol import Location, Mode, Policy, Usage
@@ -20,18 +20,18 @@ from planrunner.host.protocol import Location, Mode, Policy, Usage
 
 class PortableHost:
     def __init__(self) -> None:
-        system = platform.uname()
+        system = identify()
         cpus = tuple(range(os.cpu_count() or 1))
         self._reason = (
-            f"planrunner has no NUMA support on {system.system} for {system.machine}; "
+            f"planrunner has no NUMA support on {system.os} for {system.arch}; "
             "simulate a machine with --backend sim --topology NAME"
         )
         self._allocations: AddressMap[AnonymousMemory] = AddressMap()
         self.machine = Machine(
-            hostname=system.node,
-            os=system.system.lower(),
-            arch=system.machine,
-            kernel=system.release,
+            hostname=system.hostname,
+            os=system.os,
+            arch=system.arch,
+            kernel=system.kernel,
             page_size=mmap.PAGESIZE,
             nodes=(Node(0, cpus, None, None),),
             cpus=cpus,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import platform
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from planrunner.core.idlist import parse_id_list
 from planrunner.core.machine import Machine, Node
 from planrunner.core.units import KiB
 from planrunner.host.environment import gpu_environment
+from planrunner.host.identity import identify
 from planrunner.host.linux import syscalls
 
 NODES = Path("/sys/devices/system/node")
@@ -24,17 +24,17 @@ _LOCAL_DISTANCE = 10
 
 def describe_machine() -> Machine:
     """Everything but what is blocked, which takes probing."""
-    system = platform.uname()
+    system = identify()
     cpus = _usable_cpus()
     nodes = tuple(map(_read_node, online_nodes())) or (_whole_machine_as_node(cpus),)
     with_memory = [node.id for node in nodes if node.total_bytes != 0]
     allowed = set(allowed_memory_nodes()).intersection(with_memory) or with_memory
     balancing = _number(r"(\d+)", _read("/proc/sys/kernel/numa_balancing"))
     return Machine(
-        hostname=system.node,
-        os="linux",
-        arch=system.machine,
-        kernel=system.release,
+        hostname=system.hostname,
+        os=system.os,
+        arch=system.arch,
+        kernel=system.kernel,
         page_size=syscalls.PAGE_SIZE,
         nodes=nodes,
         cpus=cpus,

@@ -9,7 +9,6 @@ import ctypes
 import errno
 import mmap
 import os
-import platform
 import sys
 from array import array
 from collections.abc import Iterable
@@ -17,6 +16,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from planrunner.core.errors import CallFailed
+from planrunner.host.identity import identify
 from planrunner.host.protocol import Location, Mode, Policy
 
 _ARCHITECTURES = ("x86_64", "aarch64", "ppc64le")
@@ -33,7 +33,7 @@ NUMBERS = {
     call: number
     for call, numbers in _TABLE.items()
     for architecture, number in zip(_ARCHITECTURES, numbers, strict=True)
-    if architecture == platform.machine() and sys.maxsize > 1 << 32
+    if architecture == identify().arch and sys.maxsize > 1 << 32
 }
 """Empty on any other architecture."""
 
