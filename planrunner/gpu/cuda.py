@@ -10,15 +10,17 @@ from cuda.bindings import driver as cu
 from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.machine import Device
 from planrunner.gpu import cuda_terms as terms
-from planrunner.gpu.launch import KernelArguments
+from planrunner.gpu.drivers import nvidia_driver_version
 from planrunner.gpu.locality import gpu_node
+from planrunner.gpu.marshalling import KernelArguments
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
 from planrunner.gpu.vocabulary import EventFlag, HostMallocFlag, HostRegisterFlag
 from planrunner.host.protocol import Host
 
 _NUMA_USER = HostMallocFlag.NUMA_USER.value
-# The driver never sees numa_user, and maps all pinned memory whether or not it is asked to.
-_FLAGS_THE_DRIVER_LOSES = _NUMA_USER | HostMallocFlag.MAPPED.value
+# The driver never sees numa_user. It maps all pinned memory and makes it portable, asked or not,
+# and for a small allocation it reports the flags of the slab that holds it.
+_FLAGS_THE_DRIVER_LOSES = _NUMA_USER | HostMallocFlag.MAPPED.value | HostMallocFlag.PORTABLE.value
 _POINTER_QUERY = [
     cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
     cu.CUpointer_attribute.CU_POINTER_ATTRIBUTE_IS_MANAGED,
@@ -43,10 +45,6 @@ def _driver(call: str, function: Any, *arguments: object) -> Any:
 
 def _text(padded: bytes) -> str:
     return padded.partition(b"\0")[0].decode(errors="replace")
-
-
-def _version(number: int) -> tuple[int, ...]:
-    return number // 1000, number % 1000 // 10
 
 
 class _Thread(threading.local):
@@ -80,8 +78,9 @@ class CudaGpu:
 
     def describe(self) -> Runtime:
         gpus = tuple(map(self._describe_device, range(self.get_device_count())))
-        driver = _driver("hipDriverGetVersion", cu.cuDriverGetVersion)[1]
-        return Runtime("nvidia", _version(cu.CUDA_VERSION), _version(driver), gpus)
+        number = _driver("hipDriverGetVersion", cu.cuDriverGetVersion)[1]
+        cuda = number // 1000, number % 1000 // 10
+        return Runtime("nvidia", cuda, nvidia_driver_version() or cuda, gpus)
 
     def _describe_device(self, device: int) -> Device:
         pci = _text(_driver("hipDeviceGetPCIBusId", cu.cuDeviceGetPCIBusId, 32, device)[1]).lower()
@@ -314,10 +313,20 @@ class CudaGpu:
         return self._get("hipModuleLoad", cu.cuModuleLoad, os.fsencode(path))
 
     def module_get_function(self, module: int, name: str) -> int:
-        return self._get("hipModuleGetFunction", cu.cuModuleGetFunction, module, name.encode())
+        call = "hipModuleGetFunction"
+        return int(self._on_module(call, cu.cuModuleGetFunction, module, name.encode())[1])
 
     def module_unload(self, module: int) -> None:
-        self._call("hipModuleUnload", cu.cuModuleUnload, module)
+        self._on_module("hipModuleUnload", cu.cuModuleUnload, module)
+
+    def _on_module(self, call: str, function: Any, module: int, *arguments: object) -> Any:
+        try:
+            return self._call(call, function, module, *arguments)
+        except CallFailed as failure:
+            # HIP looks a module up, and so a stale one is not found.
+            if module and failure.status == "hipErrorInvalidHandle":
+                raise CallFailed(call, "hipErrorNotFound", "CUDA_ERROR_INVALID_HANDLE") from None
+            raise
 
     def module_launch_kernel(
         self,

@@ -6,6 +6,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.gpu.marshalling import pool_cell
 from planrunner.gpu.vocabulary import (
     POOL_ATTRIBUTES,
     POOL_REUSE_ATTRIBUTES,
@@ -19,6 +20,9 @@ _LAST_SHARED_STATUS = 910
 """Up to this number, a status that both define means the same in both."""
 
 _NEAREST_STATUSES = {
+    # Our contexts are never destroyed, so these two come from reading a stale stream or event.
+    "CUDA_ERROR_CONTEXT_IS_DESTROYED": "hipErrorInvalidHandle",
+    "CUDA_ERROR_INVALID_CONTEXT": "hipErrorInvalidHandle",
     "CUDA_ERROR_HARDWARE_STACK_ERROR": "hipErrorLaunchFailure",
     "CUDA_ERROR_ILLEGAL_INSTRUCTION": "hipErrorLaunchFailure",
     "CUDA_ERROR_INVALID_ADDRESS_SPACE": "hipErrorIllegalAddress",
@@ -42,26 +46,30 @@ _AMD_ONLY_FLAGS: dict[type[IntFlag], int] = {
 }
 
 CUDA_POOL_ATTRIBUTES = {
-    name: cu.CUmemPool_attribute[f"CU_MEMPOOL_ATTR_{name.upper()}"] for name in POOL_ATTRIBUTES
+    name: getattr(cu.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_{name.upper()}")
+    for name in POOL_ATTRIBUTES
 }
 
 
 def failure(call: str, status: Any) -> CallFailed:
-    """A failed call under HIP's names. Where HIP has no such status, the detail has CUDA's."""
+    """A failed call under HIP's names. Where CUDA's status is another, the detail has it."""
+    if status.name in _NEAREST_STATUSES:
+        return CallFailed(call, _NEAREST_STATUSES[status.name], status.name)
     if status <= _LAST_SHARED_STATUS and status in STATUSES:
         return CallFailed(call, STATUSES[status])
-    return CallFailed(call, _NEAREST_STATUSES.get(status.name, "hipErrorUnknown"), status.name)
+    return CallFailed(call, "hipErrorUnknown", status.name)
 
 
 def device_attribute(name: str) -> Any:
     spelling = f"CU_DEVICE_ATTRIBUTE_{_RENAMED_ATTRIBUTES.get(name, name).upper()}"
-    if spelling not in cu.CUdevice_attribute.__members__:
+    if not hasattr(cu.CUdevice_attribute, spelling):
         raise Unsupported(f"NVIDIA GPUs have no attribute {name}")
-    return cu.CUdevice_attribute[spelling]
+    return getattr(cu.CUdevice_attribute, spelling)
 
 
 def pool_value(attribute: str, value: int) -> Any:
-    return value if attribute in POOL_REUSE_ATTRIBUTES else cu.cuuint64_t(value)
+    number = pool_cell(attribute, value).value
+    return number if attribute in POOL_REUSE_ATTRIBUTES else cu.cuuint64_t(number)
 
 
 def require_flags(kind: type[IntFlag], flags: int) -> None:

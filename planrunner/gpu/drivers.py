@@ -46,6 +46,16 @@ def why_no_device(
     return "check that the driver is loaded, and that this runtime supports it and the GPU"
 
 
+def nvidia_driver_version(root: Path = Path("/")) -> tuple[int, ...]:
+    """The release, such as 580.178.04, which CUDA does not tell. Empty where the system doesn't."""
+    try:
+        banner = (root / "proc/driver/nvidia/version").read_text("ascii", "replace")
+    except OSError:
+        return ()
+    release = re.search(r" (\d+(?:\.\d+)+) ", banner.partition("\n")[0])
+    return tuple(map(int, release[1].split("."))) if release else ()
+
+
 def _device_file_problem(name: str, root: Path) -> str | None:
     control, gpus = root / _CONTROL_FILES[name], _gpu_files(name, root)
     if not control.exists():

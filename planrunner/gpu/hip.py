@@ -10,15 +10,10 @@ import rocm.bindings.hip
 from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.machine import Device
 from planrunner.gpu.hiprtc import compile_source
-from planrunner.gpu.launch import KernelArguments
 from planrunner.gpu.locality import gpu_node
+from planrunner.gpu.marshalling import KernelArguments, pool_cell
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
-from planrunner.gpu.vocabulary import (
-    DEVICE_ATTRIBUTES,
-    POOL_ATTRIBUTES,
-    POOL_REUSE_ATTRIBUTES,
-    STATUSES,
-)
+from planrunner.gpu.vocabulary import DEVICE_ATTRIBUTES, POOL_ATTRIBUTES, STATUSES
 from planrunner.host.protocol import Host
 
 hip: Any = rocm.bindings.hip  # Its stubs have no types.
@@ -66,13 +61,6 @@ def _get(function: Any, *arguments: object) -> int:
 def _version(function: Any) -> tuple[int, ...]:
     number = _get(function)
     return number // 10_000_000, number // 100_000 % 100, number % 100_000
-
-
-def _pool_value(attribute: str, value: int = 0) -> ctypes.c_int32 | ctypes.c_uint64:
-    cell = ctypes.c_int32(value) if attribute in POOL_REUSE_ATTRIBUTES else ctypes.c_uint64(value)
-    if cell.value != value:
-        raise PlanMistake(f"{value} is out of range for {attribute}")
-    return cell
 
 
 class HipGpu:
@@ -258,11 +246,11 @@ class HipGpu:
     # The value goes by its address. Given a ctypes pointer, hip-python would pass the pointer's.
 
     def mem_pool_set_attribute(self, pool: int, attribute: str, value: int) -> None:
-        cell = _pool_value(attribute, value)
+        cell = pool_cell(attribute, value)
         _call(hip.hipMemPoolSetAttribute, pool, _POOL_ATTRIBUTES[attribute], ctypes.addressof(cell))
 
     def mem_pool_get_attribute(self, pool: int, attribute: str) -> int:
-        cell = _pool_value(attribute)
+        cell = pool_cell(attribute)
         _call(hip.hipMemPoolGetAttribute, pool, _POOL_ATTRIBUTES[attribute], ctypes.addressof(cell))
         return cell.value
 

@@ -39,10 +39,10 @@ class Rig:
         self._host = host
         self._cleanup = cleanup
         self._holds = []
-        self._module = self._keep(gpu.module_load_data(image), gpu.module_unload)
-        # All at once: CUDA loads a kernel on first mention, which can wait for a held stream.
+        # Loaded now, because on CUDA a load waits for every held stream.
+        module = self._keep(gpu.module_load_data(image), gpu.module_unload)
         self._kernels = {
-            name: gpu.module_get_function(self._module, name) for name in (*SIGNATURES, HOLD)
+            name: gpu.module_get_function(module, name) for name in (*SIGNATURES, HOLD)
         }
 
     def _keep(self, handle, release):

@@ -1,4 +1,6 @@
 import random
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 
@@ -8,6 +10,7 @@ from planrunner.core.units import MiB
 from planrunner.gpu.protocol import PointerAttributes
 from planrunner.gpu.vocabulary import HostMallocFlag as Flag
 from planrunner.gpu.vocabulary import HostRegisterFlag
+from planrunner.host.protocol import Mode, Policy
 from tests.gpu.conformance.rig import floats, gives
 
 SIZE = 2 * MiB
@@ -27,8 +30,10 @@ IMPOSSIBLE_SIZE = 1 << 50
     ],
     ids=hex,
 )
-def test_pinned_memory_reports_the_flags_it_was_given(gpu, rig, flags):
-    address = rig.pinned(SIZE, flags)
+@pytest.mark.parametrize("size", [8192, SIZE])
+def test_pinned_memory_reports_the_flags_it_was_given(gpu, rig, flags, size):
+    rig.pinned(size)  # CUDA puts small allocations in the slab of an earlier one.
+    address = rig.pinned(size, flags)
     assert gpu.host_get_flags(address) == flags
     assert gpu.host_get_flags(address + 4096) == flags
     assert gpu.pointer_get_attributes(address) == PointerAttributes("host", 0)
@@ -42,6 +47,25 @@ def test_coherence_flags_exclude_each_other_on_amd_and_are_unsupported_on_nvidia
     assert gpu.host_get_flags(rig.pinned(SIZE, Flag.NON_COHERENT)) == Flag.NON_COHERENT
     with gives("hipHostMalloc", "hipErrorInvalidValue"):
         gpu.host_malloc(SIZE, Flag.COHERENT | Flag.NON_COHERENT)
+
+
+def test_numa_user_follows_the_threads_policy_and_all_else_the_gpus_node(gpu, rig, host, backend):
+    if backend == "cuda":
+        pytest.skip("NVIDIA promises no node")
+    if reasons := host.machine.blocked.values():
+        pytest.skip(next(iter(reasons)))
+
+    def nodes_of_pinned(device, bound_to, flags):
+        gpu.set_device(device)
+        host.set_policy(Policy(Mode.BIND, (bound_to,)))
+        return set(host.page_nodes(rig.pinned(SIZE, flags), SIZE))
+
+    usable = host.machine.memory_nodes
+    with ThreadPoolExecutor(1) as thread:  # The policy ends with it.
+        for (device, about), node in product(enumerate(gpu.describe().gpus), usable):
+            assert thread.submit(nodes_of_pinned, device, node, Flag.NUMA_USER).result() == {node}
+            if about.node in usable:
+                assert thread.submit(nodes_of_pinned, device, node, 0).result() == {about.node}
 
 
 def test_no_bytes_are_a_null_pointer_and_a_null_pointer_can_be_freed(gpu):

@@ -20,7 +20,7 @@ static Work* queue;  // All unfinished work of all streams, oldest first.
 int find_stream(Stream** handle) {
     if (!*handle) return *handle = &null_streams[current_device], SUCCESS;
     EACH(stream, streams) if (stream == *handle && !stream->destroyed) return SUCCESS;
-    return CONTEXT_IS_DESTROYED;
+    return INVALID_HANDLE;
 }
 
 // A stream follows itself. A device's null stream and its blocking streams follow each other.

@@ -1,12 +1,21 @@
-"""A kernel's arguments, in the two layouts that HIP and CUDA launch from."""
+"""Values that HIP and CUDA take by address, laid out as C has them."""
 
 import ctypes
 from array import array
 from collections.abc import Sequence
 
+from planrunner.core.errors import PlanMistake
 from planrunner.gpu.protocol import PassAs
+from planrunner.gpu.vocabulary import POOL_REUSE_ATTRIBUTES
 
 _BUFFER_POINTER, _BUFFER_SIZE = 1, 2
+
+
+def pool_cell(attribute: str, value: int = 0) -> ctypes.c_int32 | ctypes.c_uint64:
+    cell = ctypes.c_int32(value) if attribute in POOL_REUSE_ATTRIBUTES else ctypes.c_uint64(value)
+    if cell.value != value:
+        raise PlanMistake(f"{value} is out of range for {attribute}")
+    return cell
 
 
 class KernelArguments:

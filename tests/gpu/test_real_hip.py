@@ -1,0 +1,117 @@
+"""AMD's own libraries, on a machine with no GPU, and hip-python's own constants."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from planrunner.gpu import vocabulary
+from tests.gpu.child import printed_by
+from tests.support.needs import CACHE, ROOT, need
+
+hip = pytest.importorskip("rocm.bindings.hip", reason="hip-python has no wheel for this platform")
+
+COMPILE = """
+from planrunner.gpu.hiprtc import compile_source
+from planrunner.gpu.kernels import builtin_source
+"""
+
+
+def over_rocm(code):
+    rocm = CACHE / "rocm"
+    need((rocm / "lib/libamdhip64.so").exists(), "conda-forge's hip-runtime-amd")
+    # The variable hides the GPUs of a machine that has some.
+    hidden = {"ROCR_VISIBLE_DEVICES": ""} if Path("/dev/kfd").exists() else {}
+    return printed_by(code, ROCM_PATH=rocm, **hidden)
+
+
+def test_with_no_gpu_the_runtime_does_not_open_and_says_what_to_do():
+    printed = over_rocm("attempt(open_runtime, 'hip', host)")
+    assert re.match(
+        r"NoRuntime: HIP found no GPU: .*(load AMD's kernel driver|unset that)", printed
+    )
+
+
+def test_with_no_gpu_a_call_gives_no_device():
+    code = "from planrunner.gpu.hip import HipGpu; attempt(HipGpu(host).host_malloc, 4096, 0)"
+    assert over_rocm(code) == "CallFailed: hipHostMalloc gave hipErrorNoDevice"
+
+
+@pytest.mark.parametrize(
+    ("arch", "elf_machine"), [("gfx90a:sramecc+:xnack-", 0x3F), ("gfx942", 0x4C)]
+)
+def test_the_built_in_kernels_compile(arch, elf_machine, tmp_path):
+    path = tmp_path / "image"
+    compiled = f"compile_source(builtin_source(), 'builtin.hip', {arch!r})"
+    over_rocm(f"{COMPILE}open({str(path)!r}, 'wb').write({compiled})")
+    image = path.read_bytes()
+    assert (image[:4], image[48]) == (b"\x7fELF", elf_machine)
+    for kernel in b"copy", b"add", b"fill", b"hold":
+        assert kernel + b".kd\0" in image
+
+
+def test_the_source_that_conformance_takes_for_a_users_compiles():
+    code = """
+from tests.gpu.conformance.test_modules import USERS_KERNEL
+print(b"mixed.kd" in compile_source(USERS_KERNEL, "mixed.hip", "gfx942"))
+"""
+    assert over_rocm(COMPILE + code) == "True"
+
+
+def test_a_compile_error_carries_the_log():
+    source = "__global__ void k() {\n  oops = 1;\n}"
+    printed = over_rocm(f"{COMPILE}attempt(compile_source, {source!r}, 'mine.hip', 'gfx90a')")
+    assert printed.startswith("CompileFailed")
+    assert "mine.hip:2:3: error: use of undeclared identifier 'oops'" in printed
+
+
+def test_an_unknown_architecture_is_an_error_and_not_a_segfault():
+    printed = over_rocm(f"{COMPILE}attempt(compile_source, '', 'empty.hip', 'gfx9999')")
+    assert printed.startswith("CompileFailed: this hiprtc does not know the architecture 'gfx9999'")
+
+
+@pytest.mark.parametrize(("library", "least"), [("hip", 50), ("hiprtc", 7)])
+def test_the_real_library_has_every_function_that_the_backend_calls(library, least):
+    source = (ROOT / f"planrunner/gpu/{library}.py").read_text()
+    names = set(re.findall(rf"\b{library}\.({library}\w+)", source))
+    code = f"""
+from rocm.bindings import {library} as library
+calls = [name for name in {names} if not isinstance(getattr(library, name), type)]
+print(len(calls) >= {least}, [name for name in calls if not library.has_symbol(name)])
+"""
+    assert over_rocm(code) == "True []"
+
+
+@pytest.mark.parametrize(
+    ("flags", "prefix"),
+    [
+        (vocabulary.HostMallocFlag, "hipHostMalloc"),
+        (vocabulary.HostRegisterFlag, "hipHostRegister"),
+        (vocabulary.StreamFlag, "hipStream"),
+        (vocabulary.EventFlag, "hipEvent"),
+    ],
+)
+def test_flags_have_hips_values(flags, prefix):
+    for name, flag in flags.__members__.items():
+        spelling = prefix + name.title().replace("_", "")
+        if spelling == "hipHostRegisterCoarseGrained":
+            spelling = "hipExtHostRegisterCoarseGrained"
+        assert getattr(hip, spelling) & 0xFFFF_FFFF == flag, spelling
+
+
+def test_statuses_have_hips_numbers_and_none_is_missing():
+    numbers = {name: number for number, name in vocabulary.STATUSES.items()}
+    numbers |= {alias: numbers[name] for alias, name in vocabulary.STATUS_ALIASES.items()}
+    hips = {name: int(status) for name, status in hip.hipError_t.__members__.items()}
+    assert numbers == {k: v for k, v in hips.items() if k not in ("hipSuccess", "hipErrorTbd")}
+
+
+def test_attributes_are_hips_in_snake_case():
+    def letters(enum):
+        return {
+            re.sub("^hip(DeviceAttribute|MemPool(Attr)?)", "", n).lower() for n in enum.__members__
+        }
+
+    assert {n.replace("_", "") for n in vocabulary.POOL_ATTRIBUTES} == letters(hip.hipMemPoolAttr)
+    ours = {name.replace("_", "") for name in vocabulary.DEVICE_ATTRIBUTES}
+    assert ours < letters(hip.hipDeviceAttribute_t)
