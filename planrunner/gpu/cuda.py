@@ -1,15 +1,15 @@
 """NVIDIA's driver API, through cuda-bindings, made to behave as HIP does."""
 
 import os
-import threading
 from collections.abc import Sequence
 from typing import Any
 
 from cuda.bindings import driver as cu
 
-from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
+from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device
 from planrunner.gpu import cuda_terms as terms
+from planrunner.gpu.cuda_contexts import Contexts, call_driver
 from planrunner.gpu.drivers import nvidia_driver_version
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments
@@ -28,70 +28,41 @@ _POINTER_QUERY = [
 ]
 
 
-def _driver(call: str, function: Any, *arguments: object) -> Any:
-    """Make a driver call on behalf of HIP's `call`. Gives the status and then the outputs."""
-    try:
-        result = function(*arguments)
-    except RuntimeError as error:
-        if "not found" not in str(error):
-            raise
-        raise Unsupported(f"this NVIDIA driver has no {function.__name__}; update it") from None
-    except OverflowError:
-        raise PlanMistake(f"an argument of {call} is out of range") from None
-    if result[0]:
-        raise terms.failure(call, result[0])
-    return result
-
-
 def _text(padded: bytes) -> str:
     return padded.partition(b"\0")[0].decode(errors="replace")
 
 
-class _Thread(threading.local):
-    has_context = False
-
-
 class CudaGpu:
-    """A device is its primary context. A thread enters device 0's when it first needs one."""
+    """Each method is one call of the driver, but where a comment says how HIP differs."""
 
     def __init__(self, host: Host) -> None:
-        _driver("hipInit", cu.cuInit, 0)
         self._host = host
-        self._thread = _Thread()
-        self._contexts: dict[int, Any] = {}
+        self._contexts = Contexts()
+        self._call = self._contexts.call
         self._pinned: dict[int, tuple[int, int]] = {}
         """The size and HIP flags of each pinned range, by its address."""
-
-    def _call(self, call: str, function: Any, *arguments: object) -> Any:
-        if not self._thread.has_context:
-            self.set_device(0)
-        return _driver(call, function, *arguments)
 
     def _get(self, call: str, function: Any, *arguments: object) -> int:
         return int(self._call(call, function, *arguments)[1])
 
-    def _context(self, call: str, device: int) -> Any:
-        # Threads that race here get the same context, which is never released.
-        if device not in self._contexts:
-            self._contexts[device] = _driver(call, cu.cuDevicePrimaryCtxRetain, device)[1]
-        return self._contexts[device]
-
     def describe(self) -> Runtime:
         gpus = tuple(map(self._describe_device, range(self.get_device_count())))
-        number = _driver("hipDriverGetVersion", cu.cuDriverGetVersion)[1]
+        number = call_driver("hipDriverGetVersion", cu.cuDriverGetVersion)[1]
         cuda = number // 1000, number % 1000 // 10
         return Runtime("nvidia", cuda, nvidia_driver_version() or cuda, gpus)
 
     def _describe_device(self, device: int) -> Device:
-        pci = _text(_driver("hipDeviceGetPCIBusId", cu.cuDeviceGetPCIBusId, 32, device)[1]).lower()
+        pci = _text(
+            call_driver("hipDeviceGetPCIBusId", cu.cuDeviceGetPCIBusId, 32, device)[1]
+        ).lower()
         major = self.device_get_attribute("compute_capability_major", device)
         minor = self.device_get_attribute("compute_capability_minor", device)
         return Device(
-            name=_text(_driver("hipDeviceGetName", cu.cuDeviceGetName, 256, device)[1]),
+            name=_text(call_driver("hipDeviceGetName", cu.cuDeviceGetName, 256, device)[1]),
             arch=f"sm_{major}{minor}",
             pci=pci or None,
             node=gpu_node(self._host, pci, self._nearest_node(device)),
-            total_bytes=_driver("hipDeviceTotalMem", cu.cuDeviceTotalMem, device)[1],
+            total_bytes=call_driver("hipDeviceTotalMem", cu.cuDeviceTotalMem, device)[1],
             supports_pools=bool(self.device_get_attribute("memory_pools_supported", device)),
         )
 
@@ -102,7 +73,7 @@ class CudaGpu:
             return None
 
     def initialise_device(self, device: int) -> None:
-        self._context("hipSetDevice", device)
+        self._contexts.prepare(device)
 
     def compile(self, source: str, name: str, arch: str) -> bytes:
         from planrunner.gpu.nvrtc import compile_source
@@ -112,19 +83,20 @@ class CudaGpu:
     # Devices
 
     def set_device(self, device: int) -> None:
-        _driver("hipSetDevice", cu.cuCtxSetCurrent, self._context("hipSetDevice", device))
-        self._thread.has_context = True
+        self._contexts.enter(device)
 
     def get_device(self) -> int:
         return self._get("hipGetDevice", cu.cuCtxGetDevice)
 
     def get_device_count(self) -> int:
-        return int(_driver("hipGetDeviceCount", cu.cuDeviceGetCount)[1])
+        return int(call_driver("hipGetDeviceCount", cu.cuDeviceGetCount)[1])
 
     def device_get_attribute(self, attribute: str, device: int) -> int:
         which = terms.device_attribute(attribute)
         try:
-            return int(_driver("hipDeviceGetAttribute", cu.cuDeviceGetAttribute, which, device)[1])
+            return int(
+                call_driver("hipDeviceGetAttribute", cu.cuDeviceGetAttribute, which, device)[1]
+            )
         except CallFailed as failure:
             # A bad device has a status of its own, so this one is about the attribute.
             if failure.status == "hipErrorInvalidValue":
@@ -135,7 +107,9 @@ class CudaGpu:
         self._call("hipDeviceSynchronize", cu.cuCtxSynchronize)
 
     def device_can_access_peer(self, device: int, peer: int) -> bool:
-        return bool(_driver("hipDeviceCanAccessPeer", cu.cuDeviceCanAccessPeer, device, peer)[1])
+        return bool(
+            call_driver("hipDeviceCanAccessPeer", cu.cuDeviceCanAccessPeer, device, peer)[1]
+        )
 
     def device_enable_peer_access(self, peer: int) -> None:
         call = "hipDeviceEnablePeerAccess"
@@ -146,9 +120,10 @@ class CudaGpu:
         self._call(call, cu.cuCtxDisablePeerAccess, self._peer_context(call, peer))
 
     def _peer_context(self, call: str, peer: int) -> Any:
-        if not _driver(call, cu.cuDeviceCanAccessPeer, self.get_device(), peer)[1]:
+        # HIP has one status for every GPU that is no peer, the current one included.
+        if not call_driver(call, cu.cuDeviceCanAccessPeer, self.get_device(), peer)[1]:
             raise CallFailed(call, "hipErrorInvalidDevice")
-        return self._context(call, peer)
+        return self._contexts.of(peer, call)
 
     def mem_get_info(self) -> tuple[int, int]:
         _, free, total = self._call("hipMemGetInfo", cu.cuMemGetInfo)
@@ -205,14 +180,14 @@ class CudaGpu:
     def memcpy(self, dst: int, src: int, size: int) -> None:
         self._call("hipMemcpy", cu.cuMemcpy, dst, src, size)
         # The driver returns once pageable memory is staged. HIP returns once it has arrived.
-        _driver("hipMemcpy", cu.cuStreamSynchronize, 0)
+        call_driver("hipMemcpy", cu.cuStreamSynchronize, 0)
 
     def memcpy_async(self, dst: int, src: int, size: int, stream: int) -> None:
         self._call("hipMemcpyAsync", cu.cuMemcpyAsync, dst, src, size, stream)
 
     def memcpy_peer(self, dst: int, dst_device: int, src: int, src_device: int, size: int) -> None:
         call = "hipMemcpyPeer"
-        to, origin = self._context(call, dst_device), self._context(call, src_device)
+        to, origin = self._contexts.of(dst_device, call), self._contexts.of(src_device, call)
         self._call(call, cu.cuMemcpyPeer, dst, to, src, origin, size)
 
     def memset(self, address: int, byte: int, size: int) -> None:

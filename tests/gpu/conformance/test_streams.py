@@ -54,6 +54,16 @@ def test_a_held_stream_does_not_delay_a_copy_on_another(gpu, rig):
         gpu.stream_query(held)
 
 
+def test_making_many_streams_does_not_wait_for_a_held_one(gpu, rig):
+    gpu.initialise_device(0)
+    held = rig.stream()
+    rig.hold(held)
+    for _ in range(200):
+        rig.stream()
+    with gives("hipStreamQuery", "hipErrorNotReady"):
+        gpu.stream_query(held)
+
+
 def test_the_null_stream_waits_for_a_blocking_stream(gpu, rig):
     stream, event = rig.stream(0), rig.event()
     release = rig.hold(stream)
