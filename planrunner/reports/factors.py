@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from operator import and_
 
+from planrunner.reports.findings import Condition, Finding
 from planrunner.reports.results import TestResults
 from planrunner.reports.tally import ERROR, FAILED, FLAKY, PASSED
 from planrunner.reports.wording import label_order, listing, magnitude
@@ -28,55 +29,6 @@ Mask = bytes
 _IS_BAD = bytes(outcome in (FAILED, ERROR) for outcome in range(256))
 _IS_EVIDENCE = bytes(outcome in (FAILED, ERROR, FLAKY, PASSED) for outcome in range(256))
 _NOT = bytes([1]) + bytes(255)
-
-
-@dataclass(frozen=True)
-class Condition:
-    axis: str
-    labels: frozenset[str]
-    text: str
-    striking: bool
-    """Whether chance is an unlikely reason for the failures to meet it."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    conditions: tuple[Condition, ...]
-    """None at all means that every case failed."""
-    failures: int
-    """How many failures meet the conditions."""
-    out_of: int
-    passed: int
-    """How many passes meet them too."""
-    tests: tuple[str, ...] = ()
-    host: str | None = None
-
-    @property
-    def scope(self) -> str:
-        tests = self.tests[0] if len(self.tests) == 1 else f"across {len(self.tests)} tests"
-        return f"{tests} on {self.host}" if self.host else tests
-
-    @property
-    def subject(self) -> str:
-        if not self.conditions:
-            return f"all {self.failures:,} cases that ran failed"
-        if self.out_of == 1:
-            return "the only failure has"
-        if self.failures == self.out_of:
-            return f"all {self.failures:,} failures have"
-        return f"{self.failures:,} of {self.out_of:,} failures have"
-
-    @property
-    def caveat(self) -> str:
-        if not self.conditions:
-            return ", so no axis explains it"
-        if not self.passed:
-            return ", and no such case passed"
-        return f", but {self.passed:,} such case{'s' if self.passed > 1 else ''} passed"
-
-    def __str__(self) -> str:
-        conditions = " and ".join(condition.text for condition in self.conditions)
-        return f"{self.subject} {conditions}".rstrip() + self.caveat
 
 
 @dataclass
@@ -100,14 +52,14 @@ def common_factors(
     """What holds across the failing tests, then in each. With `host`, on that host alone."""
     fleet = host_names if host is None and len(host_names) > 1 else ()
     failing = [test for test in tests if (test.axes or fleet) and test.tally(host).bad]
-    groups = [[test] for test in failing]
+    explained = [([test], _explain(_gather([test], host, fleet))) for test in failing]
     if len(failing) > 1:
-        groups.insert(0, failing)
+        explained.insert(0, (failing, _shared_cause(_gather(failing, host, fleet))))
     name = None if host is None else host_names[host]
     return [
         replace(finding, tests=tuple(test.id for test in group), host=name)
-        for group in groups
-        for finding in _explain(_gather(group, host, fleet))
+        for group, findings in explained
+        for finding in findings
     ]
 
 
@@ -136,23 +88,44 @@ def _explain(evidence: _Evidence) -> list[Finding]:
     return ([whole] if whole else []) + _separate_causes(evidence)
 
 
+def _shared_cause(evidence: _Evidence) -> list[Finding]:
+    """A loose list of labels would only join up what the tests' own findings say better."""
+    whole = _describe(evidence, evidence.bad) if 0 in evidence.bad else None
+    if whole and (not whole.passed or any(len(c.labels) == 1 for c in whole.conditions)):
+        return [whole]
+    return []
+
+
 def _describe(evidence: _Evidence, chosen: Mask) -> Finding | None:
     """The tightest conditions that all the chosen failures meet, if they say anything."""
-    candidates = (_condition(axis, column, chosen) for axis, column in evidence.columns.items())
-    conditions = [condition for condition in candidates if condition]
+    found = (_condition(axis, column, chosen) for axis, column in evidence.columns.items())
+    candidates = [condition for condition in found if condition]
+    tightest = _finding(evidence, candidates)
+    if not tightest.passed and _is_a_pattern(tightest, len(evidence.bad)):
+        return tightest
+    finding = _finding(evidence, [c for c in candidates if c.striking or len(c.labels) == 1])
+    return finding if any(condition.striking for condition in finding.conditions) else None
+
+
+def _finding(evidence: _Evidence, conditions: list[Condition]) -> Finding:
     passed = evidence.passes(conditions)
     # Where one axis depends on another, a list of labels may merely follow from the real cause.
     for wide in sorted((c for c in conditions if len(c.labels) > 1), key=lambda c: -len(c.labels)):
         others = [condition for condition in conditions if condition is not wide]
         if evidence.passes(others) == passed:
             conditions = others
-    # A lone failure shares its whole row with itself, which explains nothing.
-    exact = not passed and (chosen.count(1) > 1 or len(conditions) == 1)
-    if not exact and not any(condition.striking for condition in conditions):
-        return None
-    conditions.sort(key=lambda condition: len(condition.labels) > 1)
+    narrow_first = sorted(conditions, key=lambda condition: len(condition.labels) > 1)
     failures = evidence.meeting(conditions, evidence.bad).count(1)
-    return Finding(tuple(conditions), failures, evidence.bad.count(1), passed)
+    return Finding(tuple(narrow_first), failures, evidence.bad.count(1), passed)
+
+
+def _is_a_pattern(finding: Finding, cases: int) -> bool:
+    """Whether conditions that no pass meets do more than list the failures one by one."""
+    conditions = finding.conditions
+    if all(len(condition.labels) == 1 for condition in conditions):
+        return finding.failures > 1 or len(conditions) == 1
+    ways = sum(condition.ways for condition in conditions)
+    return ways - _log_choose(cases, finding.failures) < _COINCIDENCE
 
 
 def _condition(axis: str, column: Sequence[str | None], chosen: Mask) -> Condition | None:
@@ -166,19 +139,21 @@ def _condition(axis: str, column: Sequence[str | None], chosen: Mask) -> Conditi
         return None
     share = sum(cases[label] for label in labels) / len(column)
     text, ways = _spell(axis, labels, spared, everywhere=None not in cases)
-    striking = ways + chosen.count(1) * math.log(share) < _COINCIDENCE
-    return Condition(axis, labels, text, striking) if striking or len(labels) == 1 else None
+    chance = ways + chosen.count(1) * math.log(share)
+    # Scattered failures spare some label of some axis quite often, so a list needs more proof.
+    limit = _COINCIDENCE if len(labels) == 1 else 2 * _COINCIDENCE
+    return Condition(axis, labels, text, ways, striking=chance < limit)
 
 
 def _spell(
     axis: str, labels: frozenset[str], spared: set[str], everywhere: bool
 ) -> tuple[str, float]:
-    """Word a condition, and give the logarithm of how many others of its form there are."""
+    """Give a condition's text and its `ways`."""
     total = len(labels) + len(spared)
     ordered = sorted(labels, key=label_order)
     if len(labels) > 2 and (bound := _threshold(ordered, spared)):
         return axis + bound, math.log(2 * total)
-    ways = math.lgamma(total + 1) - math.lgamma(len(labels) + 1) - math.lgamma(len(spared) + 1)
+    ways = _log_choose(total, len(labels))
     if everywhere and len(labels) > 3 and len(spared) < min(len(labels), _MOST_LABELS_NAMED):
         others = listing(sorted(spared, key=label_order), _MOST_LABELS_NAMED, "or")
         return f"{axis} other than {others}", ways
@@ -224,6 +199,10 @@ def _worst_label(evidence: _Evidence, left: Mask) -> Finding | None:
     if best is None or best[0] < 2:
         return None
     _, axis, label = best
-    condition = Condition(axis, frozenset([label]), f"{axis}={label}", striking=True)
+    condition = Condition(axis, frozenset([label]), f"{axis}={label}")
     failures = evidence.meeting([condition], evidence.bad).count(1)
     return Finding((condition,), failures, evidence.bad.count(1), 0)
+
+
+def _log_choose(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)

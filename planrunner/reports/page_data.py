@@ -21,7 +21,7 @@ from planrunner.reports.summary import Summary
 from planrunner.reports.tally import OUTCOMES
 from planrunner.reports.wording import first_line
 
-_NOTES_PER_BLOCK = 256
+_NOTES_PER_BLOCK = 128
 _ROOM_FOR_FAILURES = 16_000_000
 _ROOM_FOR_OTHERS = 4_000_000
 _LONGEST_TEXT = 20_000
@@ -119,7 +119,7 @@ def _test(test: TestResults) -> Json:
         "axes": [
             {
                 "name": one_line(name),
-                "labels": _pack(_lines(axis.labels[1:])),
+                "labels": _pack(one_line(axis.spelled).encode()),
                 "codes": _column(axis.codes),
             }
             for name, axis in test.axes.items()
@@ -148,11 +148,6 @@ def _series(series: Series) -> Json:
             "highs": _column(series.highs),
         },
     }
-
-
-def _lines(labels: list[str | None]) -> bytes:
-    """Ids escape commas inside labels, so a comma can part them."""
-    return one_line(",".join(label or "" for label in labels)).encode()
 
 
 def _column(values: array[int] | array[float]) -> tuple[str, str]:

@@ -10,17 +10,33 @@ from dataclasses import dataclass, field
 from planrunner.core.records import CaseRecord, Metric, TestOutline
 from planrunner.reports.tally import Tally, outcome_of
 
+_MOST_LABELS_INDEXED = 4096
+
 
 class Axis:
-    """Each case's label on one axis. Code 0, whose label is None, is for cases without it."""
+    """Each case's label on one axis. Code 0, whose label is None, is for cases without it.
+
+    An index of 100,000 labels would outweigh everything else, so on so long an axis a label gets a
+    new code each time it comes.
+    """
 
     def __init__(self, earlier_cases: int) -> None:
-        self.code_of: dict[str | None, int] = {None: 0}
         self.codes = array("I", [0]) * earlier_cases
+        self.index: dict[str | None, int] = {None: 0}
+        self._spelled = bytearray()
+        self._last_code = 0
 
     @property
-    def labels(self) -> list[str | None]:
-        return list(self.code_of)
+    def spelled(self) -> str:
+        """The labels in the order of their codes, parted by commas, which no label contains."""
+        return self._spelled.decode(errors="surrogatepass")
+
+    def new_code(self, label: str | None) -> int:
+        self._spelled += f",{label}".encode(errors="surrogatepass")
+        self._last_code += 1
+        if self._last_code < _MOST_LABELS_INDEXED:
+            self.index[label] = self._last_code
+        return self._last_code
 
 
 @dataclass
@@ -68,8 +84,9 @@ class TestResults:
         if names not in self.shape_of:
             self._add_shape(names)
         for name, axis in self.axes.items():
-            code_of = axis.code_of
-            axis.codes.append(code_of.setdefault(labels.get(name), len(code_of)))
+            label = labels.get(name)
+            code = axis.index.get(label)
+            axis.codes.append(axis.new_code(label) if code is None else code)
         for name, metric in case.metrics.items():
             self._add_metric(name, metric)
         self.shapes.append(self.shape_of[names])
@@ -93,7 +110,7 @@ class TestResults:
         return not self.tally().bad
 
     def column(self, axis: str, host: int | None = None) -> list[str | None]:
-        labels = self.axes[axis].labels
+        labels = [None, *self.axes[axis].spelled.split(",")[1:]]
         return list(map(labels.__getitem__, self.axes[axis].codes[self.span(host)]))
 
     def _add_shape(self, names: tuple[str, ...]) -> None:

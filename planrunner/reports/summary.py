@@ -20,7 +20,7 @@ from planrunner.reports.tally import FLAKY, Tally
 from planrunner.reports.wording import listing
 
 if TYPE_CHECKING:
-    from planrunner.reports.factors import Finding
+    from planrunner.reports.findings import Finding
     from planrunner.reports.fleet import Fleet
 
 _MOST_EXAMPLES = 10
@@ -139,7 +139,8 @@ class Summary:
 
         tests = [test for test in self.tests.values() if test.id != RUNNER_TEST]
         names = [host.name for host in self.hosts]
-        failing = [h for h in self.fleet.standings if h.tally.bad] if self.fleet else []
+        standings = self.fleet.standings if self.fleet else []
+        failing = [h for h in standings if h.tally.bad > len(self.hosts[h.index].gaps)]
         if not 0 < len(failing) <= _MOST_HOSTS_EXPLAINED:
             return common_factors(tests, names)
         # A few bad hosts probably have a fault each. Many probably share one.

@@ -12,7 +12,8 @@ _INTEGER = re.compile(r"-?[0-9]{1,30}")
 
 def figure(value: float, unit: str = "") -> str:
     """Three significant digits, or a whole number."""
-    text = f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
+    whole = abs(value) < 1e15 and (abs(value) >= 99.95 or value % 1 == 0)
+    text = f"{value:,.0f}" if whole else f"{value:#.3g}"
     return f"{text} {unit}".rstrip()
 
 

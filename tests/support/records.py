@@ -5,6 +5,7 @@ from itertools import product
 
 from planrunner.core.machine import Device, Machine, Node
 from planrunner.core.records import (
+    Attempt,
     CaseRecord,
     Failure,
     Metric,
@@ -22,6 +23,9 @@ from planrunner.core.units import GiB
 PINNED = "numa/pinned"
 COPY = "bandwidth/copy"
 GPU_NODES = (3, 3, 1, 1, 0, 0, 2, 2)
+_MARKUP = "</script><img src=x onerror=alert(1)><!--{{ 7*7 }}{% raw %}&amp;'\""
+HOSTILE = _MARKUP + "\x00\x1bc\ud800\u202e\u00e9"
+HOSTILE_SHOWN = _MARKUP + "\\x00\\x1bc\\ud800\\u202e\u00e9"
 STEPS = [
     StepOutline("numa.set_policy", "{mode: $policy, nodes: $node}", 21, 0),
     StepOutline("hip.host_malloc", "{size: $size, flags: $flags}", 22, 0),
@@ -128,3 +132,42 @@ def run(cases, host="node1", **changes):
     exit_code = 1 if any(s.is_bad for s in statuses) else 0 if statuses - {Status.SKIPPED} else 5
     end = changes.pop("end", RunEnd(exit_code, 1.5))
     return Run(header(cases, host, **changes), cases, end)
+
+
+def every_outcome():
+    retried = [Attempt(Status.FAILED, "first try"), Attempt(Status.ERROR, "second try")]
+    crash = [ThreadState("0", 1, "running"), ThreadState("1", 1, "running")]
+    return [
+        case("p/passes", duration_s=4e-05),
+        misplaced("p/fails"),
+        case("p/crashes", "error", message="killed by SIGSEGV", threads=crash, output="bye\n"),
+        case("p/skips", "skipped", message="no GPU"),
+        case("p/xfails", "xfailed", message="known bug"),
+        case("p/flakes", attempts=retried),
+        misplaced("p/keeps-failing", attempts=retried),
+    ]
+
+
+def hostile_run(host="node1"):
+    """A run with HOSTILE wherever a user, a driver or a machine can put text."""
+    test = f"p/{HOSTILE}"
+    metrics = {HOSTILE: Metric(1.0, HOSTILE)}
+    failure = Failure(0, 1, HOSTILE, HOSTILE, HOSTILE)
+    threads = [ThreadState(HOSTILE, 0, "running")]
+    details = {"message": HOSTILE, "output": HOSTILE, "failure": failure, "threads": threads}
+    attempts = [Attempt(Status.FAILED, HOSTILE)]
+    cases = [
+        case(test, "failed", {"v": HOSTILE}, metrics=metrics, attempts=attempts, **details),
+        case(test, "passed", {"v": "plain"}, metrics=metrics, attempts=attempts),
+        case("p/skips", "skipped", message=HOSTILE),
+    ]
+    steps = [StepOutline(HOSTILE, HOSTILE, 1, 0, HOSTILE)]
+    gpus = (Device(HOSTILE, HOSTILE, HOSTILE, None, GiB, True),)
+    return run(
+        cases,
+        host + HOSTILE,
+        tests=[TestOutline(test, HOSTILE, HOSTILE, 1, [], ["v"], "f", steps)],
+        machine=machine(kernel=host + HOSTILE, gpus=gpus, env={HOSTILE: HOSTILE}),
+        rerun=["planrunner", "run", HOSTILE],
+        notes=[HOSTILE],
+    )

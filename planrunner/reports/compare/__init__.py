@@ -1,6 +1,7 @@
 """Sets two sets of results side by side: the before and after of a driver update."""
 
-from planrunner.reports.compare.changes import Comparison, compare
+from planrunner.reports.compare.changes import Comparison
+from planrunner.reports.compare.matching import compare
 from planrunner.reports.compare.output import print_comparison, write_comparison
 
 __all__ = ["Comparison", "compare", "print_comparison", "write_comparison"]

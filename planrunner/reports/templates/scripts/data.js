@@ -24,7 +24,12 @@ async function unpackColumns(columns) {
 
 async function unpackAxis({ name, labels, codes }) {
   const [text, column] = await Promise.all([inflate(labels).text(), unpackColumn(codes)]);
-  return { name, labels: [null, ...text.split(",")], codes: column };
+  const spelled = text.split(",").fill(null, 0, 1);
+  // On a very long axis, one label may have come with several codes.
+  const codeOf = new Map();
+  const merged = spelled.map((label) => codeOf.get(label) ?? codeOf.set(label, codeOf.size).size - 1);
+  if (codeOf.size < spelled.length) column.forEach((code, position) => (column[position] = merged[code]));
+  return { name, labels: [...codeOf.keys()], codes: column };
 }
 
 async function unpackTest(packed) {

@@ -25,7 +25,8 @@ const number = (value) => WHOLE.format(value);
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
 function figure(value, unit = "") {
-  const text = Math.abs(value) >= 100 ? number(value) : String(Number(value.toPrecision(3)));
+  const isWhole = Math.abs(value) >= 99.95 || Number.isInteger(value);
+  const text = isWhole ? number(value) : value.toPrecision(3);
   return `${text} ${unit}`.trim();
 }
 

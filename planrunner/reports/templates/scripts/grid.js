@@ -1,6 +1,6 @@
 // Grids of outcomes: a test over two of its axes, and a fleet's hosts by tests.
 
-const FIRST_HOSTS = 12;
+const FIRST_HOSTS = 16;
 
 function outcomeCell(test, positions, title) {
   const selection = [{ test, positions }];

@@ -72,7 +72,7 @@ function heatMap(metric, positions, rows, columns) {
       (members.length > 1 ? `, the median of ${number(members.length)}` : "") +
       (out ? `; ${number(out)} out of bounds` : "");
     const open = () => openCases(`${metric.test.id}: ${title}`, [{ test: metric.test, positions: members }]);
-    return button(figure(value) + (out ? " !" : ""), open, {
+    return button((out ? "✕ " : "") + figure(value), open, {
       class: out ? "cell heat failed" : "cell heat",
       style: `--heat: ${1 - (most - value) / span}`,
       title: label,
@@ -120,7 +120,7 @@ function plot(metric, positions, axis) {
       ),
     [...marks.values()],
   );
-  return [picture, isBounded && h("p", { class: "aside key" }, "Dashes are the plan's bounds. ◆ and ! are outside them.")];
+  return [picture, isBounded && h("p", { class: "aside key" }, "Dashes are the plan's bounds. ◆ and ✕ are outside them.")];
 }
 
 const rule = (kind, x1, x2, y) => svg("line", { class: kind, x1, x2, y1: y, y2: y });

@@ -1,0 +1,144 @@
+"""Matches hosts, cases and metrics between two sets of results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from statistics import median
+
+from planrunner.core.errors import CommandError
+from planrunner.core.records import CaseRecord, Metric, Run, Status
+from planrunner.core.text import shorten
+from planrunner.reports.compare.changes import BAD, CaseChange, Comparison, MetricChange, Side
+from planrunner.reports.explain import Explanation
+from planrunner.reports.factors import common_factors
+from planrunner.reports.facts import ABSENT, comparable_facts
+from planrunner.reports.merge import Host, merge, share_one_matrix
+from planrunner.reports.results import TestResults, better_direction
+from planrunner.reports.tally import FLAKY, OUTCOMES, PASSED, Tally, outcome_of
+from planrunner.reports.wording import first_line, listing
+
+
+@dataclass(slots=True)
+class _Result:
+    """A case over all its repetitions: the worst outcome, and every figure."""
+
+    outcome: int
+    case: CaseRecord
+    host: Host
+    metrics: dict[str, list[Metric]]
+
+
+def compare(old: Sequence[Run], new: Sequence[Run], tolerance: float) -> Comparison:
+    """Cases match by id, and in a fleet by host too. `tolerance` is a fraction of the old value."""
+    comparison = Comparison(Side(merge(old)), Side(merge(new)), tolerance)
+    pairs = _pair(comparison.old.hosts, comparison.new.hosts)
+    once_passing: dict[str, TestResults] = {}
+    for index, (name, (before, after)) in enumerate(pairs.items()):
+        _refuse_mixed(before, after)
+        _compare_machines(comparison, name, before, after)
+        was, now = _read(before, comparison.old.tally), _read(after, comparison.new.tally)
+        for case_id in was | now:
+            label = f"{name}: {case_id}" if len(pairs) > 1 else case_id
+            _compare_case(comparison, label, was.get(case_id), now.get(case_id))
+            if case_id in now and case_id in was and was[case_id].outcome in (PASSED, FLAKY):
+                case = now[case_id].case
+                if case.test not in once_passing:
+                    once_passing[case.test] = TestResults(case.test)
+                once_passing[case.test].add(case, index)
+    comparison.findings = common_factors(list(once_passing.values()), list(pairs))
+    comparison.metrics.sort(key=lambda c: (not c.is_regression, c.new is None, -abs(c.fraction)))
+    return comparison
+
+
+def _pair(old: list[Host], new: list[Host]) -> dict[str, tuple[list[Host], list[Host]]]:
+    if all(len(hosts) == 1 or share_one_matrix(hosts) for hosts in (old, new)):
+        return {new[0].name: (old, new)}
+    before, after = ({host.name: [host] for host in hosts} for hosts in (old, new))
+    if before.keys().isdisjoint(after):
+        raise CommandError(
+            f"the results have no host in common ({listing(list(before))} against "
+            f"{listing(list(after))}); to compare different machines, give one folder a side"
+        )
+    return {name: (before.get(name, []), after.get(name, [])) for name in before | after}
+
+
+def _refuse_mixed(old: Sequence[Host], new: Sequence[Host]) -> None:
+    headers = [run.header for host in chain(old, new) for run in host.runs]
+    simulated = [header for header in headers if header.simulated]
+    if real := simulated and [header for header in headers if not header.simulated]:
+        raise CommandError(
+            f"run {simulated[0].run_id} is simulated and run {real[0].run_id} is real, and "
+            "simulated figures say nothing about real ones; compare two real runs, or two "
+            "simulated runs"
+        )
+
+
+def _compare_machines(comparison: Comparison, name: str, old: list[Host], new: list[Host]) -> None:
+    if not old or not new:
+        return
+    before, after = comparable_facts([old[0].runs[0].header, new[0].runs[0].header])
+    before["Host"], after["Host"] = old[0].name, new[0].name
+    for fact in before | after:
+        if (was := before.get(fact, ABSENT)) != (now := after.get(fact, ABSENT)):
+            comparison.machine.setdefault((fact, was, now), []).append(name)
+    for test, outline in old[0].outlines.items():
+        if new[0].outlines.get(test, outline).fingerprint != outline.fingerprint:
+            change = (f"Test {test}", "as it was", "edited, or given other params")
+            comparison.machine.setdefault(change, []).append(name)
+
+
+def _read(hosts: Sequence[Host], tally: Tally) -> dict[str, _Result]:
+    results: dict[str, _Result] = {}
+    for host in hosts:
+        for case in host.cases():
+            outcome = outcome_of(case)
+            tally[outcome] += 1
+            if host.is_gap(case):  # A banner tells of it.
+                continue
+            brief = CaseRecord(case.id, case.status, case.params, _reason(case))
+            result = results.setdefault(case.id, _Result(outcome, brief, host, {}))
+            if outcome < result.outcome:
+                result.outcome, result.case = outcome, brief
+            for name, metric in case.metrics.items():
+                result.metrics.setdefault(name, []).append(metric)
+    return results
+
+
+def _compare_case(
+    comparison: Comparison, name: str, old: _Result | None, new: _Result | None
+) -> None:
+    was, now = (OUTCOMES[result.outcome] if result else None for result in (old, new))
+    if was != now or now in BAD:
+        # For a fix, the interesting message is that of the failure that went away.
+        told = old if now == "passed" else new
+        message = told.case.message if told else ""
+        rerun = Explanation(new.case, new.host).rerun if new and now in BAD else ""
+        comparison.cases.append(CaseChange(name, was, now, message, rerun))
+    for change in _metric_changes(name, old, new) if old else ():
+        # Rounding must not turn a change of exactly the tolerance into more.
+        if abs(change.fraction) > comparison.tolerance + 1e-12:
+            comparison.metrics.append(change)
+        else:
+            comparison.steady_metrics += 1
+
+
+def _reason(case: CaseRecord) -> str:
+    retried = case.status is Status.PASSED and case.attempts
+    return shorten(first_line(case.attempts[0].message if retried else case.message), 300)
+
+
+def _metric_changes(case: str, old: _Result, new: _Result | None) -> Iterator[MetricChange]:
+    for name, samples in old.metrics.items():
+        unit = samples[0].unit
+        fresh = new.metrics.get(name, []) if new else []
+        if (before := _middle(samples, unit)) is not None:
+            better = better_direction((fresh or samples)[0]) or better_direction(samples[0])
+            yield MetricChange(case, name, unit, before, _middle(fresh, unit), better)
+
+
+def _middle(samples: Sequence[Metric], unit: str) -> float | None:
+    values = [m.value for m in samples if m.unit == unit and math.isfinite(m.value)]
+    return median(values) if values else None

@@ -1,0 +1,56 @@
+"""What failures have in common, as a sentence."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Condition:
+    axis: str
+    labels: frozenset[str]
+    text: str
+    ways: float = 0.0
+    """The logarithm of how many conditions of this form the axis allows."""
+    striking: bool = True
+    """Whether chance is an unlikely reason for the failures to meet it."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    conditions: tuple[Condition, ...]
+    """None at all means that every case failed."""
+    failures: int
+    """How many failures meet the conditions."""
+    out_of: int
+    passed: int
+    """How many passes meet them too."""
+    tests: tuple[str, ...] = ()
+    host: str | None = None
+
+    @property
+    def scope(self) -> str:
+        tests = self.tests[0] if len(self.tests) == 1 else f"across {len(self.tests)} tests"
+        return f"{tests} on {self.host}" if self.host else tests
+
+    @property
+    def subject(self) -> str:
+        if not self.conditions:
+            return f"all {self.failures:,} cases that ran failed"
+        if self.out_of == 1:
+            return "the only failure has"
+        if self.failures == self.out_of:
+            return f"all {self.failures:,} failures have"
+        return f"{self.failures:,} of {self.out_of:,} failures have"
+
+    @property
+    def caveat(self) -> str:
+        if not self.conditions:
+            return ", so no axis explains it"
+        if not self.passed:
+            return ", and no such case passed"
+        return f", but {self.passed:,} such case{'s' if self.passed > 1 else ''} passed"
+
+    def __str__(self) -> str:
+        conditions = " and ".join(condition.text for condition in self.conditions)
+        return f"{self.subject} {conditions}".rstrip() + self.caveat

@@ -1,0 +1,116 @@
+"""What junit.xml says about each case, rationed so that the file stays within GitLab's 30 MB."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from planrunner.core.records import CaseRecord, Status
+from planrunner.core.text import printable, shorten
+from planrunner.reports.explain import Explanation
+from planrunner.reports.merge import Host
+from planrunner.reports.reserve import Reserve
+from planrunner.reports.wording import first_line
+
+# Each of 100,000 cases has an even share, and what one leaves passes to the rest. The first
+# failures also draw on a reserve, to be told in full. A larger run keeps the same share.
+_SHARE = 250
+_FEWEST_SHARES = 100_000
+_RESERVE = 4_000_000
+_TAG = 50
+"""The bytes of one element's markup."""
+_SHORTEST_MESSAGE = 16
+_LONGEST_MESSAGE = 300
+_LONGEST_BODY = 16_000
+_OUTPUT_LINES = 100
+
+
+class Story(NamedTuple):
+    """GitLab shows only the body and Azure only the message, so the reason is in both."""
+
+    message: str = ""
+    body: str = ""
+    output: str = ""
+    attempts: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> int:
+        tags = bool(self.message) + bool(self.output) + len(self.attempts)
+        return _TAG * tags + _size("".join((self.message, self.body, self.output, *self.attempts)))
+
+
+_NOTHING = Story()
+
+
+class Narrator:
+    def __init__(self, cases: int) -> None:
+        self._cases_left = cases
+        self._room = _SHARE * max(cases, _FEWEST_SHARES)
+        self._reserve = Reserve(_RESERVE)
+
+    def tell(self, case: CaseRecord, host: Host, names: str) -> Story:
+        """As much as fits beside the case's names."""
+        self._room -= _TAG + _size(names)
+        self._cases_left -= 1
+        notable = case.status is not Status.PASSED or bool(case.attempts)
+        if not (notable or case.output or case.metrics):
+            return _NOTHING
+        # Assume that the cases to come have names like this one.
+        room = self._room // max(self._cases_left, 1) - _TAG - _size(names)
+        about, kind = Explanation(case, host), (host.name, case.test, case.status)
+        favoured = notable and self._reserve.is_open_to(kind)
+        story = _in_full(about) if favoured or room > 2 * _TAG else None
+        if story and favoured and story.size > room:
+            self._reserve.spend(kind, story.size)
+            return story
+        if not story or story.size > room:
+            story = _in_brief(about, room)
+        self._room -= story.size
+        return story
+
+
+def _in_full(about: Explanation) -> Story:
+    case = about.case
+    attempts = tuple(_headline(attempt.message) for attempt in case.attempts)
+    output = about.output_tail(_OUTPUT_LINES)
+    if case.status is Status.PASSED:
+        flaky = [f"flaky: passed on try {len(attempts) + 1}"] if attempts else []
+        return Story(output="\n".join(flaky + about.metrics() + output), attempts=attempts)
+    lines = [shorten(about.message, _LONGEST_BODY)]
+    if case.status is not Status.SKIPPED:
+        lines += [f"{name}: {text}" for name, text in about.fields()]
+        lines += [f"rerun: {about.rerun}"] if about.rerun else []
+        lines += ["This run was simulated."] if about.host.simulated else []
+    return Story(_reason(about), "\n".join(lines), "\n".join(output), attempts)
+
+
+def _in_brief(about: Explanation, room: int) -> Story:
+    """A verdict always keeps some of its reason, and a flaky case its mark."""
+    mark = ("",) if about.case.flaky else ()
+    if about.case.status is Status.PASSED:
+        story = Story(output="\n".join(about.metrics()), attempts=mark)
+        return story if story.size <= room else Story(attempts=mark)
+    reason = _clip(_reason(about), max((room - _TAG) // 2, _SHORTEST_MESSAGE))
+    return Story(reason, reason, attempts=mark)
+
+
+def _reason(about: Explanation) -> str:
+    prefix = "expected failure: " if about.case.status is Status.XFAILED else ""
+    return prefix + _headline(about.message)
+
+
+def _headline(message: str) -> str:
+    return printable(shorten(first_line(message), _LONGEST_MESSAGE))
+
+
+def _size(text: str) -> int:
+    """An upper bound on the bytes that the text takes once escaped."""
+    count = text.count
+    return len(text.encode()) + 5 * (
+        count("&") + count("<") + count(">") + count('"') + count("\t")
+    )
+
+
+def _clip(text: str, room: int) -> str:
+    while (size := _size(text)) > room:
+        text = shorten(text, max(len(text) * room // size, 3))
+    return text

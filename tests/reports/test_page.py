@@ -1,0 +1,227 @@
+"""Drives the pages in headless Chromium. Any console message or request fails the test."""
+
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from planrunner.core.records import MissingRun, RunEnd
+from planrunner.reports.compare import compare, write_comparison
+from tests.support.browser import chromium, wait_until_ready
+from tests.support.records import (
+    HOSTILE_SHOWN,
+    bandwidth,
+    case,
+    every_outcome,
+    hostile_run,
+    machine,
+    matrix,
+    misplaced,
+    run,
+)
+
+
+def on_gpu_3_when_mapped(row):
+    return row["gpu"] == 3 and row["flags"] == "mapped+numa_user"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser):
+    contexts, incidents = [], []
+
+    def open_page(path, **options):
+        contexts.append(browser.new_context(**options))
+        page, address = contexts[-1].new_page(), path.as_uri()
+        page.on("console", lambda message: incidents.append(message.text))
+        page.on("pageerror", incidents.append)
+        page.on("dialog", incidents.append)
+        page.on("request", lambda sent: sent.url == address or incidents.append(sent.url))
+        page.goto(address)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert incidents == []
+
+
+@pytest.fixture
+def show(report, visit):
+    def open_report(*runs, missing=(), **options):
+        page = visit(report(*runs, missing=missing).out / "report.html", **options)
+        wait_until_ready(page)
+        return page
+
+    return open_report
+
+
+@pytest.fixture
+def faulted(show):
+    return show(run(matrix(on_gpu_3_when_mapped) + every_outcome()))
+
+
+def test_the_grid_starts_on_the_axes_of_the_fault_and_pivots(faulted):
+    test = faulted.locator("details.test", has_text="numa/pinned")
+    failing = test.locator(".cell.failed")
+    expect(failing).to_have_attribute("aria-label", "flags=mapped+numa_user, gpu=3: 24 failed")
+    test.get_by_label("Rows").select_option(label="node")
+    expect(failing).to_have_text(["6/18"] * 4)
+    test.get_by_label("Columns").select_option(label="node")
+    expect(test.locator("th.axis")).to_have_text("gpu")
+
+
+def test_a_cell_opens_its_cases_and_a_case_tells_all(faulted):
+    faulted.locator(".cell.failed").click()
+    drawer = faulted.get_by_role("dialog")
+    expect(drawer.locator(".case-row")).to_have_count(24)
+    drawer.locator(".case-row").first.click()
+    expect(drawer.locator("[aria-current=step]")).to_contain_text("numa.expect")
+    expect(drawer.locator(".versus pre")).to_have_text(["1,024 pages on node 2", "1,023 on node 2"])
+    expect(drawer.locator(".legend")).to_contain_text("node 0: 1 page (not wanted)")
+    expect(drawer).to_contain_text("cancelled at line 24, buffer.fill")
+    expect(drawer).to_contain_text("runtime: pinning 4 MiB")
+    expect(drawer.locator(".command code")).to_have_text(
+        "planrunner run plans/numa.yaml --case "
+        "'numa/pinned[policy=bind,node=0,gpu=3,flags=mapped+numa_user,threads=1]'"
+    )
+    drawer.get_by_role("button", name="Back").click()
+    expect(drawer.locator(".case-row").first).to_be_focused()
+
+
+def test_the_keyboard_reaches_a_failure_and_returns(faulted):
+    faulted.get_by_label("Columns").focus()
+    for key in ["Tab", "ArrowDown", "ArrowDown", *["ArrowRight"] * 3, "Enter"]:
+        faulted.keyboard.press(key)
+    expect(faulted.get_by_role("dialog")).to_contain_text("24 cases: 24 failed")
+    faulted.keyboard.press("Escape")
+    expect(faulted.locator(".cell.failed")).to_be_focused()
+    faulted.keyboard.press("/")
+    expect(faulted.get_by_label("Search cases")).to_be_focused()
+
+
+def test_search_and_filters_narrow_the_cases(faulted):
+    found = faulted.locator("#cases [role=status]")
+    for query, result in {
+        "gpu=3 policy=bind": "24 cases: 8 failed, 16 passed",
+        "sigsegv": "1 case: 1 error",
+        "numa/pinned[policy=bind,node=0,gpu=3,flags=numa_user,threads=1]": "1 case: 1 passed",
+        "nowhere": "No case matches.",
+        "gpu=3": "72 cases: 24 failed, 48 passed",
+    }.items():
+        faulted.get_by_label("Search cases").fill(query)
+        expect(found).to_have_text(result)
+    faulted.locator(".filters .failed").first.click()
+    expect(found).to_have_text("24 cases: 24 failed")
+    faulted.locator("#cases .more").click()
+    expect(faulted.locator("#cases .case-row")).to_have_count(24)
+
+
+def test_a_finding_opens_the_cases_that_it_speaks_of(faulted):
+    faulted.locator(".finding button").click()
+    expect(faulted.get_by_role("dialog")).to_contain_text("24 cases: 24 failed")
+
+
+def test_the_topology_shows_which_gpu_hangs_where(faulted):
+    branch = faulted.locator(".branch", has_text="Node 1")
+    expect(branch.locator(".gpu b")).to_have_text(["GPU 2", "GPU 3"])
+    expect(branch.locator(".gpu.failed")).to_contain_text("24 failures")
+
+
+def test_metrics_are_mapped_and_plotted_against_their_bounds(show):
+    cases = bandwidth(lambda row: 12.5 if row["gpu"] == 5 else 25, least=20)
+    page = show(run(cases, simulated=True))
+    expect(page.locator("#metrics figcaption")).to_have_text(["direction=h2d", "direction=d2h"])
+    expect(page.locator("#metrics .badge")).to_have_text("Simulated")
+    expect(page.locator(".heat.failed")).to_have_text(["\u2715 12.5"] * 8)
+    expect(page.locator(".plot .bound")).to_have_count(16)
+    page.locator(".plot .point.failed").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("12.5 GB/s; wanted at least 20 GB/s")
+
+
+def test_a_fleet_page_starts_with_the_bad_hosts(show):
+    runs = [run(matrix(lambda _, n=n: n == 27, gpu=range(2)), f"n{n:02}") for n in range(30)]
+    page = show(*runs, missing=[MissingRun("n99", "it is down")])
+    hosts = page.locator("#host-grid th[scope=row]")
+    assert hosts.all_inner_texts()[:3] == ["n27", "n99", "n00"]
+    page.locator("#host-grid .more").click()
+    expect(hosts).to_have_count(31)
+    page.locator("#suspects button").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("n27: numa/pinned[gpu=1]")
+
+
+def test_a_very_long_axis_shows_its_failures_first(show):
+    page = show(run(matrix(lambda row: row["i"] == 4500, node=range(2), i=range(5000))))
+    expect(page.locator(".test th[scope=row]").first).to_have_text("4500")
+    expect(page.locator(".test .cell.failed")).to_have_count(2)
+    expect(page.locator(".test .more")).to_contain_text("4,976 rows")
+
+
+def test_names_are_rebuilt_exactly_for_odd_rows(show):
+    cases = [
+        case(row={"a": 1, "b": 2}),
+        case(row={"b": 3, "a": 4}, repetition=2),
+        case(row={"c": ""}),
+        case(),
+        case("p/expect_machine[x == 8]"),
+    ]
+    page = show(run(cases))
+    expect(page.locator("#cases .case-row code")).to_have_text([c.name for c in cases])
+
+
+@pytest.mark.parametrize("system", ["linux", "windows"])
+def test_the_page_quotes_a_command_as_the_terminal_does(show, system):
+    failing = run([misplaced(row={"v": "it's $HOME"})], machine=machine(os=system))
+    page = show(failing)
+    page.get_by_role("button", name="Open case").click()
+    command = failing.header.rerun_command(failing.cases[0].id)
+    expect(page.locator("#drawer .command code")).to_have_text(command)
+
+
+@pytest.mark.parametrize("hosts", ["a", "ab"])
+def test_hostile_text_stays_text(show, hosts):
+    page = show(*map(hostile_run, hosts))
+    page.get_by_role("button", name="Open case").first.click()
+    expect(page.locator("#drawer .message")).to_have_text(HOSTILE_SHOWN)
+    expect(page.locator(".banner.note")).to_contain_text(HOSTILE_SHOWN)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_hostile_text_stays_text_in_a_comparison(visit, tmp_path):
+    new = hostile_run("b")
+    old = replace(
+        hostile_run("a"), cases=[replace(new.cases[1], id=new.cases[0].id)], end=RunEnd(0)
+    )
+    write_comparison(compare([old], [new], 0.05), tmp_path / "compare.html")
+    page = visit(tmp_path / "compare.html")
+    expect(page.locator("h1")).to_have_text("Regressed")
+    expect(page.locator(".change summary").first).to_have_text(HOSTILE_SHOWN)
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_without_scripts_the_page_still_gives_the_verdict_and_why(report, visit):
+    reports = report(run(matrix(on_gpu_3_when_mapped), simulated=True, end=None))
+    text = visit(reports.out / "report.html", java_script_enabled=False).inner_text("body")
+    assert "Failed (simulated)" in text
+    assert "the run is incomplete" in text
+    assert "all 24 failures have gpu=3 and flags=mapped+numa_user, and no such case passed" in text
+    assert "plans/numa.yaml:25 numa.expect" in text
+    assert "Show cases" not in text
+
+
+def test_the_page_follows_the_system_theme_until_it_is_switched(show):
+    page = show(run([case()]), color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
+    page.locator("#theme").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
+
+
+def test_nothing_overflows_a_phone(show):
+    cases = matrix(on_gpu_3_when_mapped) + bandwidth() + every_outcome()
+    page = show(run(cases, "a"), run(cases, "b"), viewport={"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
