@@ -12,9 +12,9 @@ from typing import TextIO
 
 from planrunner.core.records import CaseRecord, RunHeader
 from planrunner.core.text import count, shorten
-from planrunner.reports.facts import outline, simulation_warning
+from planrunner.reports.analysis.facts import outline, simulation_warning
+from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, OUTCOMES, Tally, outcome_of
 from planrunner.reports.screen import STYLES, Screen
-from planrunner.reports.tally import ERROR, FAILED, FLAKY, OUTCOMES, Tally, outcome_of
 from planrunner.reports.wording import duration, first_line
 
 _MOST_ANNOUNCED = 20

@@ -11,17 +11,17 @@ from planrunner.core.idlist import format_id_list
 from planrunner.core.machine import Machine
 from planrunner.core.text import count, shorten
 from planrunner.core.units import format_bytes
-from planrunner.reports.explain import Explanation
-from planrunner.reports.facts import outline, system_facts
-from planrunner.reports.links import LinkTable, link_tables
+from planrunner.reports.analysis.explain import Explanation
+from planrunner.reports.analysis.facts import outline, system_facts
+from planrunner.reports.analysis.links import LinkTable, link_tables
+from planrunner.reports.analysis.summary import Banner, Summary
+from planrunner.reports.analysis.tally import FLAKY
 from planrunner.reports.screen import STYLES, Screen, Span
-from planrunner.reports.summary import Banner, Summary
-from planrunner.reports.tally import FLAKY
 from planrunner.reports.wording import duration, figure, first_line, listing
 from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
 
 if TYPE_CHECKING:
-    from planrunner.reports.fleet import Fleet
+    from planrunner.reports.analysis.fleet import Fleet
 
 _MOST_ROWS = 20
 _MOST_TABLES = 16

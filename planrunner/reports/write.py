@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from planrunner.core.records import MissingRun, Run
+from planrunner.reports.analysis.merge import merge
+from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.files import replacing
-from planrunner.reports.merge import merge
-from planrunner.reports.summary import Summary
 
 JUNIT_FILE = "junit.xml"
 PAGE_FILE = "report.html"
@@ -21,9 +21,9 @@ def write_reports(
     all_shards: bool | None = None,
 ) -> Summary:
     """Merge the runs and report on them. See `merge` for `all_shards`."""
-    from planrunner.reports.junit import JUnitWriter
-    from planrunner.reports.page import write_page
-    from planrunner.reports.page_data import Notes
+    from planrunner.reports.junit.writer import JUnitWriter
+    from planrunner.reports.page.data import Notes
+    from planrunner.reports.page.report import write_page
 
     # If writing fails, an earlier verdict must not be left looking current.
     for name in (JUNIT_FILE, PAGE_FILE):

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from planrunner.reports.summary import Summary
+from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import write_reports
 from tests.support.junit import assert_valid_junit

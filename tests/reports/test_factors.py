@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from planrunner.reports.factors import common_factors
-from planrunner.reports.results import TestResults
+from planrunner.reports.analysis.factors import common_factors
+from planrunner.reports.analysis.results import TestResults
 from tests.support.records import case, matrix, misplaced
 
 NONE_PASSED = ", and no such case passed"

@@ -99,3 +99,10 @@ def test_simulated_figures_are_not_set_against_real_ones(report):
     reports = report(*fleet(3, lambda number: bandwidth()), simulated)
     assert reports.summary.fleet.outliers == []
     assert "SIMULATED: sim: The GPUs are simulated" in reports.terminal
+
+
+def test_a_host_that_skipped_what_the_others_ran_is_named(report):
+    def cases(number):
+        return [case("p/host"), case("p/gpu", "skipped" if number == 1 else "passed")]
+
+    assert suspects(report(*fleet(3, cases))) == {"n01": ["ran 1 case; most ran 2"]}

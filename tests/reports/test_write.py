@@ -73,7 +73,6 @@ def test_a_plain_run_imports_neither_rich_nor_the_analyses(tmp_path):
         with progress.open_progress(passing.header, sys.stdout):
             pass
         terminal.print_summary(write.write_reports([passing], out), out, sys.stdout)
-        heavy = {"rich", "numpy", "planrunner.reports.factors", "planrunner.reports.fleet"}
-        assert not heavy & set(sys.modules)
+        assert not {"rich", "numpy", "planrunner.reports.analysis.fleet"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT, check=True)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import Run
 from planrunner.core.text import count
-from planrunner.reports.findings import Finding
-from planrunner.reports.merge import Host
-from planrunner.reports.summary import Banner, banners
-from planrunner.reports.tally import Tally
+from planrunner.reports.analysis.findings import Finding
+from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.summary import Banner, banners
+from planrunner.reports.analysis.tally import Tally
 from planrunner.reports.wording import listing
 
 BAD = ("failed", "error")

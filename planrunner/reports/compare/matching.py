@@ -11,13 +11,13 @@ from statistics import median
 from planrunner.core.errors import CommandError
 from planrunner.core.records import CaseRecord, Metric, Run, Status
 from planrunner.core.text import shorten
+from planrunner.reports.analysis.explain import Explanation
+from planrunner.reports.analysis.factors import common_factors
+from planrunner.reports.analysis.facts import ABSENT, comparable_facts
+from planrunner.reports.analysis.merge import Host, merge, share_one_matrix
+from planrunner.reports.analysis.results import TestResults, better_direction
+from planrunner.reports.analysis.tally import FLAKY, OUTCOMES, PASSED, Tally, outcome_of
 from planrunner.reports.compare.changes import BAD, CaseChange, Comparison, MetricChange, Side
-from planrunner.reports.explain import Explanation
-from planrunner.reports.factors import common_factors
-from planrunner.reports.facts import ABSENT, comparable_facts
-from planrunner.reports.merge import Host, merge, share_one_matrix
-from planrunner.reports.results import TestResults, better_direction
-from planrunner.reports.tally import FLAKY, OUTCOMES, PASSED, Tally, outcome_of
 from planrunner.reports.wording import first_line, listing
 
 

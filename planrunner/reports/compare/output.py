@@ -51,7 +51,7 @@ def print_comparison(comparison: Comparison, stream: TextIO) -> None:
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:
-    from planrunner.reports.rendering import render
+    from planrunner.reports.page.rendering import render
 
     render("comparison.html", path, comparison=comparison, sections=_sections(comparison))
 

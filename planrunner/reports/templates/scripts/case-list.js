@@ -8,7 +8,7 @@ async function caseList(selection, onOpen, firstPage) {
 
   async function extend(size) {
     const page = [];
-    for (let next; page.length < size && !(next = pending.next()).done; ) page.push(next.value);
+    for (let next; page.length < size && !(next = pending.next()).done;) page.push(next.value);
     const added = await Promise.all(page.map(([test, at]) => caseRow(test, at, onOpen)));
     rows.append(...added.map((row) => h("li", {}, row)));
     more.hidden = rows.children.length === sum(tally);
@@ -16,8 +16,16 @@ async function caseList(selection, onOpen, firstPage) {
   }
 
   await extend(firstPage);
-  const total = sum(tally) ? `${counted(sum(tally), "case")}: ${describeTally(tally)}` : "No case matches.";
-  return h("div", { class: "case-list" }, h("p", { class: "aside", role: "status" }, total), rows, more);
+  const total = sum(tally)
+    ? `${counted(sum(tally), "case")}: ${describeTally(tally)}`
+    : "No case matches.";
+  return h(
+    "div",
+    { class: "case-list" },
+    h("p", { class: "aside", role: "status" }, total),
+    rows,
+    more,
+  );
 }
 
 async function caseRow(test, position, onOpen) {

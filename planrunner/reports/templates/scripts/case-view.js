@@ -7,7 +7,11 @@ const UNKNOWN_COLOUR = "#999999";
 const part = (heading, ...content) => h("section", {}, h("h3", {}, heading), content);
 
 const fields = (pairs) =>
-  h("dl", { class: "fields" }, pairs.map(([name, text]) => [h("dt", {}, name), h("dd", {}, text)]));
+  h(
+    "dl",
+    { class: "fields" },
+    pairs.map(([name, text]) => [h("dt", {}, name), h("dd", {}, text)]),
+  );
 
 function caseView(test, position, note) {
   const outcome = OUTCOMES[test.outcomes[position]];
@@ -26,7 +30,8 @@ function caseView(test, position, note) {
       host.simulated && h("span", { class: "badge simulated" }, "Simulated"),
     ),
     note.message && h("p", { class: "message" }, note.message),
-    note.cut && h("p", { class: "aside" }, "The rest did not fit in this page. It is in the journal."),
+    note.cut &&
+      h("p", { class: "aside" }, "The rest did not fit in this page. It is in the journal."),
     failure && expectedBesideActual(failure),
     failure?.pages && part("Pages, by node", pageStrip(failure.pages)),
     metrics.length > 0 && part("Metrics", fields(metrics)),
@@ -40,7 +45,10 @@ function caseView(test, position, note) {
 }
 
 function expectedBesideActual({ expected, actual }) {
-  const sides = [["Expected", expected], ["Found", actual]].filter(([, text]) => text != null);
+  const sides = [
+    ["Expected", expected],
+    ["Found", actual],
+  ].filter(([, text]) => text != null);
   const parts = sides.map(([heading, text]) => part(heading, h("pre", {}, text)));
   return parts.length > 0 && h("div", { class: "versus" }, parts);
 }
@@ -64,7 +72,12 @@ function pageStrip({ total, wanted, runs }) {
   });
   const legend = nodes.map((node) => {
     const remark = isStray(node) ? " (not wanted)" : "";
-    return h("li", {}, swatch(node), `${place(node)}: ${counted(pagesOn.get(node), "page")}${remark}`);
+    return h(
+      "li",
+      {},
+      swatch(node),
+      `${place(node)}: ${counted(pagesOn.get(node), "page")}${remark}`,
+    );
   });
   if (drawn < total) legend.push(h("li", {}, `(the first ${number(drawn)} of ${number(total)})`));
   return [
@@ -107,7 +120,10 @@ function metricsOf(test, position) {
   return test.series.flatMap((series) => {
     const sample = series.positions.indexOf(position);
     if (sample < 0) return [];
-    const bounds = [["at least", series.lows[sample]], ["at most", series.highs[sample]]]
+    const bounds = [
+      ["at least", series.lows[sample]],
+      ["at most", series.highs[sample]],
+    ]
       .filter(([, bound]) => !Number.isNaN(bound))
       .map(([words, bound]) => `; wanted ${words} ${figure(bound, series.unit)}`);
     return [[series.name, figure(series.values[sample], series.unit) + bounds.join("")]];

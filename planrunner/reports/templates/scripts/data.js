@@ -1,4 +1,4 @@
-// Unpacks what page_data.py wrote. A case is a test and a position in that test's columns.
+// Unpacks what page/data.py wrote. A case is a test and a position in that test's columns.
 // A selection of cases is a list of { test, positions }.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
@@ -15,7 +15,8 @@ function inflate(packed) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
 }
 
-const unpackColumn = async ([type, packed]) => new ARRAYS[type](await inflate(packed).arrayBuffer());
+const unpackColumn = async ([type, packed]) =>
+  new ARRAYS[type](await inflate(packed).arrayBuffer());
 
 async function unpackColumns(columns) {
   const unpack = async ([name, column]) => [name, await unpackColumn(column)];
@@ -27,8 +28,11 @@ async function unpackAxis({ name, labels, codes }) {
   const spelled = text.split(",").fill(null, 0, 1);
   // On a very long axis, one label may have come with several codes.
   const codeOf = new Map();
-  const merged = spelled.map((label) => codeOf.get(label) ?? codeOf.set(label, codeOf.size).size - 1);
-  if (codeOf.size < spelled.length) column.forEach((code, position) => (column[position] = merged[code]));
+  const merged = spelled.map(
+    (label) => codeOf.get(label) ?? codeOf.set(label, codeOf.size).size - 1,
+  );
+  if (codeOf.size < spelled.length)
+    column.forEach((code, position) => (column[position] = merged[code]));
   return { name, labels: [...codeOf.keys()], codes: column };
 }
 
@@ -42,11 +46,15 @@ async function unpackTest(packed) {
   return {
     ...packed,
     ...columns,
+    hasFailures: columns.outcomes.some(isBad),
     axisLists: packed.shapes,
     axes: IS_FLEET ? [...axes, hostAxis] : axes,
     all: new Uint32Array(columns.outcomes.length).map((_, position) => position),
     series: await Promise.all(
-      packed.series.map(async (series) => ({ ...series, ...(await unpackColumns(series.columns)) })),
+      packed.series.map(async (series) => ({
+        ...series,
+        ...(await unpackColumns(series.columns)),
+      })),
     ),
   };
 }
@@ -92,7 +100,9 @@ function tallyOf(selection) {
 const sum = (numbers) => numbers.reduce((total, value) => total + value, 0);
 
 const describeTally = (tally) =>
-  tally.flatMap((cases, outcome) => (cases ? `${number(cases)} ${OUTCOMES[outcome]}` : [])).join(", ");
+  tally
+    .flatMap((cases, outcome) => (cases ? `${number(cases)} ${OUTCOMES[outcome]}` : []))
+    .join(", ");
 
 function* worstFirst(selection) {
   for (const outcome of OUTCOMES.keys()) {

@@ -10,7 +10,16 @@ function closeIfOutside(event) {
 function showInDrawer(title, content, onBack) {
   const heading = h("h2", { id: "drawer-title", tabindex: -1 }, title);
   const back = onBack && button("Back", onBack);
-  drawer.replaceChildren(h("header", {}, back, heading, button("Close", () => drawer.close())), content);
+  drawer.replaceChildren(
+    h(
+      "header",
+      {},
+      back,
+      heading,
+      button("Close", () => drawer.close()),
+    ),
+    content,
+  );
   if (!drawer.open) drawer.showModal();
   drawer.scrollTop = 0;
   heading.focus();
@@ -25,12 +34,16 @@ async function openCases(title, selection) {
   if (sum(selection.map(({ positions }) => positions.length)) === 1) {
     return openCase(...worstFirst(selection).next().value);
   }
-  const list = await caseList(selection, (test, position) => {
-    const row = document.activeElement;
-    openCase(test, position, () => {
-      showInDrawer(title, list);
-      row.focus();
-    });
-  }, 100);
+  const list = await caseList(
+    selection,
+    (test, position) => {
+      const row = document.activeElement;
+      openCase(test, position, () => {
+        showInDrawer(title, list);
+        row.focus();
+      });
+    },
+    100,
+  );
   showInDrawer(title, list);
 }

@@ -33,12 +33,13 @@ async function prepareTests() {
   const panels = [...document.querySelectorAll("details.test")].map((element) => {
     const number = Number(element.dataset.test);
     let view;
-    const draw = () => (view ??= testView(tests[number], suspectedAxes(number)).then((v) => element.append(v)));
+    const draw = () =>
+      (view ??= testView(tests[number], suspectedAxes(number)).then((v) => element.append(v)));
     element.addEventListener("toggle", draw);
     return { element, draw, test: tests[number] };
   });
   const gridded = panels.filter(({ test }) => test.axes.length > 0);
-  const failing = gridded.filter(({ test }) => test.outcomes.some(isBad));
+  const failing = gridded.filter(({ test }) => test.hasFailures);
   const largest = gridded.sort((a, b) => b.test.all.length - a.test.all.length).slice(0, 1);
   const wanted = (failing.length ? failing : largest).slice(0, IS_FLEET ? 0 : TESTS_OPEN_AT_FIRST);
   for (const { element, draw } of panels.filter((p) => p.element.open || wanted.includes(p))) {
@@ -59,10 +60,12 @@ activate("finding", (number, control) => {
   const title = control.parentElement.querySelector(".claim").textContent;
   openCases(title, casesOfFinding(DATA.findings[number]));
 });
-document.getElementById("host-grid")?.append(hostGrid(tests));
+const failingFirst = [...tests].sort((a, b) => b.hasFailures - a.hasFailures);
+document.getElementById("host-grid")?.append(hostGrid(failingFirst));
 await prepareTests();
 document.getElementById("needs-scripts").replaceWith(await caseBrowser(tests));
 for (const test of tests) {
-  for (const series of test.series) document.getElementById("metrics").append(metricView(test, series));
+  for (const series of test.series)
+    document.getElementById("metrics").append(metricView(test, series));
 }
 document.body.dataset.ready = "true";

@@ -21,14 +21,17 @@ function metricView(test, series) {
     {},
     `${series.name} `,
     h("span", { class: "aside" }, `${remarks.filter(Boolean).join(" · ")} `),
-    DATA.hosts.some((host) => host.simulated) && h("span", { class: "badge simulated" }, "Simulated"),
+    DATA.hosts.some((host) => host.simulated) &&
+      h("span", { class: "badge simulated" }, "Simulated"),
   );
   const draw = (rows, columns) => facetsView(metric, series.positions, rows, columns);
   return h("div", { class: "card padded metric" }, pivotable(test, ["gpu", "node"], draw, heading));
 }
 
 function facetsView(metric, positions, rows, columns, most = FIRST_FACETS) {
-  const others = metric.test.axes.filter((axis) => axis !== rows && axis !== columns && !axis.isHost);
+  const others = metric.test.axes.filter(
+    (axis) => axis !== rows && axis !== columns && !axis.isHost,
+  );
   const facets = new Map();
   for (const position of positions) {
     const key = others.reduce((code, axis) => code * axis.labels.length + axis.codes[position], 0);
@@ -36,18 +39,24 @@ function facetsView(metric, positions, rows, columns, most = FIRST_FACETS) {
   }
   const all = [...facets.values()];
   if (all.length > most) all.sort((a, b) => b.some(metric.isOut) - a.some(metric.isOut));
-  const figures = all.slice(0, most).map((members) =>
-    h(
-      "figure",
-      {},
-      h("figcaption", {}, others.map((axis) => spell(axis, axis.codes[members[0]])).join(", ")),
-      heatMap(metric, members, rows, columns),
-      plot(metric, members, columns),
-    ),
-  );
+  const figures = all
+    .slice(0, most)
+    .map((members) =>
+      h(
+        "figure",
+        {},
+        h("figcaption", {}, others.map((axis) => spell(axis, axis.codes[members[0]])).join(", ")),
+        heatMap(metric, members, rows, columns),
+        plot(metric, members, columns),
+      ),
+    );
   const hidden = all.length - figures.length;
   const grow = () => facetsView(metric, positions, rows, columns, most * 4);
-  return expandable(h("div", { class: "facets" }, figures), hidden ? counted(hidden, "map") : "", grow);
+  return expandable(
+    h("div", { class: "facets" }, figures),
+    hidden ? counted(hidden, "map") : "",
+    grow,
+  );
 }
 
 function median(values) {
@@ -71,7 +80,8 @@ function heatMap(metric, positions, rows, columns) {
       `${title}: ${figure(value, metric.unit)}` +
       (members.length > 1 ? `, the median of ${number(members.length)}` : "") +
       (out ? `; ${number(out)} out of bounds` : "");
-    const open = () => openCases(`${metric.test.id}: ${title}`, [{ test: metric.test, positions: members }]);
+    const open = () =>
+      openCases(`${metric.test.id}: ${title}`, [{ test: metric.test, positions: members }]);
     return button((out ? "✕ " : "") + figure(value), open, {
       class: out ? "cell heat failed" : "cell heat",
       style: `--heat: ${1 - (most - value) / span}`,
@@ -88,7 +98,9 @@ function plot(metric, positions, axis) {
   const slotOf = new Map(codes.map((code, slot) => [code, slot]));
   const step = (width - left - right) / codes.length;
   const x = (position) => left + step * (slotOf.get(codeAt(axis, position)) + 0.5);
-  const ends = [metric.value, metric.low, metric.high].flatMap((read) => extent([0, ...positions.map(read)]));
+  const ends = [metric.value, metric.low, metric.high].flatMap((read) =>
+    extent([0, ...positions.map(read)]),
+  );
   const [least, most] = extent(ends);
   const y = (value) => top + ((height - top - bottom) * (most - value)) / (most - least || 1);
 
@@ -105,22 +117,37 @@ function plot(metric, positions, axis) {
     const down = y(metric.value(at));
     place(1 + metric.isOut(at), x(at), down, () => point(metric, at, x(at), down));
   }
-  const isBounded = positions.some((at) => Number.isFinite(metric.low(at)) || Number.isFinite(metric.high(at)));
+  const isBounded = positions.some(
+    (at) => Number.isFinite(metric.low(at)) || Number.isFinite(metric.high(at)),
+  );
   const text = (content, attributes) => svg("text", attributes, content);
   const picture = svg(
     "svg",
-    { class: "plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The same figures, plotted" },
+    {
+      class: "plot",
+      viewBox: `0 0 ${width} ${height}`,
+      role: "img",
+      "aria-label": "The same figures, plotted",
+    },
     [...new Set([least, (least + most) / 2, most])].map((value) => [
       rule("rule", left, width - right, y(value)),
       text(figure(value), { x: left - 8, y: y(value) + 4, "text-anchor": "end" }),
     ]),
     codes.length <= mostLabels &&
       codes.map((code, slot) =>
-        text(caption(axis, code), { x: left + step * (slot + 0.5), y: height - 6, "text-anchor": "middle" }),
+        text(caption(axis, code), {
+          x: left + step * (slot + 0.5),
+          y: height - 6,
+          "text-anchor": "middle",
+        }),
       ),
     [...marks.values()],
   );
-  return [picture, isBounded && h("p", { class: "aside key" }, "Dashes are the plan's bounds. ◆ and ✕ are outside them.")];
+  return [
+    picture,
+    isBounded &&
+      h("p", { class: "aside key" }, "Dashes are the plan's bounds. ◆ and ✕ are outside them."),
+  ];
 }
 
 const rule = (kind, x1, x2, y) => svg("line", { class: kind, x1, x2, y1: y, y2: y });
@@ -130,5 +157,9 @@ function point(metric, position, x, y) {
     ? ["path", { class: "point failed", d: `M${x} ${y - 5}l5 5l-5 5l-5 -5z` }]
     : ["circle", { class: "point", cx: x, cy: y, r: 3 }];
   const title = `${nameOf(metric.test, position, {})}: ${figure(metric.value(position), metric.unit)}`;
-  return svg(tag, { ...shape, onclick: () => openCase(metric.test, position) }, svg("title", {}, title));
+  return svg(
+    tag,
+    { ...shape, onclick: () => openCase(metric.test, position) },
+    svg("title", {}, title),
+  );
 }

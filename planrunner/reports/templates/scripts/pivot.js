@@ -41,7 +41,10 @@ function pivot({ rows, columns, positions, isAlarming, drawCell }, scale = 1) {
       return members.length > 0 && drawCell(members, title);
     },
   );
-  const left = [[down.hidden, "row"], [across.hidden, "column"]].filter(([hidden]) => hidden);
+  const left = [
+    [down.hidden, "row"],
+    [across.hidden, "column"],
+  ].filter(([hidden]) => hidden);
   const grow = () => pivot({ rows, columns, positions, isAlarming, drawCell }, scale * 4);
   return expandable(table, left.map((pair) => counted(...pair)).join(" and "), grow);
 }
@@ -64,10 +67,25 @@ function gridTable([rowAxis, rowLabels], [columnAxis, columnLabels], cellAt) {
     "table",
     { class: "grid", onkeydown: moveInGrid },
     columnAxis &&
-      h("tr", {}, h("td"), h("th", { scope: "colgroup", colspan: columnLabels.length }, columnAxis)),
-    h("tr", {}, h("th", { class: "axis" }, rowAxis), columnLabels.map((c) => header(c, "col"))),
+      h(
+        "tr",
+        {},
+        h("td"),
+        h("th", { scope: "colgroup", colspan: columnLabels.length }, columnAxis),
+      ),
+    h(
+      "tr",
+      {},
+      h("th", { class: "axis" }, rowAxis),
+      columnLabels.map((c) => header(c, "col")),
+    ),
     rowLabels.map((label, row) =>
-      h("tr", {}, header(label, "row"), columnLabels.map((_, c) => h("td", {}, cellAt(row, c)))),
+      h(
+        "tr",
+        {},
+        header(label, "row"),
+        columnLabels.map((_, c) => h("td", {}, cellAt(row, c))),
+      ),
     ),
   );
   // A grid is one stop for Tab. The arrow keys move inside it.
@@ -81,7 +99,8 @@ function moveInGrid(event) {
   event.preventDefault();
   let cell = event.target.closest("td");
   do {
-    cell = event.currentTarget.rows[cell.parentElement.rowIndex + down]?.cells[cell.cellIndex + right];
+    cell =
+      event.currentTarget.rows[cell.parentElement.rowIndex + down]?.cells[cell.cellIndex + right];
   } while (cell && !cell.querySelector("button"));
   if (!cell) return;
   event.target.tabIndex = -1;
@@ -107,12 +126,22 @@ function pivotable(test, preferred, draw, heading) {
   const chosen = test.axes.length ? startingAxes(test, preferred) : [NO_AXIS, NO_AXIS];
   const view = h("div", {}, draw(...chosen));
   const menus = ["Rows", "Columns"].map((name, side) =>
-    choice(name, options.map((axis) => axis.name || "(none)"), options.indexOf(chosen[side]), (index) => {
-      if (index && options[index] === chosen[1 - side]) chosen[1 - side] = chosen[side];
-      chosen[side] = options[index];
-      menus[1 - side].querySelector("select").value = options.indexOf(chosen[1 - side]);
-      view.replaceChildren(draw(...chosen));
-    }),
+    choice(
+      name,
+      options.map((axis) => axis.name || "(none)"),
+      options.indexOf(chosen[side]),
+      (index) => {
+        if (index && options[index] === chosen[1 - side]) chosen[1 - side] = chosen[side];
+        chosen[side] = options[index];
+        menus[1 - side].querySelector("select").value = options.indexOf(chosen[1 - side]);
+        view.replaceChildren(draw(...chosen));
+      },
+    ),
   );
-  return h("div", {}, h("div", { class: "controls" }, heading, test.axes.length > 1 && menus), view);
+  return h(
+    "div",
+    {},
+    h("div", { class: "controls" }, heading, test.axes.length > 1 && menus),
+    view,
+  );
 }

@@ -17,7 +17,10 @@ function matcher(test, word, notesWithWord) {
 
 async function search(tests, query, outcomes) {
   // Parting words at an id's punctuation lets a pasted id find its case.
-  const words = query.toLowerCase().split(/:\s|[\s,[\]]/).filter(Boolean);
+  const words = query
+    .toLowerCase()
+    .split(/:\s|[\s,[\]]/)
+    .filter(Boolean);
   const notes = words.length ? await allNotes() : [];
   const texts = notes.map((note) => `${note.id ?? ""} ${note.message}`.toLowerCase());
   const notesWith = words.map((word) => texts.map((text) => text.includes(word)));
@@ -41,11 +44,15 @@ async function caseBrowser(tests) {
   }
 
   function filter(outcome) {
-    const toggle = button(outcomeTag(OUTCOMES[outcome]), () => {
-      if (!outcomes.delete(outcome)) outcomes.add(outcome);
-      toggle.ariaPressed = outcomes.has(outcome);
-      refresh();
-    }, { class: OUTCOMES[outcome], "aria-pressed": "false" });
+    const toggle = button(
+      outcomeTag(OUTCOMES[outcome]),
+      () => {
+        if (!outcomes.delete(outcome)) outcomes.add(outcome);
+        toggle.ariaPressed = outcomes.has(outcome);
+        refresh();
+      },
+      { class: OUTCOMES[outcome], "aria-pressed": "false" },
+    );
     return toggle;
   }
 
@@ -62,12 +69,21 @@ async function caseBrowser(tests) {
     refresh();
   });
   const tally = tallyOf(tests.map((test) => ({ test, positions: test.all })));
-  const filters = h("div", { class: "filters" }, tally.map((cases, o) => cases > 0 && filter(o)));
+  const filters = h(
+    "div",
+    { class: "filters" },
+    tally.map((cases, o) => cases > 0 && filter(o)),
+  );
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === box || drawer.open) return;
     event.preventDefault();
     box.focus();
   });
   await refresh();
-  return h("div", { class: "card" }, h("div", { class: "controls" }, box, testMenu, filters), results);
+  return h(
+    "div",
+    { class: "card" },
+    h("div", { class: "controls" }, box, testMenu, filters),
+    results,
+  );
 }

@@ -7,12 +7,12 @@ from itertools import compress
 from pathlib import Path
 
 from planrunner.core.records import Json
-from planrunner.reports.facts import outline, system_facts
-from planrunner.reports.merge import Host
-from planrunner.reports.page_data import Notes, as_text, page_data
-from planrunner.reports.rendering import render
-from planrunner.reports.summary import Summary
-from planrunner.reports.tally import ERROR, FAILED
+from planrunner.reports.analysis.facts import outline, system_facts
+from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.summary import Summary
+from planrunner.reports.analysis.tally import ERROR, FAILED
+from planrunner.reports.page.data import Notes, as_text, page_data
+from planrunner.reports.page.rendering import render
 
 
 def write_page(summary: Summary, notes: Notes, path: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from planrunner.core.records import CaseRecord, StepOutline, TestOutline
 from planrunner.core.text import count, one_line, printable, shorten
-from planrunner.reports.merge import Host
+from planrunner.reports.analysis.merge import Host
 from planrunner.reports.wording import figure, first_line, listing
 
 _MOST_THREAD_GROUPS = 16

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import printable, shorten
-from planrunner.reports.explain import Explanation
-from planrunner.reports.merge import Host
+from planrunner.reports.analysis.explain import Explanation
+from planrunner.reports.analysis.merge import Host
 from planrunner.reports.reserve import Reserve
 from planrunner.reports.wording import first_line
 

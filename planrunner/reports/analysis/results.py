@@ -8,7 +8,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from planrunner.core.records import CaseRecord, Metric, TestOutline
-from planrunner.reports.tally import Tally, outcome_of
+from planrunner.reports.analysis.tally import Tally, outcome_of
 
 _MOST_LABELS_INDEXED = 4096
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
 from planrunner.core.text import count
-from planrunner.reports.facts import ABSENT, comparable_facts
-from planrunner.reports.merge import Host
-from planrunner.reports.results import Series, TestResults, case_id
-from planrunner.reports.tally import Tally
+from planrunner.reports.analysis.facts import ABSENT, comparable_facts
+from planrunner.reports.analysis.merge import Host, share_one_matrix
+from planrunner.reports.analysis.results import Series, TestResults, case_id
+from planrunner.reports.analysis.tally import Tally
 from planrunner.reports.wording import figure, listing
 
 _FEWEST_PEERS = 3
@@ -88,6 +88,8 @@ def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
     outliers.sort(key=lambda outlier: (outlier.is_welcome, -abs(outlier.deviation)))
     oddities = _oddities(differences, outliers)
     standings = [_standing(i, host, tests, oddities[host.name]) for i, host in enumerate(hosts)]
+    if not share_one_matrix(hosts):
+        _note_short_runs([host for host in standings if not hosts[host.index].gaps])
     standings.sort(key=lambda host: (-host.tally.bad, not host.reasons))
     return Fleet(standings, differences, outliers)
 
@@ -107,6 +109,14 @@ def _standing(
     return HostStanding(index, host.name, tally, reasons + oddities)
 
 
+def _note_short_runs(finished: Sequence[HostStanding]) -> None:
+    """A host can pass by skipping what the others ran, or by having a smaller matrix."""
+    for usual, hosts in Counter(host.tally.ran for host in finished).items():
+        for host in finished if 2 * hosts > len(finished) else ():
+            if host.tally.ran < usual:
+                host.reasons.append(f"ran {count(host.tally.ran, 'case')}; most ran {usual:,}")
+
+
 def _oddities(
     differences: Sequence[Difference], outliers: Sequence[Outlier]
 ) -> defaultdict[str, list[str]]:
@@ -117,7 +127,7 @@ def _oddities(
             unwelcome[outlier.host].append(outlier)
     for name, own in unwelcome.items():
         more = f", and {count(len(own) - 1, 'more outlier')}" if len(own) > 1 else ""
-        oddities[name].append(f"{own[0]}{more}")
+        oddities[name].append(f"{own[0]} in {own[0].case}{more}")
     facts: defaultdict[str, list[str]] = defaultdict(list)
     for difference in differences:
         for names in difference.others.values() if difference.usual is not None else ():

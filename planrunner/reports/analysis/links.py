@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from planrunner.reports.results import Series, TestResults
+from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.wording import label_order
 
 _NODE, _GPU = "node", "gpu"

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 from operator import and_
 
-from planrunner.reports.findings import Condition, Finding
-from planrunner.reports.results import TestResults
-from planrunner.reports.tally import ERROR, FAILED, FLAKY, PASSED
+from planrunner.reports.analysis.findings import Condition, Finding
+from planrunner.reports.analysis.results import TestResults
+from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, PASSED
 from planrunner.reports.wording import label_order, listing, magnitude
 
 HOST_AXIS = "host"

@@ -16,7 +16,7 @@ from planrunner.core.version import VERSION
 from planrunner.reports import wording
 from planrunner.reports.files import replacing
 
-_TEMPLATES = Path(__file__).with_name("templates")
+_TEMPLATES = Path(__file__).parents[1] / "templates"
 
 
 class _OptionalCache(FileSystemBytecodeCache):

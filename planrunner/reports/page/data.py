@@ -14,11 +14,11 @@ from collections.abc import Hashable
 
 from planrunner.core.records import CaseRecord, Json, Status
 from planrunner.core.text import one_line, printable, shorten
-from planrunner.reports.merge import Host
+from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.results import Series, TestResults
+from planrunner.reports.analysis.summary import Summary
+from planrunner.reports.analysis.tally import OUTCOMES
 from planrunner.reports.reserve import Reserve
-from planrunner.reports.results import Series, TestResults
-from planrunner.reports.summary import Summary
-from planrunner.reports.tally import OUTCOMES
 from planrunner.reports.wording import first_line
 
 _NOTES_PER_BLOCK = 128

@@ -16,10 +16,10 @@ from junit_xml import TestCase, TestSuite
 
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import one_line
-from planrunner.reports.facts import outline, simulation_warning, system_facts
-from planrunner.reports.junit_text import Narrator, Story
-from planrunner.reports.merge import Host
-from planrunner.reports.tally import ERROR, FAILED, SKIPPED, XFAILED, Tally, outcome_of
+from planrunner.reports.analysis.facts import outline, simulation_warning, system_facts
+from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.tally import ERROR, FAILED, SKIPPED, XFAILED, Tally, outcome_of
+from planrunner.reports.junit.text import Narrator, Story
 
 _CHUNK = 100
 _ROOM_FOR_COUNTS = 120

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
 from planrunner.core.text import count, shorten
-from planrunner.reports.explain import Explanation
-from planrunner.reports.facts import simulation_warning
-from planrunner.reports.merge import Host
-from planrunner.reports.results import TestResults
-from planrunner.reports.tally import FLAKY, Tally
+from planrunner.reports.analysis.explain import Explanation
+from planrunner.reports.analysis.facts import simulation_warning
+from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.results import TestResults
+from planrunner.reports.analysis.tally import FLAKY, Tally
 from planrunner.reports.wording import listing
 
 if TYPE_CHECKING:
-    from planrunner.reports.findings import Finding
-    from planrunner.reports.fleet import Fleet
+    from planrunner.reports.analysis.findings import Finding
+    from planrunner.reports.analysis.fleet import Fleet
 
 _MOST_EXAMPLES = 10
 _MOST_REASONS = 200
@@ -127,7 +127,7 @@ class Summary:
     def fleet(self) -> Fleet | None:
         if len(self.hosts) < 2:
             return None
-        from planrunner.reports.fleet import survey
+        from planrunner.reports.analysis.fleet import survey
 
         return survey(self.hosts, list(self.tests.values()))
 
@@ -135,7 +135,7 @@ class Summary:
     def findings(self) -> list[Finding]:
         if not self.failure_count:
             return []
-        from planrunner.reports.factors import common_factors
+        from planrunner.reports.analysis.factors import common_factors
 
         tests = [test for test in self.tests.values() if test.id != RUNNER_TEST]
         names = [host.name for host in self.hosts]

@@ -1,0 +1,1 @@
+"""What the records mean: verdict, gaps, common factors and odd hosts. Writes nothing."""

@@ -1,0 +1,1 @@
+"""The HTML pages, filled from the templates beside this package."""
