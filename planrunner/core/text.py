@@ -1,6 +1,7 @@
 """Wording that messages share."""
 
 import re
+import signal
 from collections.abc import Iterable
 
 # Controls, surrogates, non-characters, and marks that reorder or break the text around them.
@@ -8,6 +9,13 @@ _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 _MOST_CHOICES_LISTED = 12
+_WINDOWS_CRASHES = {
+    0xC000_0005: "an access violation",
+    0xC000_001D: "an illegal instruction",
+    0xC000_00FD: "a stack overflow",
+    0xC000_0374: "a corrupt heap",
+    0xC000_0409: "an abort",
+}
 
 
 def printable(text: str) -> str:
@@ -44,3 +52,13 @@ def unknown(kind: str, word: object, choices: Iterable[str]) -> str:
     if 0 < len(options) <= _MOST_CHOICES_LISTED:
         return f"{message}; choose from {', '.join(options)}"
     return message
+
+
+def describe_exit(code: int) -> str:
+    """How a process ended, given a status as `subprocess` reports it."""
+    if code in _WINDOWS_CRASHES:
+        return f"crashed with {_WINDOWS_CRASHES[code]} ({code:#x})"
+    if code >= 0:
+        return f"exited with status {code}"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"was killed by {names.get(-code, f'signal {-code}')}"

@@ -7,6 +7,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.core.hip_terms import EventFlag, HostMallocFlag, HostRegisterFlag
 from planrunner.core.machine import Device
 from planrunner.gpu import cuda_terms as terms
 from planrunner.gpu.cuda_contexts import Contexts, call_driver
@@ -14,7 +15,6 @@ from planrunner.gpu.drivers import nvidia_driver_version
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
-from planrunner.gpu.vocabulary import EventFlag, HostMallocFlag, HostRegisterFlag
 from planrunner.host.protocol import Host
 
 _NUMA_USER = HostMallocFlag.NUMA_USER.value

@@ -6,8 +6,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from planrunner.core.errors import CallFailed, Unsupported
-from planrunner.gpu.marshalling import pool_cell
-from planrunner.gpu.vocabulary import (
+from planrunner.core.hip_terms import (
     POOL_ATTRIBUTES,
     POOL_REUSE_ATTRIBUTES,
     STATUSES,
@@ -15,6 +14,7 @@ from planrunner.gpu.vocabulary import (
     HostMallocFlag,
     HostRegisterFlag,
 )
+from planrunner.gpu.marshalling import pool_cell
 
 _LAST_SHARED_STATUS = 910
 """Up to this number, a status that both define means the same in both."""

@@ -8,12 +8,12 @@ from typing import Any
 import rocm.bindings.hip
 
 from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
+from planrunner.core.hip_terms import DEVICE_ATTRIBUTES, POOL_ATTRIBUTES, STATUSES
 from planrunner.core.machine import Device
 from planrunner.gpu.hiprtc import compile_source
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments, pool_cell
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
-from planrunner.gpu.vocabulary import DEVICE_ATTRIBUTES, POOL_ATTRIBUTES, STATUSES
 from planrunner.host.protocol import Host
 
 hip: Any = rocm.bindings.hip  # Its stubs have no types.

@@ -5,8 +5,8 @@ from array import array
 from collections.abc import Sequence
 
 from planrunner.core.errors import PlanMistake
+from planrunner.core.hip_terms import POOL_REUSE_ATTRIBUTES
 from planrunner.gpu.protocol import PassAs
-from planrunner.gpu.vocabulary import POOL_REUSE_ATTRIBUTES
 
 _BUFFER_POINTER, _BUFFER_SIZE = 1, 2
 

@@ -1,7 +1,7 @@
 """What steps ask of a GPU runtime, in HIP's terms.
 
 Handles and addresses are plain integers, and 0 is null. Flags have HIP's values, and attributes
-have the short names of `vocabulary`. A status other than success raises `CallFailed`, with HIP's
+have the short names of `hip_terms`. A status other than success raises `CallFailed`, with HIP's
 names for the call and the status. What a backend lacks raises `Unsupported`.
 """
 

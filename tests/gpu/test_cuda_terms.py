@@ -3,7 +3,7 @@
 import pytest
 
 from planrunner.core.errors import PlanMistake, Unsupported
-from planrunner.gpu.vocabulary import DEVICE_ATTRIBUTES, EventFlag, HostMallocFlag, HostRegisterFlag
+from planrunner.core.hip_terms import DEVICE_ATTRIBUTES, EventFlag, HostMallocFlag, HostRegisterFlag
 from tests.support.needs import need
 
 try:

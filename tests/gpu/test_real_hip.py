@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from planrunner.gpu import vocabulary
+from planrunner.core import hip_terms
 from tests.gpu.child import printed_by
 from tests.support.needs import CACHE, ROOT, need
 
@@ -85,10 +85,10 @@ print(len(calls) >= {least}, [name for name in calls if not library.has_symbol(n
 @pytest.mark.parametrize(
     ("flags", "prefix"),
     [
-        (vocabulary.HostMallocFlag, "hipHostMalloc"),
-        (vocabulary.HostRegisterFlag, "hipHostRegister"),
-        (vocabulary.StreamFlag, "hipStream"),
-        (vocabulary.EventFlag, "hipEvent"),
+        (hip_terms.HostMallocFlag, "hipHostMalloc"),
+        (hip_terms.HostRegisterFlag, "hipHostRegister"),
+        (hip_terms.StreamFlag, "hipStream"),
+        (hip_terms.EventFlag, "hipEvent"),
     ],
 )
 def test_flags_have_hips_values(flags, prefix):
@@ -100,8 +100,8 @@ def test_flags_have_hips_values(flags, prefix):
 
 
 def test_statuses_have_hips_numbers_and_none_is_missing():
-    numbers = {name: number for number, name in vocabulary.STATUSES.items()}
-    numbers |= {alias: numbers[name] for alias, name in vocabulary.STATUS_ALIASES.items()}
+    numbers = {name: number for number, name in hip_terms.STATUSES.items()}
+    numbers |= {alias: numbers[name] for alias, name in hip_terms.STATUS_ALIASES.items()}
     hips = {name: int(status) for name, status in hip.hipError_t.__members__.items()}
     assert numbers == {k: v for k, v in hips.items() if k not in ("hipSuccess", "hipErrorTbd")}
 
@@ -112,6 +112,6 @@ def test_attributes_are_hips_in_snake_case():
             re.sub("^hip(DeviceAttribute|MemPool(Attr)?)", "", n).lower() for n in enum.__members__
         }
 
-    assert {n.replace("_", "") for n in vocabulary.POOL_ATTRIBUTES} == letters(hip.hipMemPoolAttr)
-    ours = {name.replace("_", "") for name in vocabulary.DEVICE_ATTRIBUTES}
+    assert {n.replace("_", "") for n in hip_terms.POOL_ATTRIBUTES} == letters(hip.hipMemPoolAttr)
+    ours = {name.replace("_", "") for name in hip_terms.DEVICE_ATTRIBUTES}
     assert ours < letters(hip.hipDeviceAttribute_t)

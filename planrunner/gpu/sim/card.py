@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from planrunner.core.hip_terms import StreamFlag
 from planrunner.core.machine import Device
 from planrunner.core.units import format_bytes
 from planrunner.gpu.sim.status import OUT_OF_MEMORY, Refusal
 from planrunner.gpu.sim.work import Action, Health, Work
-from planrunner.gpu.vocabulary import StreamFlag
 
 
 @dataclass(eq=False, slots=True)

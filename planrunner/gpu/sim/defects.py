@@ -7,6 +7,7 @@ from contextlib import suppress
 from weakref import WeakKeyDictionary, WeakSet
 
 from planrunner.core.errors import Unsupported
+from planrunner.core.hip_terms import HostMallocFlag
 from planrunner.core.machine import Device
 from planrunner.core.memory import view
 from planrunner.gpu.kernels import HOLD
@@ -21,7 +22,6 @@ from planrunner.gpu.sim.kernels import Launch
 from planrunner.gpu.sim.modules import Module, ModuleCalls
 from planrunner.gpu.sim.status import Refusal
 from planrunner.gpu.sim.work import Action, marker
-from planrunner.gpu.vocabulary import HostMallocFlag
 from planrunner.host.protocol import Host, Policy
 
 # Placement

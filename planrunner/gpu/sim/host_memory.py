@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.core.hip_terms import HostMallocFlag, HostRegisterFlag
 from planrunner.core.units import format_bytes
 from planrunner.gpu.sim.base import Base, hip_call
 from planrunner.gpu.sim.regions import Region, is_mapped
 from planrunner.gpu.sim.status import INVALID_VALUE, OUT_OF_MEMORY, Refusal, check_flags
-from planrunner.gpu.vocabulary import HostMallocFlag, HostRegisterFlag
 from planrunner.host.features import AFFINITY
 from planrunner.host.protocol import Mode, Policy
 

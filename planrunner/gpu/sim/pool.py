@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 
+from planrunner.core.hip_terms import POOL_ATTRIBUTES, POOL_REUSE_ATTRIBUTES
 from planrunner.core.units import MiB, format_bytes
 from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.regions import AddressSpace, Region
 from planrunner.gpu.sim.status import INVALID_VALUE, OUT_OF_MEMORY, Refusal
 from planrunner.gpu.sim.work import Work
-from planrunner.gpu.vocabulary import POOL_ATTRIBUTES, POOL_REUSE_ATTRIBUTES
 from planrunner.host.pages import round_up
 
 CHUNK = 32 * MiB

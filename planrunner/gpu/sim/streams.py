@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from planrunner.core.hip_terms import EventFlag, StreamFlag
 from planrunner.core.machine import Device
 from planrunner.gpu.sim.base import hip_call
 from planrunner.gpu.sim.card import Card, Stream
@@ -10,7 +11,6 @@ from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.handles import Handles
 from planrunner.gpu.sim.status import INVALID_HANDLE, INVALID_VALUE, NOT_READY, Refusal, check_flags
 from planrunner.gpu.sim.work import Work
-from planrunner.gpu.vocabulary import EventFlag, StreamFlag
 from planrunner.host.protocol import Host
 
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pytest
 
 from planrunner.core.errors import CallFailed
+from planrunner.core.hip_terms import HostMallocFlag, StreamFlag
 from planrunner.core.memory import view
 from planrunner.gpu.kernels import HOLD, SIGNATURES
-from planrunner.gpu.vocabulary import HostMallocFlag, StreamFlag
 
 HOLD_DEADLINE_MS = 20_000
 

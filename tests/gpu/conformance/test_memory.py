@@ -5,11 +5,11 @@ from itertools import product
 import pytest
 
 from planrunner.core.errors import Unsupported
+from planrunner.core.hip_terms import HostMallocFlag as Flag
+from planrunner.core.hip_terms import HostRegisterFlag
 from planrunner.core.memory import view
 from planrunner.core.units import MiB
 from planrunner.gpu.protocol import PointerAttributes
-from planrunner.gpu.vocabulary import HostMallocFlag as Flag
-from planrunner.gpu.vocabulary import HostRegisterFlag
 from planrunner.host.protocol import Mode, Policy
 from tests.gpu.conformance.rig import floats, gives
 

@@ -1,0 +1,73 @@
+"""The command line. Each command is a module, imported only when it is asked for."""
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+import click
+
+from planrunner.core.errors import CommandError, ExitCode, InvalidInput
+from planrunner.core.text import printable
+from planrunner.core.version import VERSION
+
+COMMANDS = (
+    *("run", "list", "validate", "init", "steps", "schema"),
+    *("topology", "doctor", "report", "compare", "fleet", "completion"),
+)
+_BROKEN_PIPE = 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
+        return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from planrunner.core.text import unknown
+
+            ctx.fail(unknown("command", args[0], COMMANDS))
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> NoReturn:
+        """A command returns its exit status. Click would make 1 of each of the ends caught here."""
+        try:
+            status = super().invoke(ctx) or ExitCode.OK
+            sys.stdout.flush()
+        except CommandError as error:
+            prefix = "" if isinstance(error, InvalidInput) else "planrunner: "
+            click.echo(printable(f"{prefix}{error}"), err=True)
+            status = error.exit_code
+        except KeyboardInterrupt:
+            status = ExitCode.INTERRUPTED
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            status = _BROKEN_PIPE
+        sys.exit(int(status))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, message="planrunner %(version)s")
+def planrunner() -> None:
+    """Run declarative YAML test plans against GPUs and NUMA hosts.
+
+    \b
+    Examples:
+      planrunner doctor                  see what works on this machine
+      planrunner run plans/numa.yaml     run a plan; reports go to results/
+      planrunner init                    start a plan of your own
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    planrunner.main(prog_name="planrunner", windows_expand_args=False)

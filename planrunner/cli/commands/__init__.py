@@ -1,0 +1,1 @@
+"""A module for each command. Each has a `command`, which returns the exit status."""

@@ -1,0 +1,55 @@
+import json
+import sys
+from typing import Any
+
+import click
+
+from planrunner.cli import inputs
+from planrunner.cli.options import machine_options, plan_options, selection_options
+from planrunner.core.errors import ExitCode
+from planrunner.core.text import printable
+from planrunner.core.values import to_json
+from planrunner.executor.discovery import discover
+from planrunner.plan.cases import Case
+from planrunner.plan.suite import Suite
+
+
+@click.command("list")
+@plan_options
+@machine_options
+@selection_options
+@click.option("--json", "as_json", is_flag=True, help="A JSON list, with each case's values.")
+def command(as_json: bool, **given: Any) -> ExitCode:
+    """List the cases that plans come to on this machine, one id a line.
+
+    \b
+    Examples:
+      planrunner list plans/numa.yaml
+      planrunner list plans/numa.yaml --topology mi300a-x4 --where 'gpu == 3'
+    """
+    request, selection = inputs.machine_request_from(given), inputs.selection_from(given)
+    plans = inputs.plans_from(given)
+    found = discover(request)
+    suite = Suite(plans, found.machine, selection)
+    inputs.print_problems(suite.warnings)
+    if as_json:
+        sys.stdout.write("[")
+        for number, case in enumerate(suite.cases()):
+            sys.stdout.write(f"{',' if number else ''}\n  {json.dumps(_describe(case))}")
+        sys.stdout.write("\n]\n")
+    else:
+        sys.stdout.writelines(f"{case_id}\n" for case_id in suite.ids())
+    faults = found.faults(request, suite.needs_gpu)
+    for remark in (*map(str, faults), *suite.idle_criteria()):
+        click.echo(printable(f"planrunner: {remark}"), err=True)
+    if faults:
+        return ExitCode.WRONG_MACHINE
+    return ExitCode.OK if suite else ExitCode.NOTHING_RAN
+
+
+def _describe(case: Case) -> dict[str, Any]:
+    test = case.test.test
+    data = {"id": case.id, "test": test.id, "tags": test.tags, "params": to_json(case.row)}
+    if case.verdict:
+        data |= {"status": case.verdict.status.value, "message": case.verdict.message}
+    return data

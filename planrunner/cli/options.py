@@ -1,0 +1,185 @@
+"""The options that several commands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from click.shell_completion import CompletionItem
+
+from planrunner.core.units import Duration, Percent, parse_quantity
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path)
+
+
+class Quantity(click.ParamType):
+    """A duration or a percentage."""
+
+    def __init__(self, unit: type[Duration | Percent], example: str) -> None:
+        self.name = "duration" if unit is Duration else "percent"
+        self._unit = unit
+        self._example = example
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = str(value).strip()
+        is_bare_seconds = self._unit is Duration and re.fullmatch("[0-9.]+", text)
+        quantity = parse_quantity(f"{text}s" if is_bare_seconds else text)
+        if not isinstance(quantity, self._unit) or (self._unit is Duration and not quantity):
+            self.fail(f"{text!r} is not a {self.name} such as {self._example}", param, ctx)
+        return quantity
+
+
+class Shard(click.ParamType):
+    name = "I/N"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        match = re.fullmatch("([0-9]{1,9}) ?/ ?([0-9]{1,9})", str(value).strip())
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            self.fail(f"{value!r} is not I/N with I from 1 to N, such as 1/4", param, ctx)
+        return int(match[1]), int(match[2])
+
+
+DURATION = Quantity(Duration, "30s or 5m")
+PERCENT = Quantity(Percent, "5%")
+
+
+def _complete_topology(_ctx: object, _param: object, start: str) -> list[CompletionItem]:
+    from planrunner.host.topologies import topology_names
+
+    names = [CompletionItem(name) for name in topology_names() if name.startswith(start)]
+    return names or [CompletionItem(start, type="file")]
+
+
+def _complete_fault(_ctx: object, _param: object, start: str) -> list[CompletionItem]:
+    from planrunner.gpu.sim.faults import FAULTS
+
+    return [CompletionItem(n, help=about) for n, about in FAULTS.items() if n.startswith(start)]
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+plugin_option = click.option(
+    "--plugin",
+    "plugins",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="A Python file with steps of your own. Provisional.",
+)
+
+plan_options = together(
+    click.argument("plans", type=PATH, metavar="PLAN_OR_FOLDER...", nargs=-1, required=True),
+    click.option(
+        "--set",
+        "settings",
+        metavar="NAME=VALUE",
+        multiple=True,
+        help="Replace one of the plan's params. The value is YAML.",
+    ),
+    click.option(
+        "--params",
+        "params_files",
+        type=PATH,
+        metavar="FILE",
+        multiple=True,
+        help="Replace params with those in a YAML file.",
+    ),
+    plugin_option,
+)
+
+startup_timeout_option = click.option(
+    "--startup-timeout",
+    type=DURATION,
+    default="60s",
+    show_default=True,
+    help="How long a GPU runtime may take to start.",
+)
+
+machine_options = together(
+    click.option(
+        "--backend",
+        type=click.Choice(["auto", "hip", "cuda", "sim", "none"], case_sensitive=False),
+        default="auto",
+        help="auto takes hip, then cuda, else none. sim simulates the GPUs.",
+    ),
+    click.option(
+        "--topology",
+        metavar="FILE_OR_NAME",
+        shell_complete=_complete_topology,
+        help="With --backend sim, simulate this whole machine, such as mi250x-nps4.",
+    ),
+    click.option(
+        "--sim-fault",
+        "faults",
+        metavar="NAME",
+        multiple=True,
+        shell_complete=_complete_fault,
+        help="With --backend sim, inject a fault, such as numa-user-ignored. Provisional.",
+    ),
+    startup_timeout_option,
+)
+
+selection_options = together(
+    click.option(
+        "-k", "keywords", metavar="TEXT", multiple=True, help="Cases whose id has this text."
+    ),
+    click.option("--case", "ids", metavar="ID", multiple=True, help="This case, or this test."),
+    click.option("--tag", "tags", metavar="TAG", multiple=True, help="Tests with this tag."),
+    click.option(
+        "--where",
+        "conditions",
+        metavar="CONDITION",
+        multiple=True,
+        help="Cases whose values meet a condition, such as 'gpu == 3'.",
+    ),
+    click.option("--shard", type=Shard(), help="Part I of N, counted from 1."),
+)
+
+run_options = together(
+    plan_options,
+    click.option(
+        "--out",
+        type=PATH,
+        metavar="DIR",
+        default="results",
+        show_default=True,
+        help="Where the journal and the reports go.",
+    ),
+    machine_options,
+    selection_options,
+    click.option(
+        "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", default=1, help="Cases at once."
+    ),
+    click.option(
+        "--repeat", type=click.IntRange(1), metavar="N", default=1, help="Run each case N times."
+    ),
+    click.option(
+        "--retries",
+        type=click.IntRange(0),
+        metavar="N",
+        default=0,
+        help="Try a bad case again, up to N times. A pass then shows as flaky.",
+    ),
+    click.option("--fail-fast", is_flag=True, help="Stop at the first bad case."),
+    click.option("--timeout", type=DURATION, help="For each case, instead of its test's."),
+    click.option(
+        "--expect-gpus",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Exit with status 3 unless there are exactly N GPUs.",
+    ),
+    click.option("--no-skips", is_flag=True, help="Fail every case that would be skipped."),
+    click.option(
+        "--resume", is_flag=True, help="Run only what the run in --out has no result for."
+    ),
+    click.option("--rerun-failed", is_flag=True, help="Run only what went wrong in --out."),
+)

@@ -1,0 +1,30 @@
+"""Every limit on what a plan may ask for. Each is far above real use; docs/language.md lists them."""
+
+from planrunner.core.units import KiB, MiB
+
+FILE_BYTES = 1 * MiB
+NESTING = 64
+VALUES_AFTER_ALIASES = 200_000
+PROCEDURE_DEPTH = 16
+STEPS_PER_TEST = 10_000
+"""Counting a procedure's steps once for each call."""
+
+EXPRESSION_CHARACTERS = 4_000
+EXPRESSION_COST = 10_000_000
+"""In units of about one element visited."""
+INTEGER_BITS = 4_096
+FORMAT_WIDTH = 1_000
+REGEX_SECONDS = 1.0
+
+CASES = 2_000_000
+PAIRWISE_PAIRS = 100_000
+PAIRWISE_LINKED_ROWS = 100_000
+"""Rows of any one set of axes that are tied together by dependencies or excludes."""
+THREADS = 1_024
+"""Alive at once in one case."""
+
+KEPT_OUTPUT_BYTES = 16 * KiB
+"""Half from the start of what a case printed, and half from its end."""
+PRINTED_BYTES = 256 * MiB
+"""A case that prints more is stopped, before it fills the disk."""
+EXEC_OUTPUT_BYTES = 16 * MiB

@@ -1,0 +1,1 @@
+"""Runs cases in processes that may crash or hang, and records every result in a journal."""

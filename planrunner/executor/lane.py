@@ -1,0 +1,138 @@
+"""The supervisor's view of one worker: the jobs in its hands, and what became of the first."""
+
+from __future__ import annotations
+
+import pickle
+import time
+from collections import deque
+from functools import partial
+
+from planrunner.core import limits
+from planrunner.core.records import CaseRecord, Failure, Status, StepOutline, ThreadState
+from planrunner.core.text import count
+from planrunner.core.units import Duration, format_bytes
+from planrunner.executor.job import Job
+from planrunner.executor.processes import Child
+from planrunner.executor.worker import Briefing, Order, Report, serve
+
+_BYTES_AHEAD = 4096
+"""Less than any pipe holds, so that sending to a hung worker never blocks."""
+_MOST_THREADS_NAMED = 8
+
+
+class Lane:
+    def __init__(self, briefing: Briefing, first: Job, startup_timeout: float) -> None:
+        self.env = first.env
+        self.child = Child(partial(serve, briefing, first.env), first.env, briefing.plugins)
+        self.jobs: deque[Job] = deque()
+        self._sizes: deque[int] = deque()
+        self._briefing = briefing
+        self._startup_timeout = startup_timeout
+        self._is_isolated = first.is_isolated
+        self._answered = 0
+        self._first_job_since = 0.0
+        self.send(first)
+
+    def suits(self, job: Job) -> bool:
+        return not (self._is_isolated or job.is_isolated) and job.env == self.env
+
+    def send(self, job: Job) -> bool:
+        """False if too much is waiting already."""
+        case, settings = job.case, job.settings
+        serial = self._answered + len(self.jobs) + 1
+        order = Order(
+            serial, case.test.test.id, case.names, settings.threads, settings.device, job.timeout
+        )
+        message = pickle.dumps(tuple(order))
+        if not self.jobs:
+            self._first_job_since = time.monotonic()
+        elif sum(self._sizes) + len(message) > _BYTES_AHEAD:
+            return False
+        self.child.send(message)
+        self.jobs.append(job)
+        self._sizes.append(len(message))
+        return True
+
+    def receive(self) -> tuple[Job, CaseRecord, bool] | None:
+        """The first job, its record, and whether the worker is spent. None if the worker died."""
+        message = self.child.receive()
+        if message is None:
+            return None
+        report, job = Report(*message), self.jobs.popleft()
+        self._sizes.popleft()
+        self._answered += 1
+        self._first_job_since = time.monotonic()
+        record = job.case.record(Status.PASSED)
+        if report.record:
+            report.record.id, report.record.params = record.id, record.params
+            report.record.repetition = record.repetition
+            record = report.record
+        record.duration_s = report.duration_s
+        return job, record, report.is_last or self._is_isolated
+
+    def _running_since(self) -> float | None:
+        serial, started = self.child.breadcrumbs.progress()
+        return started if started and serial == self._answered + 1 else None
+
+    def complaint(self) -> str | None:
+        """Why the first job must be stopped, if it must."""
+        now, timeout = time.monotonic(), self.jobs[0].timeout
+        if (started := self._running_since()) is None:
+            if now - self._first_job_since > self._startup_timeout:
+                limit = Duration(self._startup_timeout)
+                return f"timed out after {limit} (--startup-timeout)"
+        elif now - started > timeout:
+            return f"timed out after {Duration(timeout)}"
+        if self.child.printed_bytes() > limits.PRINTED_BYTES:
+            return f"stopped for printing more than {format_bytes(limits.PRINTED_BYTES)}"
+        return None
+
+    @property
+    def died_between_cases(self) -> bool:
+        """Then the first job is not to blame. A new worker's always is, or we could loop."""
+        return self._answered > 0 and self.child.breadcrumbs.progress()[0] <= self._answered
+
+    def post_mortem(self, complaint: str | None) -> tuple[Job, CaseRecord]:
+        """Once the child is stopped. With no complaint, it died by itself."""
+        job, started = self.jobs.popleft(), self._running_since()
+        outline = self._briefing.programs[job.case.test.test.id].outline
+        threads = self.child.breadcrumbs.threads()
+        what = complaint or f"the worker {self.child.how_it_ended()}"
+        if not threads:
+            what += " while cleaning up" if started else " while starting up, before the first step"
+        lines = [what + _whereabouts(threads, outline)]
+        if complaint and self.child.exit_status is None:
+            lines.append(f"The worker {self.child.how_it_ended()}; later cases may suffer.")
+        record = job.case.record(Status.ERROR, "\n".join(lines))
+        record.duration_s = time.monotonic() - (started or self._first_job_since)
+        record.threads = threads
+        record.output = self.child.take_output()
+        record.failure = Failure()
+        if (suspect := _suspect(threads, outline)) and suspect.step is not None:
+            record.failure = Failure(suspect.step, outline[suspect.step].line, suspect.name)
+        return job, record
+
+
+def _suspect(threads: list[ThreadState], outline: list[StepOutline]) -> ThreadState | None:
+    """A thread that was doing more than wait for others."""
+
+    def is_waiting(thread: ThreadState) -> bool:
+        return thread.step is None or outline[thread.step].name in ("barrier", "parallel")
+
+    return min(threads, key=is_waiting, default=None)
+
+
+def _whereabouts(threads: list[ThreadState], outline: list[StepOutline]) -> str:
+    by_step: dict[int | None, list[str]] = {}
+    for thread in threads:
+        by_step.setdefault(thread.step, []).append(thread.name.removeprefix("thread "))
+    places = []
+    for step, names in by_step.items():
+        who = f"thread{'s' if names[1:] else ''} {', '.join(names)}"
+        if len(names) > _MOST_THREADS_NAMED:
+            who = count(len(names), "thread")
+        where = (
+            "starting" if step is None else f"in {outline[step].name} (line {outline[step].line})"
+        )
+        places.append(f"{who} {where}")
+    return f", with {'; '.join(places)}" if places else ""

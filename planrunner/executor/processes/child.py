@@ -1,0 +1,201 @@
+"""The two ends of a child process, whichever system starts it."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Pipe, wait
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NoReturn
+
+from planrunner.core.errors import RunnerStopped
+from planrunner.core.text import describe_exit
+from planrunner.executor.processes.output import printed_bytes, take_output
+from planrunner.steps.breadcrumbs import Breadcrumbs
+from planrunner.steps.plugins import load_steps
+
+if sys.platform == "win32":
+    from planrunner.executor.processes import windows as system
+else:
+    from planrunner.executor.processes import posix as system
+
+Environment = Mapping[str, str | None]
+"""Changes to our own. None unsets a variable."""
+
+_SECONDS_TO_DIE = 10.0
+"""A process that is stuck in a driver may never die, and the run must go on."""
+_SPAWNED_MAIN = (
+    "import sys; sys.path[:] = sys.argv[3:]; "
+    "from planrunner.executor.processes.child import spawned_main; spawned_main()"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """The child's end."""
+
+    connection: system.Connection
+    breadcrumbs: Breadcrumbs
+    output: int
+
+    def take_output(self) -> str:
+        return take_output(self.output)
+
+    def guard_descendants(self) -> None:
+        """Call this before starting a program, so that it too ends if the supervisor is killed."""
+        system.guard_descendants()
+
+
+class Child:
+    """The supervisor's end.
+
+    The supervisor has done its imports, and has neither threads nor a GPU, so it is itself the
+    template that children fork from. A spawned child gets `main` by pickle.
+    """
+
+    def __init__(
+        self, main: Callable[[Link], None], env: Environment, plugins: Sequence[Path] = ()
+    ) -> None:
+        self.exit_status: int | None = None
+        self._is_stopped = False
+        try:
+            self._output = TemporaryFile(buffering=0)  # noqa: SIM115
+            self._connection, theirs = Pipe()
+            with theirs:
+                if system.can_fork(env):
+                    self._process = self._fork(main, env, theirs)
+                else:
+                    self._process = self._spawn(main, env, theirs, plugins)
+        except OSError as error:
+            raise RunnerStopped(
+                f"cannot start a worker process: {error.strerror or error}; check the limits on "
+                "processes and open files, and that TMPDIR is a folder with room in it"
+            ) from None
+
+    def _fork(
+        self, main: Callable[[Link], None], env: Environment, theirs: system.Connection
+    ) -> system.Process:
+        self.breadcrumbs = Breadcrumbs(mmap.mmap(-1, Breadcrumbs.SIZE))
+
+        def forked_main() -> None:
+            self._connection.close()
+            _apply(env, os.environ)
+            _serve(lambda: main, Link(theirs, self.breadcrumbs, self._output.fileno()))
+
+        return system.fork(forked_main)
+
+    def _spawn(
+        self,
+        main: Callable[[Link], None],
+        env: Environment,
+        theirs: system.Connection,
+        plugins: Sequence[Path],
+    ) -> system.Process:
+        environment = dict(os.environ)
+        _apply(env, environment)
+        # A file and not the connection, which would block us if the child never read it.
+        with TemporaryFile() as briefing:
+            briefing.write(bytes(Breadcrumbs.SIZE))
+            pickle.dump(plugins, briefing)
+            pickle.dump(main, briefing)
+            briefing.flush()
+            self.breadcrumbs = Breadcrumbs(mmap.mmap(briefing.fileno(), Breadcrumbs.SIZE))
+            arguments = ["-c", _SPAWNED_MAIN, str(theirs.fileno()), str(os.getpid()), *sys.path]
+            return system.spawn(arguments, environment, briefing, self._output, theirs)
+
+    def send(self, message: bytes) -> None:
+        """If the child is gone, `receive` will say so."""
+        with suppress(OSError):
+            self._connection.send_bytes(message)
+
+    def receive(self) -> Any:
+        """Once `wait_for_any` has named this child. None if the child is gone."""
+        try:
+            return pickle.loads(self._connection.recv_bytes())
+        except (EOFError, OSError, pickle.UnpicklingError):
+            return None
+
+    def has_ended(self) -> bool:
+        return self._process.has_ended()
+
+    def printed_bytes(self) -> int:
+        return printed_bytes(self._output.fileno())
+
+    def stop(self) -> None:
+        """End the child and its descendants. What it left can be read until `close`."""
+        if not self._is_stopped:
+            self._is_stopped = True
+            self.exit_status = self._process.stop(_SECONDS_TO_DIE)
+
+    def how_it_ended(self) -> str:
+        if self.exit_status is None:
+            return "could not be killed, and is probably stuck in a driver"
+        return describe_exit(self.exit_status) + self._process.likely_cause(self.exit_status)
+
+    def take_output(self) -> str:
+        return take_output(self._output.fileno())
+
+    def close(self) -> None:
+        self._connection.close()
+        self._output.close()
+        self.breadcrumbs.close()
+
+
+def wait_for_any(children: Iterable[Child], timeout: float) -> list[Child]:
+    """Those that have sent something, or are gone."""
+    by_connection = {child._connection: child for child in children}
+    return [by_connection[ready] for ready in wait(list(by_connection), timeout)]  # type: ignore[index]
+
+
+def _apply(changes: Environment, environment: Any) -> None:
+    for name, value in changes.items():
+        if value is None:
+            environment.pop(name, None)
+        else:
+            environment[name] = value
+
+
+def spawned_main() -> NoReturn:
+    handle, parent = map(int, sys.argv[1:3])
+    system.settle(parent)
+    briefing = os.fdopen(os.dup(0), "rb")
+    breadcrumbs = Breadcrumbs(mmap.mmap(briefing.fileno(), Breadcrumbs.SIZE))
+
+    def read_main() -> Any:
+        with briefing:
+            briefing.seek(Breadcrumbs.SIZE)
+            load_steps(pickle.load(briefing))
+            return pickle.load(briefing)
+
+    _serve(read_main, Link(system.inherit_connection(handle), breadcrumbs, os.dup(1)))
+
+
+def _serve(find_main: Callable[[], Callable[[Link], None]], link: Link) -> NoReturn:
+    """Never returns, and runs no exit handlers: a broken runtime's could hang."""
+    try:
+        _redirect(link.output)
+        find_main()(link)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def _redirect(output: int) -> None:
+    nowhere = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nowhere, 0)
+    os.close(nowhere)
+    for descriptor in (1, 2):
+        os.dup2(output, descriptor)
+    sys.stdout = sys.stderr = open(  # noqa: SIM115
+        1, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False
+    )
+    sys.stdout.reconfigure(write_through=True)  # type: ignore[union-attr]
+    system.unbuffer_c_output()

@@ -1,0 +1,126 @@
+"""Child processes on Linux and other POSIX systems. Each leads a process group of its own."""
+
+from __future__ import annotations
+
+import ctypes
+import gc
+import os
+import re
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
+from multiprocessing.connection import Connection as Connection
+from pathlib import Path
+from typing import IO
+
+assert sys.platform != "win32"
+
+_READ_AT_START_UP = ("LD_", "DYLD_", "MALLOC_", "GLIBC_TUNABLES")
+_PR_SET_PDEATHSIG = 1
+_IONBF = 2
+_GUARDIAN = "import os; os.read(0, 1); os.killpg(0, 9)"
+_libc = ctypes.CDLL(None)
+
+
+def can_fork(env: Mapping[str, str | None]) -> bool:
+    return not any(name.startswith(_READ_AT_START_UP) for name in env)
+
+
+class Process:
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._status: int | None = None
+        self._oom_kills = _oom_kills()
+
+    def has_ended(self) -> bool:
+        if self._status is None:
+            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            self._status = os.waitstatus_to_exitcode(status) if pid else None
+        return self._status is not None
+
+    def stop(self, patience: float) -> int | None:
+        """Give its status as `subprocess` would, or None if it will not die."""
+        # The process itself too, in case it has not yet made its group.
+        for target in (-self._pid, *(() if self.has_ended() else (self._pid,))):
+            with suppress(ProcessLookupError, PermissionError):
+                os.kill(target, signal.SIGKILL)
+        started = time.monotonic()
+        while not self.has_ended() and (waited := time.monotonic() - started) < patience:
+            time.sleep(max(0.0001, waited / 20))
+        return self._status
+
+    def likely_cause(self, status: int) -> str:
+        if status == -signal.SIGKILL and _oom_kills() > self._oom_kills:
+            return ", from the kernel's out-of-memory killer"
+        return ""
+
+
+def _oom_kills() -> int:
+    with suppress(OSError):
+        if match := re.search(rb"\noom_kill (\d+)", Path("/proc/vmstat").read_bytes()):
+            return int(match[1])
+    return 0
+
+
+def fork(main: Callable[[], None]) -> Process:
+    parent = os.getpid()
+    if pid := os.fork():
+        return Process(pid)
+    try:
+        gc.freeze()  # A collection would write to, and so copy, every page that we inherited.
+        settle(parent)
+        main()
+    finally:
+        os._exit(1)
+
+
+def spawn(
+    arguments: list[str],
+    environment: Mapping[str, str],
+    stdin: IO[bytes],
+    output: IO[bytes],
+    connection: Connection,
+) -> Process:
+    def become_python() -> None:
+        for descriptor, file in enumerate((stdin, output, output)):
+            os.dup2(file.fileno(), descriptor)
+        os.set_inheritable(connection.fileno(), True)
+        os.execve(sys.executable, [sys.executable, *arguments], environment)
+
+    return fork(become_python)
+
+
+def inherit_connection(handle: int) -> Connection:
+    os.set_inheritable(handle, False)
+    return Connection(handle)
+
+
+def settle(parent: int) -> None:
+    """The child's first act, on its main thread."""
+    os.setpgid(0, 0)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    if sys.platform == "linux":
+        _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+        # When a case exhausts a node, the kernel should kill its worker and no bystander.
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_bytes(b"1000")
+    if os.getppid() != parent:
+        os._exit(1)
+
+
+def unbuffer_c_output() -> None:
+    with suppress(ValueError):  # The C library has another name for it.
+        _libc.setvbuf(ctypes.c_void_p.in_dll(_libc, "stdout"), None, _IONBF, 0)
+
+
+@cache
+def guard_descendants() -> None:
+    """Start a process that kills our group when we die: no signal would reach our children."""
+    reader, _kept_open_until_we_die = os.pipe()
+    argv = [sys.executable, "-I", "-S", "-c", _GUARDIAN]
+    os.posix_spawn(argv[0], argv, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, reader, 0)])
+    os.close(reader)

@@ -1,0 +1,191 @@
+"""Hands cases to workers, and turns whatever happens to them into one record each."""
+
+from __future__ import annotations
+
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from planrunner.core.errors import PlanMistake
+from planrunner.core.records import CaseRecord, Status
+from planrunner.core.units import Duration
+from planrunner.executor.interrupts import Interrupts
+from planrunner.executor.job import Job, apply_xfail
+from planrunner.executor.lane import Lane
+from planrunner.executor.processes import wait_for_any
+from planrunner.executor.worker import Briefing
+from planrunner.plan.cases import Case
+
+_SECONDS_BETWEEN_LOOKS = 0.05
+_JOBS_AHEAD = 16
+"""A lone worker gets its next jobs early, so that it never waits for the supervisor."""
+_SECONDS_FOR_OUR_OWN_SIGNAL = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    jobs: int = 1
+    retries: int = 0
+    fail_fast: bool = False
+    no_skips: bool = False
+    timeout: float | None = None
+    """Replaces every test's own."""
+    startup_timeout: float = 60.0
+
+
+class Supervisor:
+    """It has one thread, so that it can fork."""
+
+    def __init__(
+        self,
+        briefing: Briefing,
+        policy: Policy,
+        interrupts: Interrupts,
+        on_record: Callable[[CaseRecord], None],
+        on_tick: Callable[[], None],
+    ) -> None:
+        self._briefing = briefing
+        self._policy = policy
+        self._interrupts = interrupts
+        self._on_record = on_record
+        self._on_tick = on_tick
+        self._lanes: list[Lane] = []
+        self._waiting: deque[Job | CaseRecord] = deque()
+        self._failed = False
+        self._last_look = 0.0
+
+    @property
+    def _must_stop(self) -> bool:
+        return bool(self._interrupts) or (self._failed and self._policy.fail_fast)
+
+    def run(self, cases: Iterator[Case]) -> None:
+        try:
+            while not self._must_stop:
+                self._dispatch(cases)
+                if busy := [lane for lane in self._lanes if lane.jobs]:
+                    self._collect(busy, _SECONDS_BETWEEN_LOOKS)
+                    self._watch()
+                elif not self._waiting:
+                    break
+            self._wind_down()
+        finally:
+            for lane in list(self._lanes):
+                self._retire(lane)
+
+    def _wind_down(self) -> None:
+        """Keep every result that there is, that of a case awaiting a retry included."""
+        for lane in list(self._lanes):
+            if lane.jobs:
+                lane.child.stop()
+            while lane.jobs and wait_for_any([lane.child], 0) and (answer := lane.receive()):
+                self._judge(answer[0], answer[1], crashed=False)
+            self._retire(lane)
+        for job in self._waiting:
+            if isinstance(job, Job) and job.failures:
+                self._record(job.conclude(job.failures.pop()))
+
+    def _dispatch(self, cases: Iterator[Case]) -> None:
+        while not self._must_stop:
+            if not self._waiting:
+                if (case := next(cases, None)) is None:
+                    return
+                self._waiting.append(self._job_for(case))
+            head = self._waiting[0]
+            if isinstance(head, Job):
+                if not self._place(head):
+                    return
+                self._waiting.popleft()
+            elif self._policy.jobs == 1 and any(lane.jobs for lane in self._lanes):
+                return  # so that one job at a time gives results in the plan's order
+            else:
+                self._waiting.popleft()
+                self._record(head)
+                self._watch()
+
+    def _job_for(self, case: Case) -> Job | CaseRecord:
+        if case.settings is None:
+            assert case.verdict
+            return case.verdict
+        settings = case.settings
+        try:
+            env = self._briefing.backend.worker_environment(settings.env, settings.visible_gpus)
+        except PlanMistake as mistake:
+            return case.record(Status.ERROR, f"visible_gpus: {mistake}")
+        return Job(case, settings, env, self._policy.timeout or settings.timeout)
+
+    def _place(self, job: Job) -> bool:
+        busy = [lane for lane in self._lanes if lane.jobs]
+        if self._policy.jobs == 1 and busy:
+            return len(busy[0].jobs) < _JOBS_AHEAD and busy[0].suits(job) and busy[0].send(job)
+        if len(busy) == self._policy.jobs or any(
+            job.settings.exclusive or lane.jobs[0].settings.exclusive for lane in busy
+        ):
+            return False
+        idle = [lane for lane in self._lanes if not lane.jobs]
+        if suitable := next((lane for lane in idle if lane.suits(job)), None):
+            return suitable.send(job)
+        if len(self._lanes) == self._policy.jobs:
+            self._retire(idle[0])
+        self._lanes.append(Lane(self._briefing, job, self._policy.startup_timeout))
+        return True
+
+    def _collect(self, busy: list[Lane], timeout: float) -> None:
+        ready = wait_for_any([lane.child for lane in busy], timeout)
+        for lane in (lane for lane in busy if lane.child in ready):
+            if (answer := lane.receive()) is None:
+                self._lose(lane, complaint=None)
+                continue
+            job, record, is_spent = answer
+            if is_spent:
+                self._retire(lane)
+            self._judge(job, record, crashed=False)
+
+    def _watch(self) -> None:
+        """What need not be done for every case."""
+        if (now := time.monotonic()) - self._last_look < _SECONDS_BETWEEN_LOOKS:
+            return
+        self._last_look = now
+        self._on_tick()
+        for lane in [lane for lane in self._lanes if lane.jobs]:
+            complaint = lane.complaint()
+            # Looked at in this order, so that a result that came just in time is not missed.
+            if (complaint or lane.child.has_ended()) and not wait_for_any([lane.child], 0):
+                self._lose(lane, complaint)
+
+    def _lose(self, lane: Lane, complaint: str | None) -> None:
+        lane.child.stop()
+        if lane.child.exit_status in (-signal.SIGTERM, -signal.SIGINT):
+            # A scheduler signals every process of a job, and may have reached the worker first.
+            time.sleep(_SECONDS_FOR_OUR_OWN_SIGNAL)
+        is_blameless = self._interrupts or (complaint is None and lane.died_between_cases)
+        casualty = None if is_blameless else lane.post_mortem(complaint)
+        self._retire(lane)
+        if casualty:
+            self._judge(*casualty, crashed=True)
+
+    def _retire(self, lane: Lane) -> None:
+        self._lanes.remove(lane)
+        self._waiting.extendleft(reversed(lane.jobs))
+        lane.child.stop()
+        lane.child.close()
+
+    def _judge(self, job: Job, record: CaseRecord, crashed: bool) -> None:
+        if record.status is Status.PASSED and record.duration_s > job.timeout:
+            # It ended between two looks, and must not pass by that luck.
+            record.status, crashed = Status.ERROR, True
+            record.message = f"timed out after {Duration(job.timeout)}"
+        apply_xfail(record, job.case.xfails, crashed)
+        if record.status.is_bad and len(job.failures) < self._policy.retries:
+            job.failures.append(record)
+            self._waiting.appendleft(job)
+        else:
+            self._record(job.conclude(record))
+
+    def _record(self, record: CaseRecord) -> None:
+        if record.status is Status.SKIPPED and self._policy.no_skips:
+            record.status = Status.FAILED
+            record.message = f"skipped, which --no-skips forbids: {record.message}"
+        self._failed |= record.status.is_bad
+        self._on_record(record)

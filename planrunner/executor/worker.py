@@ -1,0 +1,140 @@
+"""A worker process: it runs the cases that it is sent, one at a time, until one leaves it unfit."""
+
+from __future__ import annotations
+
+import pickle
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.core.expressions import Scope
+from planrunner.core.expressions.machine_view import MachineView
+from planrunner.core.machine import Machine
+from planrunner.core.records import CaseRecord, Failure, Status, StepOutline
+from planrunner.core.text import count
+from planrunner.executor.backend import Backend
+from planrunner.executor.processes import Environment, Link
+from planrunner.plan.routines import Traits
+from planrunner.steps.case import Routine, run_case
+from planrunner.steps.devices import Devices
+from planrunner.steps.program import Block
+from planrunner.steps.state import Bench, CaseState
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """What all the cases of one test share."""
+
+    steps: Block
+    outline: list[StepOutline]
+    traits: Traits
+    params: dict[str, Any]
+    folder: Path
+
+
+@dataclass(frozen=True, slots=True)
+class Briefing:
+    """What all the workers of one run share."""
+
+    backend: Backend
+    machine: Machine
+    programs: dict[str, Program]
+    image_folder: Path
+    plugins: list[Path]
+
+
+class Order(NamedTuple):
+    serial: int
+    test_id: str
+    names: dict[str, Any]
+    threads: int
+    device: int | None
+    timeout: float
+
+
+class Report(NamedTuple):
+    duration_s: float
+    record: CaseRecord | None
+    """With neither id nor params. None for a pass with nothing to tell, which is most cases."""
+    is_last: bool
+
+
+class _LostGpus(Exception):
+    pass
+
+
+def serve(briefing: Briefing, env: Environment, link: Link) -> None:
+    worker = _Worker(briefing, env, link)
+    while True:
+        try:
+            order = Order(*pickle.loads(link.connection.recv_bytes()))
+        except EOFError:
+            return
+        report = worker.run(order)
+        link.connection.send_bytes(pickle.dumps(tuple(report)))
+        if report.is_last:
+            return
+
+
+class _Worker:
+    def __init__(self, briefing: Briefing, env: Environment, link: Link) -> None:
+        self._briefing = briefing
+        self._env = env
+        self._link = link
+        self._bench = Bench(briefing.backend.open_host(), briefing.machine, link.breadcrumbs, None)
+        self._machine_view = MachineView(briefing.machine)
+
+    def run(self, order: Order) -> Report:
+        program, record = self._briefing.programs[order.test_id], CaseRecord("", Status.PASSED)
+        self._link.breadcrumbs.begin(order.serial)
+        try:
+            device = self._prepare(program.traits, order.device)
+        except (CallFailed, Unsupported, _LostGpus) as error:
+            message = f"the GPU could not be made ready: {error}"
+            output = self._link.take_output()
+            record = replace(record, status=Status.ERROR, message=message, output=output)
+            return Report(0.0, replace(record, failure=Failure()), is_last=True)
+        shared = Scope(program.params, machine=self._machine_view)
+        case = CaseState(self._bench, shared, program.folder, order.timeout)
+        scope = Scope(shared | order.names)
+        routine = Routine(program.steps, program.outline, scope, order.threads, device)
+        self._link.breadcrumbs.start_clock(order.serial)
+        started = time.perf_counter()
+        is_fit = run_case(case, routine, record)
+        duration = time.perf_counter() - started
+        record.output = self._link.take_output() + record.output
+        has_news = record.status is not Status.PASSED or record.metrics or record.output
+        return Report(duration, record if has_news else None, not is_fit)
+
+    def _prepare(self, traits: Traits, device: int | None) -> int | None:
+        """Do what should not count against the case's time. Give the GPU that it starts on."""
+        if traits.starts_processes:
+            self._link.guard_descendants()
+        sees_other_gpus = self._env and traits.reads_gpu_facts and self._briefing.machine.gpus
+        if self._bench.devices is None and (traits.uses_gpu or sees_other_gpus):
+            self._open_devices()
+        gpus = len(self._bench.machine.gpus)
+        if not (self._bench.devices and traits.uses_gpu) or (device is None and not gpus):
+            return None
+        device = device or 0
+        if device < gpus:
+            self._bench.devices.prepare(device)
+        return device
+
+    def _open_devices(self) -> None:
+        backend, host, machine = self._briefing.backend, self._bench.host, self._bench.machine
+        devices = Devices(lambda: backend.open_gpu(host, self._env), self._briefing.image_folder)
+        if not self._env:
+            # If one has fallen off the bus, the others' numbers have moved.
+            if (found := devices.gpu.get_device_count()) != len(machine.gpus):
+                raise _LostGpus(
+                    f"the run began with {count(len(machine.gpus), 'GPU')}, and has {found}"
+                )
+        elif devices.available:
+            machine = backend.with_gpus(machine, devices.gpu.describe())
+        else:
+            machine = replace(machine, gpus=())
+        self._bench = replace(self._bench, machine=machine, devices=devices)
+        self._machine_view = MachineView(machine)

@@ -1,0 +1,1 @@
+"""Runs plans on many nodes, through Slurm."""

@@ -1,0 +1,1 @@
+"""From YAML files to checked plans, and from those to the cases for one machine."""

@@ -1,0 +1,129 @@
+"""The cases that one test comes to on one machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from planrunner.core.errors import PlanMistake, Position
+from planrunner.core.expressions import Expression, Scope
+from planrunner.core.expressions.templates import Literal
+from planrunner.core.idlist import name_ids
+from planrunner.core.machine import Machine
+from planrunner.core.records import CaseRecord, Failure, Status
+from planrunner.core.values import to_json
+from planrunner.plan.expansion import Expansion
+from planrunner.plan.ids import make_case_id
+from planrunner.plan.matrix import Axis, Row, located
+from planrunner.plan.models import Settings, Xfail
+from planrunner.plan.plan import Plan, Test
+from planrunner.plan.requirements import unmet
+from planrunner.plan.selection import Selection
+
+
+@dataclass(slots=True)
+class Case:
+    test: BoundTest
+    id: str
+    row: dict[str, Any]
+    names: dict[str, Any] = field(default_factory=dict)
+    """The row, and what `let` adds to it."""
+    settings: Settings | None = None
+    """None if the case is decided without running it. Then `verdict` says how."""
+    verdict: CaseRecord | None = None
+    xfails: list[Xfail] = field(default_factory=list)
+    repetition: int = 1
+
+    def record(self, status: Status, message: str = "") -> CaseRecord:
+        return CaseRecord(self.id, status, to_json(self.row), message, repetition=self.repetition)
+
+
+class BoundTest:
+    """A test on a machine. Creating it raises `InvalidInput` if its matrix cannot be expanded."""
+
+    def __init__(self, plan: Plan, test: Test, shared: Scope, machine: Machine) -> None:
+        self.plan = plan
+        self.test = test
+        self.shared = shared
+        """The plan's params, and `machine`."""
+        self._machine = machine
+        with located(test.requires.position if test.requires else test.position):
+            requires = test.requires.resolve(shared) if test.requires else None
+        self._unmet = unmet(requires, test.traits.uses_gpu, machine)
+        self.expansion = None if self._unmet else Expansion(test.matrix, shared)
+        is_fixed = all(isinstance(value, Literal) for value in test.settings.values.values())
+        self._fixed_settings = test.settings.resolve(shared) if is_fixed else None
+
+    def selected(self, selection: Selection) -> Iterator[tuple[str, Row, str | None]]:
+        """Each case's id and row, and the reason if it stands for rows that this machine lacks."""
+        for row, reason in self._rows():
+            case_id = make_case_id(self.test.id, row.labels)
+            if selection.admits_id(self.test, case_id) and (
+                not selection.conditions or selection.admits_values(self._best_effort_scope(row))
+            ):
+                yield case_id, row, reason
+
+    def _rows(self) -> Iterator[tuple[Row, str | None]]:
+        any_rows = False
+        for row in self.expansion.rows() if self.expansion else ():
+            any_rows = True
+            yield row, _why_empty(row.empty_axis) if row.empty_axis else None
+        if not any_rows:
+            yield Row({}, ()), self._unmet or "every row of the matrix is excluded on this machine"
+
+    def _best_effort_scope(self, row: Row) -> Scope:
+        """For `--where`. A `let` that fails is left out here, and reported if its case runs."""
+        scope = Scope(self.shared | row.values)
+        for let in self.test.lets:
+            try:
+                scope[let.name] = let.value.evaluate(scope)
+            except PlanMistake:
+                break
+        return scope
+
+    def cases(self, selection: Selection, repetition: int) -> Iterator[Case]:
+        for case_id, row, reason in self.selected(selection):
+            case = Case(self, case_id, row.values, repetition=repetition)
+            if reason:
+                case.verdict = case.record(Status.SKIPPED, reason)
+            else:
+                self._prepare(case)
+            yield case
+
+    def _prepare(self, case: Case) -> None:
+        """A mistake here is this case's error: it may be that only its row brings it out."""
+        test, scope = self.test, Scope(self.shared | case.row)
+        case.names = dict(case.row)
+        where: Position = test.position
+        try:
+            for let in test.lets:
+                where = let.position
+                scope[let.name] = case.names[let.name] = let.value.evaluate(scope)
+            for skip in test.skips:
+                where = skip.position
+                if skip.applies(scope):
+                    case.verdict = case.record(Status.SKIPPED, skip.resolve(scope).reason)
+                    return
+            for xfail in test.xfails:
+                where = xfail.position
+                case.xfails += [xfail.resolve(scope)] if xfail.applies(scope) else []
+            where = test.position
+            case.settings = self._checked(self._fixed_settings or test.settings.resolve(scope))
+        except PlanMistake as mistake:
+            case.verdict = case.record(Status.ERROR, str(mistake))
+            case.verdict.failure = Failure(line=where.line)
+
+    def _checked(self, settings: Settings) -> Settings:
+        present = range(len(self._machine.gpus))
+        if missing := set(settings.visible_gpus or ()).difference(present):
+            raise PlanMistake(
+                f"visible_gpus names {name_ids('GPU', missing)}, and this process has "
+                f"{name_ids('GPU', present)}; add `requires: {{gpus: {max(missing) + 1}}}`"
+            )
+        return settings
+
+
+def _why_empty(axis: Axis) -> str:
+    source = f" (${axis.values.source})" if isinstance(axis.values, Expression) else ""
+    return f"the axis {axis.name}{source} has no values on this machine"

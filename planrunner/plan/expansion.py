@@ -1,0 +1,115 @@
+"""The rows that a matrix comes to: its product or a pairwise cover, with includes and excludes."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from planrunner.core import limits
+from planrunner.core.errors import InvalidInput, Problem
+from planrunner.core.expressions import Scope
+from planrunner.plan import pairwise
+from planrunner.plan.ids import label
+from planrunner.plan.matrix import Axis, Exclusion, Matrix, Product, Row, located
+
+UNMATCHED_EXCLUDE = "this exclude matches no row, so it does nothing"
+
+
+class Expansion:
+    """Raises `InvalidInput` if an expression fails or there are too many rows."""
+
+    def __init__(self, matrix: Matrix, scope: Scope) -> None:
+        self._matrix = matrix
+        self._scope = scope
+        self._matched: set[Exclusion] = set()
+        self._met_empty_axis = False
+        self._product = Product(matrix.axes, scope)
+        self._cover = self._pairwise() if matrix.pairwise and len(matrix.axes) > 2 else None
+        self.size = self._product.size() if self._cover is None else len(self._cover)
+        if self.size > limits.CASES:
+            raise InvalidInput.at(
+                matrix.position,
+                f"this matrix has more than {limits.CASES:,} rows; "
+                "use fewer values, or `coverage: pairwise`",
+            )
+
+    def rows(self) -> Iterator[Row]:
+        extra = {row.labels: row for row in self._valid(self._included())}
+        if self._matrix.axes or not self._matrix.inclusions:
+            for row in self._valid(self._product.rows()) if self._cover is None else self._cover:
+                if row.empty_axis and row.labels in extra:
+                    continue
+                extra.pop(row.labels, None)
+                yield row
+        yield from extra.values()
+
+    def warnings(self) -> list[Problem]:
+        """Once the rows have been gone through."""
+        idle = [] if self._met_empty_axis else self._matrix.exclusions
+        return [
+            Problem(e.position, UNMATCHED_EXCLUDE, True) for e in idle if e not in self._matched
+        ]
+
+    def _included(self) -> Iterator[Row]:
+        order = {axis.name: place for place, axis in enumerate(self._matrix.axes)}
+        for inclusion in self._matrix.inclusions:
+            names = sorted(inclusion.values, key=lambda name: order.get(name, len(order)))
+            with located(inclusion.position):
+                values = {name: inclusion.values[name].evaluate(self._scope) for name in names}
+            yield Row(values, tuple(f"{name}={label(value)}" for name, value in values.items()))
+
+    def _valid(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            self._met_empty_axis |= row.empty_axis is not None
+            excluded = False
+            for exclusion in self._matrix.exclusions:
+                if not (excluded and exclusion in self._matched):
+                    excluded |= self._matches(exclusion, row, excluded)
+            if not excluded:
+                yield row
+
+    def _matches(self, exclusion: Exclusion, row: Row, already_excluded: bool) -> bool:
+        try:
+            with located(exclusion.position):
+                matches = exclusion.matches(self._scope, row.values)
+        except InvalidInput:
+            # An earlier exclude may be there to keep this row from this one.
+            if already_excluded:
+                return False
+            raise
+        if matches:
+            self._matched.add(exclusion)
+        return matches
+
+    def _pairwise(self) -> list[Row]:
+        groups, skipped = [], []
+        for axes in self._linked_axes():
+            product = Product(axes, self._scope)
+            if product.size(limits.PAIRWISE_LINKED_ROWS) > limits.PAIRWISE_LINKED_ROWS:
+                raise InvalidInput.at(
+                    axes[0].position,
+                    f"the axes tied to {axes[0].name} by excludes or dependencies have more than "
+                    f"{limits.PAIRWISE_LINKED_ROWS:,} combinations; use fewer values",
+                )
+            rows = list(self._valid(product.rows()))
+            skipped += [row for row in rows if row.empty_axis]
+            groups.append([row for row in rows if not row.empty_axis])
+        with located(self._matrix.position):
+            cover = pairwise.cover(groups) if all(groups) else []
+        return [*{row.labels: row for row in skipped}.values(), *map(self._join, cover)]
+
+    def _linked_axes(self) -> list[list[Axis]]:
+        """Sets of axes such that any row of one goes with any row of another."""
+        axes = self._matrix.axes
+        group_of = {axis.name: {axis.name} for axis in axes}
+        links = [{axis.name, *axis.depends_on} for axis in axes]
+        links += [e.axes & group_of.keys() for e in self._matrix.exclusions]  # type: ignore[misc]
+        for link in links:
+            merged = set().union(*(group_of[name] for name in link))
+            group_of.update(dict.fromkeys(merged, merged))
+        distinct = dict.fromkeys(frozenset(group) for group in group_of.values())
+        return [[axis for axis in axes if axis.name in group] for group in distinct]
+
+    def _join(self, parts: list[Row]) -> Row:
+        values = {name: value for part in parts for name, value in part.values.items()}
+        labels = dict(zip(values, chain.from_iterable(part.labels for part in parts), strict=True))
+        names = [axis.name for axis in self._matrix.axes]
+        return Row({name: values[name] for name in names}, tuple(labels[name] for name in names))

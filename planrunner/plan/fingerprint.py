@@ -1,0 +1,49 @@
+"""A digest of everything that a test's results depend on, so that stale ones are never reused."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from planrunner.core.units import MiB
+from planrunner.core.values import to_json
+from planrunner.plan.plan import Test
+
+_LARGEST_FILE_READ = 64 * MiB
+_LONGEST_PATH = 1_000
+
+
+def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Sequence[Path]) -> str:
+    """Layout and comments do not count. Any text that names a file brings in its contents."""
+    digest = hashlib.sha256(repr(to_json(params)).encode(errors="backslashreplace"))
+    for source in test.sources:
+        digest.update(source.flow_text().encode(errors="backslashreplace"))
+    texts = set(_texts([params, *(source.data() for source in test.sources)]))
+    for path in (*plugins, *(folder / text for text in sorted(texts))):
+        digest.update(_contents(path))
+    return digest.hexdigest()[:16]
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        if (
+            "." in value
+            and len(value) < _LONGEST_PATH
+            and not value.startswith(("$", "/proc", "/sys"))
+        ):
+            yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            return b""
+        status = path.stat()
+        if status.st_size > _LARGEST_FILE_READ:
+            return f"{status.st_size} {status.st_mtime_ns}".encode()
+        return path.read_bytes()
+    except (OSError, ValueError):
+        return b""

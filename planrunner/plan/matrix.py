@@ -1,0 +1,164 @@
+"""A test's matrix, and its rows on one machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from planrunner.core import limits
+from planrunner.core.errors import InvalidInput, PlanMistake, Position
+from planrunner.core.expressions import Expression, Scope
+from planrunner.core.expressions.templates import Template
+from planrunner.core.values import in_order, show
+from planrunner.plan.ids import label
+
+
+@contextmanager
+def located(position: Position) -> Iterator[None]:
+    """A mistake found while expanding stops the command, since nothing has run yet."""
+    try:
+        yield
+    except PlanMistake as mistake:
+        raise InvalidInput.at(position, str(mistake)) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Axis:
+    name: str
+    values: Template
+    depends_on: tuple[str, ...]
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class Inclusion:
+    values: dict[str, Template]
+    position: Position
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Exclusion:
+    rule: Expression | dict[str, Template]
+    axes: frozenset[str]
+    position: Position
+
+    def matches(self, scope: Scope, row: dict[str, Any]) -> bool:
+        if not self.axes <= row.keys():
+            return False
+        scope = Scope(scope | row)
+        if isinstance(self.rule, Expression):
+            return self.rule.holds(scope)
+        return all(is_match(row[axis], v.evaluate(scope)) for axis, v in self.rule.items())
+
+
+def is_match(value: object, pattern: object) -> bool:
+    """Against an axis of single values, a list means any of them."""
+    if isinstance(pattern, list) and not isinstance(value, list):
+        return any(is_match(value, each) for each in pattern)
+    return value == pattern or label(value) == label(pattern)
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    position: Position
+    axes: list[Axis] = field(default_factory=list)
+    inclusions: list[Inclusion] = field(default_factory=list)
+    exclusions: list[Exclusion] = field(default_factory=list)
+    pairwise: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        extra = (name for inclusion in self.inclusions for name in inclusion.values)
+        return list(dict.fromkeys([*(axis.name for axis in self.axes), *extra]))
+
+
+class Row(NamedTuple):
+    values: dict[str, Any]
+    labels: tuple[str, ...]
+    """`axis=label`, for each of the values."""
+    empty_axis: Axis | None = None
+    """If set, this stands for the rows that the axis has no value for, and is to be skipped."""
+
+
+class Product:
+    """Every combination of some axes. Rows are made on demand, so a million cost no memory."""
+
+    def __init__(self, axes: list[Axis], scope: Scope) -> None:
+        self._axes = axes
+        self._scope = scope
+        self._latest: dict[str, tuple[list[str], dict[str, Any]]] = {}
+
+    def _values(self, axis: Axis, row: dict[str, Any]) -> list[Any]:
+        with located(axis.position):
+            values = axis.values.evaluate(Scope(self._scope | row))
+        if isinstance(values, set):
+            return in_order(values)
+        return values if isinstance(values, list) else [values]
+
+    def size(self, limit: int = limits.CASES) -> int:
+        """At least the number of rows. Once past `limit` it stops counting, and quickly."""
+        size = 1
+        for depth in range(1, len(self._axes) + 1):
+            if (size := self._count(self._axes[:depth], {}, limit)) > limit:
+                break
+        return size
+
+    def _count(self, axes: list[Axis], row: dict[str, Any], limit: int) -> int:
+        if not axes:
+            return 1
+        axis, *later = axes
+        values = self._values(axis, row)
+        if values and not any(axis.name in each.depends_on for each in later):
+            factor = len(values)
+            del values
+            return factor * self._count(later, row, limit)
+        total = 0
+        for value in values:
+            total += self._count(later, row | {axis.name: value}, limit)
+            if total > limit:
+                break
+        return total or 1
+
+    def rows(self) -> Iterator[Row]:
+        return self._rows(0, {}, {}, set())
+
+    def _rows(
+        self, depth: int, row: dict[str, Any], labels: dict[str, str], seen_empty: set[Any]
+    ) -> Iterator[Row]:
+        if depth == len(self._axes):
+            yield Row(row, tuple(labels.values()))
+            return
+        axis = self._axes[depth]
+        causes = [labels[name] for name in axis.depends_on]
+        choices = self._choices(axis, row, causes)
+        if not choices and tuple(causes) not in seen_empty:
+            seen_empty.add(tuple(causes))
+            yield Row({name: row[name] for name in axis.depends_on}, tuple(causes), axis)
+        for text, value in choices.items():
+            yield from self._rows(
+                depth + 1, row | {axis.name: value}, labels | {axis.name: text}, seen_empty
+            )
+
+    def _choices(self, axis: Axis, row: dict[str, Any], causes: list[str]) -> dict[str, Any]:
+        """By label. A value that comes twice, as in `[first, last]` of one node, counts once."""
+        if axis.name in self._latest and self._latest[axis.name][0] == causes:
+            return self._latest[axis.name][1]
+        choices: dict[str, Any] = {}
+        for value in self._values(axis, row):
+            text = f"{axis.name}={label(value)}"
+            first = choices.setdefault(text, value)
+            if first is not value and (first != value or _typed(first) != _typed(value)):
+                raise InvalidInput.at(
+                    axis.position,
+                    f"{_typed(first)} and {_typed(value)} would both be {text} in a case's id; "
+                    "put them in quotes if they are text, or keep one",
+                )
+        self._latest[axis.name] = (causes, choices)
+        return choices
+
+
+def _typed(value: object) -> str:
+    """So that the versions 6.1 and 6.10 are not quietly taken for one."""
+    return getattr(value, "typed", show(value)) if isinstance(value, float) else show(value)

@@ -1,0 +1,114 @@
+"""Checks a test's `matrix`, `include` and `exclude`."""
+
+from planrunner.core.errors import Position
+from planrunner.core.expressions.templates import Literal, Template, names_in
+from planrunner.core.text import unknown
+from planrunner.core.values import describe
+from planrunner.plan import feeds
+from planrunner.plan.checker import Checker
+from planrunner.plan.expansion import UNMATCHED_EXCLUDE
+from planrunner.plan.matrix import Axis, Exclusion, Inclusion, Matrix, is_match
+from planrunner.plan.names import Names, Symbol
+from planrunner.plan.yaml import Node
+
+_MOST_AXES = 64
+
+
+class MatrixBuilder:
+    """Check whatever uses `axes` before calling `build`, which needs to know how they are used."""
+
+    def __init__(self, checker: Checker, test: Node, shared: Names) -> None:
+        self._checker = checker
+        self._shared = shared
+        blank = Node(None, test.position)
+        self._matrix = test.entries.get("matrix", blank)
+        self._include = test.entries.get("include", blank).items
+        exclude = test.entries.get("exclude", blank)
+        self._exclude = [] if exclude.is_blank else exclude.one_or_many
+        self._declared: dict[str, Position] = {}
+        for mapping in (self._matrix, *self._include):
+            for name in mapping.entries:
+                self._declared.setdefault(name, mapping.key_positions[name])
+        self.axes: Names = {
+            name: Symbol() for name, where in self._declared.items() if checker.name(name, where)
+        }
+
+    def build(self, pairwise: bool) -> Matrix:
+        if len(self.axes) > _MOST_AXES:
+            self._checker.error(self._matrix, f"a matrix may have at most {_MOST_AXES} axes")
+            return Matrix(self._matrix.position)
+        axes: list[Axis] = []
+        for name in filter(self.axes.__contains__, self._matrix.entries):
+            axes.append(self._axis(name, [axis.name for axis in axes]))
+        inclusions = [self._inclusion(row) for row in self._include]
+        for name in (name for name, symbol in self.axes.items() if not symbol.used):
+            message = f"nothing uses the axis {name}, so its cases all do the same; write ${name}"
+            self._checker.warn(self._declared[name], f"{message} somewhere, or remove it")
+        exclusions = [self._exclusion(rule, axes, inclusions) for rule in self._exclude]
+        return Matrix(self._matrix.position, axes, inclusions, exclusions, pairwise)
+
+    def _value(self, name: str, node: Node, names: Names) -> Template:
+        fed = self.axes[name].feeds
+        node = feeds.respell(node, fed)
+        for item in node.one_or_many:
+            feeds.follow(self._checker, item, self._checker.template(item, names), fed, names)
+        return self._checker.template(node, names)
+
+    def _axis(self, name: str, earlier: list[str]) -> Axis:
+        node = self._matrix.entries[name]
+        if node.is_blank or node.value == []:
+            self._checker.error(self._declared[name], f"the axis {name} has no values")
+        values = self._value(name, node, self._shared | {each: self.axes[each] for each in earlier})
+        used = set(names_in(values))
+        return Axis(name, values, tuple(each for each in earlier if each in used), node.position)
+
+    def _inclusion(self, row: Node) -> Inclusion:
+        lacking = [
+            name
+            for name in self._matrix.entries.keys() & self.axes.keys()
+            if self.axes[name].used and name not in row.entries and name not in self._shared
+        ]
+        if lacking and isinstance(row.value, dict):
+            names = ", ".join(sorted(lacking))
+            self._checker.warn(row, f"this row has no {names}; an included row is never merged")
+        values = {
+            name: self._value(name, node, self._shared)
+            for name, node in row.entries.items()
+            if name in self.axes
+        }
+        return Inclusion(values, row.position)
+
+    def _exclusion(self, rule: Node, axes: list[Axis], inclusions: list[Inclusion]) -> Exclusion:
+        names = self._shared | self.axes
+        if not isinstance(rule.value, dict):
+            condition = self._checker.condition(rule, names)
+            return Exclusion(condition, condition.names.intersection(self.axes), rule.position)
+        if not rule.entries:
+            self._checker.error(rule, f"{describe({})} would exclude every row")
+        pattern = {}
+        for name, node in rule.entries.items():
+            if name in self.axes:
+                respelt = feeds.respell(node, self.axes[name].feeds)
+                pattern[name] = self._checker.template(respelt, names)
+            else:
+                self._checker.error(rule.key_positions[name], unknown("axis", name, self.axes))
+        if any(_never_matches(name, value, axes, inclusions) for name, value in pattern.items()):
+            self._checker.warn(rule, UNMATCHED_EXCLUDE)
+        used = {*pattern, *(name for value in pattern.values() for name in names_in(value))}
+        return Exclusion(pattern, frozenset(used & self.axes.keys()), rule.position)
+
+
+def _never_matches(
+    name: str, pattern: Template, axes: list[Axis], inclusions: list[Inclusion]
+) -> bool:
+    """True only if that is so on every machine."""
+    values = []
+    for template, is_axis in (
+        *((axis.values, True) for axis in axes if axis.name == name),
+        *((row.values[name], False) for row in inclusions if name in row.values),
+    ):
+        if not isinstance(template, Literal):
+            return False
+        many = is_axis and isinstance(template.value, list)
+        values += template.value if many else [template.value]
+    return isinstance(pattern, Literal) and not any(is_match(v, pattern.value) for v in values)

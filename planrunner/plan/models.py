@@ -1,0 +1,182 @@
+"""The keys of a plan. These models validate them, and give the JSON Schema.
+
+Each nested mapping is validated apart, so that one mistake does not hide the others.
+"""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+
+from planrunner.core import limits
+from planrunner.core.errors import PlanMistake
+from planrunner.core.idlist import parse_id_list
+from planrunner.core.spelling import Vocabulary
+from planrunner.core.values import as_text, describe, show
+from planrunner.steps.arguments import (
+    Boolean,
+    Count,
+    Text,
+    Timeout,
+    integer_kind,
+    whole_number,
+    word_kind,
+)
+from planrunner.steps.kinds import Form, Kind
+
+PLAN_VERSION = 1
+_gpu_number = whole_number(0, 1 << 16)
+
+
+def _version(value: object) -> int:
+    if value != PLAN_VERSION or isinstance(value, bool):
+        raise PlanMistake(
+            f"this planrunner reads plans of version {PLAN_VERSION}, not {show(value)}; "
+            "upgrade it, or correct the version"
+        )
+    return PLAN_VERSION
+
+
+def _title(value: object) -> str:
+    if not (text := as_text(value)).strip():
+        raise PlanMistake("it cannot be empty")
+    return text
+
+
+def _environment(value: object) -> dict[str, str | None]:
+    if not isinstance(value, dict):
+        raise PlanMistake(f"expected a mapping of variables to values, not {describe(value)}")
+    changes = {str(name): None if text is None else as_text(text) for name, text in value.items()}
+    for name, text in changes.items():
+        if not name or "=" in name or not f"{name}{text}".replace("\n", "").isprintable():
+            raise PlanMistake(f"{show(name)} with {show(text)} cannot be put in an environment")
+    return changes
+
+
+def _gpu_numbers(value: object) -> tuple[int, ...]:
+    if isinstance(value, str):
+        return tuple(gpu for part in value.split(",") for gpu in parse_id_list(part))
+    return tuple(map(_gpu_number, value if isinstance(value, list) else [value]))
+
+
+def _choice(noun: str, *names: str) -> Kind:
+    return word_kind("", Vocabulary(noun, names))
+
+
+_SCALAR = ["string", "number", "boolean"]
+Title = Annotated[str, Kind("", {"type": _SCALAR}, _title, Form.TEXT)]
+Condition = Annotated[Any, Kind("", {"type": ["string", "boolean"]}, form=Form.CONDITIONS)]
+StepList = Annotated[list[Any], Field(min_length=1)]
+Environment = Annotated[
+    dict[str, str | None],
+    Kind(
+        "",
+        {"type": "object", "additionalProperties": {"type": [*_SCALAR, "null"]}},
+        _environment,
+        Form.TEXT,
+    ),
+]
+GpuNumbers = Annotated[
+    tuple[int, ...], Kind("", {"type": ["integer", "array", "string"]}, _gpu_numbers)
+]
+
+
+class Keys(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Computed(Keys):
+    """Keys whose values may be expressions."""
+
+
+class Requires(Computed):
+    gpus: Count = Field(0, description="At least this many GPUs.")
+    memory_nodes: Count = Field(0, description="At least this many usable nodes with memory.")
+    pools: Boolean = Field(False, description="Every GPU supports memory pools.")
+    vendor: Annotated[str, _choice("vendor", "amd", "nvidia")] | None = Field(
+        None, description="The GPUs' vendor. The simulator's is amd."
+    )
+    os: Annotated[str, _choice("system", "linux", "windows", "darwin")] | None = Field(
+        None, description="The operating system."
+    )
+
+
+class Skip(Computed):
+    if_: Condition = Field(True, alias="if", description="When this applies. By default, always.")
+    reason: Title = Field(description="Why. Reports show it.")
+
+
+class Xfail(Skip):
+    match: Text = Field("", description="Text that the failure's message must hold.")
+    status: Annotated[str, _choice("status", "failed", "error")] = Field(
+        "failed", description="`error` for a known crash or hang."
+    )
+
+
+class Settings(Computed):
+    """How one case runs."""
+
+    device: Annotated[int, integer_kind("", 0, 1 << 16)] | None = Field(
+        None, description="The GPU that every thread starts on."
+    )
+    threads: Annotated[int, integer_kind("", 1, limits.THREADS)] = Field(
+        1, description="Run the steps on this many threads at once, each numbered by `thread`."
+    )
+    env: Environment = Field({}, description="The worker's environment. null unsets a variable.")
+    visible_gpus: GpuNumbers | None = Field(
+        None, description="The GPUs that the worker sees, of those that planrunner sees."
+    )
+    isolation: Annotated[str, _choice("isolation", "shared", "process")] = Field(
+        "shared", description="`process` starts a new worker for each case."
+    )
+    exclusive: Boolean = Field(False, description="Nothing else runs meanwhile, despite --jobs.")
+    timeout: Timeout = Field(60.0, description="How long a case may take.")
+
+
+class TestKeys(Settings):
+    name: Title = Field(description="Part of each case's id.")
+    description: Text = Field("", description="What the test proves.")
+    tags: SkipValidation[list[Text] | Text] = Field([], description="For --tag.")
+    requires: SkipValidation[Requires | None] = Field(
+        None, description="What the machine must have. If it does not, the test is skipped."
+    )
+    matrix: dict[Any, Any] = Field(
+        {}, description="Each axis's values: a list, or an expression that may use earlier axes."
+    )
+    include: list[dict[Any, Any]] = Field([], description="Whole extra rows.")
+    exclude: SkipValidation[list[dict[str, Any] | Condition] | dict[str, Any] | Condition] = Field(
+        [], description="Partial rows or conditions. Rows that match are left out."
+    )
+    coverage: Annotated[str, _choice("coverage", "full", "pairwise")] = Field(
+        "full", description="`pairwise` runs only enough rows to hold every pair of values."
+    )
+    let: dict[Any, Any] = Field({}, description="Names worked out for each case, in order.")
+    skip: SkipValidation[list[Skip] | Skip] = Field([], description="When a case does not apply.")
+    xfail: SkipValidation[list[Xfail] | Xfail] = Field(
+        [], description="When a case is known to fail. If it then passes, it fails."
+    )
+    steps: StepList = Field(description="What each case does.")
+
+
+class ProcedureKeys(Keys):
+    description: Text = Field("", description="What the procedure does.")
+    params: SkipValidation[list[str] | dict[str, Any]] = Field(
+        [], description="Its arguments: a list of names, or a mapping of names to defaults."
+    )
+    steps: StepList = Field(description="What it does.")
+    result: Any = Field(None, description="What `call` gives.")
+
+
+class PlanKeys(Keys):
+    version: Annotated[int, Kind("", {"const": PLAN_VERSION}, _version)] = Field(
+        PLAN_VERSION, description="The version of the plan language."
+    )
+    name: Title = Field("", description="The first part of each case's id. By default, the file's.")
+    description: Text = Field("", description="What the plan proves.")
+    params: dict[Any, Any] = Field({}, description="Values that --set and --params can replace.")
+    expect_machine: SkipValidation[list[Condition] | Condition] = Field(
+        [], description="Conditions on the machine. A false one fails the run, with exit status 3."
+    )
+    procedures: dict[Any, SkipValidation[ProcedureKeys]] = Field(
+        {}, description="Named lists of steps, for `call`."
+    )
+    tests: list[SkipValidation[TestKeys]] = Field(min_length=1, description="The tests.")

@@ -1,0 +1,83 @@
+"""A plan that has passed every check that needs no machine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+
+from planrunner.core.errors import PlanMistake, Position, Problem
+from planrunner.core.expressions import Expression, Scope
+from planrunner.core.expressions.templates import Template
+from planrunner.core.records import StepOutline
+from planrunner.plan.matrix import Matrix
+from planrunner.plan.models import Computed, Requires, Settings, Skip, Xfail
+from planrunner.plan.routines import Traits
+from planrunner.plan.yaml import Node
+from planrunner.steps.kinds import explain_error
+from planrunner.steps.program import Block, Procedure
+
+Model = TypeVar("Model", bound=Computed)
+
+
+@dataclass(frozen=True, slots=True)
+class Pending(Generic[Model]):
+    """Keys whose expressions are yet to be worked out."""
+
+    model: type[Model]
+    values: dict[str, Template]
+    position: Position
+    condition: Expression | None = None
+
+    def applies(self, scope: Scope) -> bool:
+        return self.condition is None or self.condition.holds(scope)
+
+    def resolve(self, scope: Scope) -> Model:
+        values = {key: value.evaluate(scope) for key, value in self.values.items()}
+        try:
+            return self.model.model_validate(values)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            raise PlanMistake(f"{error['loc'][0]}: {explain_error(error)}") from None
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    name: str
+    value: Template
+    position: Position
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    __test__ = False  # for pytest, which collects by name
+
+    id: str
+    description: str
+    position: Position
+    tags: list[str]
+    requires: Pending[Requires] | None
+    matrix: Matrix
+    lets: list[Binding]
+    skips: list[Pending[Skip]]
+    xfails: list[Pending[Xfail]]
+    settings: Pending[Settings]
+    steps: Block
+    outline: list[StepOutline | Procedure]
+    traits: Traits
+    sources: list[Node]
+    """Its definition and those of its procedures."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    path: Path
+    name: str
+    params: list[Binding]
+    expect_machine: list[tuple[Expression, Position]]
+    tests: list[Test]
+    reads_gpu_facts: bool
+    """In its params or `expect_machine`."""
+    warnings: list[Problem]

@@ -1,0 +1,77 @@
+"""A plan's procedures. Each is checked once, when it is first called."""
+
+from planrunner.core import limits
+from planrunner.core.expressions.templates import Template
+from planrunner.core.text import unknown
+from planrunner.plan.checker import Checker
+from planrunner.plan.models import ProcedureKeys
+from planrunner.plan.names import Names, Symbol
+from planrunner.plan.routines import Callee, RoutineBuilder, result_template
+from planrunner.plan.yaml import Node
+from planrunner.steps.program import Procedure
+
+
+class Procedures:
+    def __init__(self, checker: Checker, definitions: dict[str, Node], shared: Names) -> None:
+        self._checker = checker
+        self.definitions = {str(name): node for name, node in definitions.items()}
+        self._shared = shared
+        self._built: dict[str, Callee] = {}
+        self._building: list[str] = []
+
+    def check_unused(self) -> None:
+        for name in self.definitions.keys() - self._built.keys():
+            self._callee(name)
+
+    def find(self, reference: Node) -> Callee | None:
+        name = reference.typed
+        if name not in self.definitions:
+            self._checker.error(reference, unknown("procedure", name, self.definitions))
+        elif name in self._building:
+            cycle = " -> ".join([*self._building[self._building.index(name) :], name])
+            self._checker.error(reference, f"procedures cannot recurse ({cycle}); use `repeat`")
+        elif (
+            len(self._building) >= limits.PROCEDURE_DEPTH
+            or self._callee(name).traits.call_depth >= limits.PROCEDURE_DEPTH
+        ):
+            message = f"procedures call each other more than {limits.PROCEDURE_DEPTH} deep"
+            self._checker.error(reference, f"{message}; merge some of them")
+        else:
+            return self._callee(name)
+        return None
+
+    def _callee(self, name: str) -> Callee:
+        if name not in self._built:
+            self._building.append(name)
+            self._built[name] = self._build(name, self.definitions[name])
+            self._building.pop()
+        return self._built[name]
+
+    def _build(self, name: str, node: Node) -> Callee:
+        checker, keys = self._checker, node.entries
+        reads_before = checker.gpu_fact_reads
+        if checker.keys(ProcedureKeys, node, f"the procedure {name}"):
+            checker.values(ProcedureKeys, node, node.data())
+        params, defaults = self._params(keys.get("params"))
+        names = self._shared | params
+        builder = RoutineBuilder(checker, self.find)
+        steps = builder.build(keys.get("steps"), names)
+        result = result_template(checker, keys["result"], names) if "result" in keys else None
+        builder.traits.reads_gpu_facts |= checker.gpu_fact_reads > reads_before
+        procedure = Procedure(name, defaults, steps, result, builder.outline)
+        return Callee(procedure, params, builder.traits)
+
+    def _params(self, node: Node | None) -> tuple[Names, dict[str, Template]]:
+        if node is None or node.is_blank:
+            return {}, {}
+        if isinstance(node.value, dict):
+            written = [(name, node.key_positions[name]) for name in node.entries]
+        else:
+            written = [(item.data(), item.position) for item in node.one_or_many]
+        params = {name: Symbol() for name, where in written if self._checker.name(name, where)}
+        defaults = {
+            name: self._checker.template(default, self._shared)
+            for name, default in node.entries.items()
+            if not default.is_blank
+        }
+        return params, defaults

@@ -1,0 +1,254 @@
+"""Checks lists of steps, and turns them into instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from planrunner.core import limits
+from planrunner.core.errors import PlanMistake, Position
+from planrunner.core.expressions.templates import Literal, Template
+from planrunner.core.records import StepOutline
+from planrunner.core.text import shorten, unknown
+from planrunner.core.values import describe
+from planrunner.plan import feeds
+from planrunner.plan.checker import BROKEN, Checker, forgotten_dollar, name_without_dollar
+from planrunner.plan.names import Names, Symbol
+from planrunner.plan.step_syntax import arguments_of, find_step
+from planrunner.plan.yaml import Node
+from planrunner.steps.arguments import parse_statuses
+from planrunner.steps.kinds import Form
+from planrunner.steps.program import Block, Instruction, Procedure
+from planrunner.steps.registry import STEP_OPTIONS, Parameter, Step
+
+_LONGEST_OUTLINE = 300
+
+
+@dataclass(slots=True)
+class Traits:
+    """What a list of steps does, with all that it calls."""
+
+    size: int = 0
+    depth: int = 0
+    call_depth: int = 0
+    uses_gpu: bool = False
+    reads_gpu_facts: bool = False
+    checks: bool = False
+    starts_processes: bool = False
+    procedures: set[str] = field(default_factory=set)
+
+    def absorb(self, callee: Traits, at_depth: int) -> None:
+        self.size += callee.size
+        self.depth = max(self.depth, at_depth + 1 + callee.depth)
+        self.call_depth = max(self.call_depth, 1 + callee.call_depth)
+        self.uses_gpu |= callee.uses_gpu
+        self.reads_gpu_facts |= callee.reads_gpu_facts
+        self.checks |= callee.checks
+        self.starts_processes |= callee.starts_processes
+        self.procedures |= callee.procedures
+
+
+@dataclass(frozen=True, slots=True)
+class Callee:
+    procedure: Procedure
+    params: Names
+    traits: Traits
+
+
+@dataclass(frozen=True, slots=True)
+class _Site:
+    """Where a step stands."""
+
+    names: Names
+    depth: int = 0
+    guarded: bool = False
+    """Under an `if`, which may be there to keep some values from it."""
+
+
+class RoutineBuilder:
+    """Builds one test's steps, or one procedure's."""
+
+    def __init__(self, checker: Checker, find_callee: Callable[[Node], Callee | None]) -> None:
+        self._checker = checker
+        self._find_callee = find_callee
+        self.outline: list[StepOutline | Procedure] = []
+        self.traits = Traits()
+
+    def build(self, steps: Node | None, names: Names) -> Block:
+        """`names` gains what the steps bind."""
+        if steps is None or not steps.items:
+            return ()
+        block = self._block(steps, _Site(names))
+        if self.traits.size > limits.STEPS_PER_TEST:
+            limit = f"{limits.STEPS_PER_TEST:,} steps, counting each call's; use `repeat`"
+            self._checker.error(steps, f"these come to more than {limit}")
+        if self.traits.depth > limits.NESTING:
+            self._checker.error(steps, f"these steps nest deeper than {limits.NESTING} levels")
+        return block
+
+    def _block(self, steps: Node, site: _Site) -> Block:
+        if not steps.items:
+            self._checker.error(steps, f"expected a list of steps, not {describe(steps.data())}")
+        instructions = (self._instruction(item, site) for item in steps.items)
+        return tuple(instruction for instruction in instructions if instruction)
+
+    def _instruction(self, item: Node, site: _Site) -> Instruction | None:
+        options, found = item.entries, find_step(self._checker, item)
+        if found is None:
+            self.traits.checks = True  # It may have been one.
+            self._bind(options.get("as"), None, site.names)
+            return None
+        step, written, position = found
+        offset = self._add_to_outline(step, written, options.get("label"), position, site.depth)
+        condition = None
+        if "if" in options:
+            condition = self._checker.condition(options["if"], site.names)
+            site = _Site(site.names, site.depth, guarded=True)
+        statuses = self._statuses(step, options.get("expect_status"), site)
+        arguments = self._arguments(step, arguments_of(step, written), position, site)
+        known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
+        self.traits.uses_gpu |= step.needs_gpu(known)
+        self.traits.checks |= step.is_check or statuses is not None
+        self.traits.starts_processes |= step.name == "exec" or not step.is_built_in
+        bind = self._bind(options.get("as"), step, site.names)
+        return Instruction(step, arguments, offset, bind, condition, statuses)
+
+    def _add_to_outline(
+        self, step: Step, written: Node, label: Node | None, position: Position, depth: int
+    ) -> int:
+        if label and not label.is_scalar:
+            self._checker.error(label, "a label is text; put it in quotes")
+        if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
+            rest = {key: node for key, node in written.entries.items() if key != "steps"}
+            written = Node(rest or None, written.position)
+        text = shorten(written.flow_text(), _LONGEST_OUTLINE)
+        self.outline.append(
+            StepOutline(step.name, text, position.line, depth, label.typed if label else "")
+        )
+        self.traits.depth = max(self.traits.depth, depth)
+        self.traits.size += 1
+        return self.traits.size - 1
+
+    def _bind(self, name: Node | None, step: Step | None, names: Names) -> str | None:
+        if name is None or not self._checker.name(name.data(), name):
+            return None
+        if step and step.result is type(None):
+            self._checker.error(name, f"{step.name} gives no result for `as` to keep")
+        # A name bound again, perhaps under an `if`, could hold either kind.
+        known = step and isinstance(step.result, type) and name.value not in names
+        names[name.value] = Symbol(step.result if step and known else None)
+        return str(name.value)
+
+    def _statuses(self, step: Step, node: Node | None, site: _Site) -> Template | None:
+        if node is None:
+            return None
+        statuses = self._checker.template(node, site.names)
+        try:
+            if not step.has_status:
+                raise PlanMistake(f"{step.name} has no status; put this beside a step that does")
+            if isinstance(statuses, Literal):
+                parse_statuses(statuses.value)
+        except PlanMistake as mistake:
+            self._checker.error(node, f"expect_status: {mistake}")
+        return statuses
+
+    def _arguments(
+        self, step: Step, given: Node, position: Position, site: _Site
+    ) -> dict[str, Template]:
+        if not self._has_right_keys(step, given, position):
+            self.traits.checks = True
+        inner_names = site.names if step.shares_scope else dict(site.names)
+        inner = _Site(inner_names, site.depth + 1, site.guarded)
+        arguments = {
+            name: self._argument(step, parameter, given, site, inner)
+            for name, parameter in step.parameters.items()
+            if name in given.entries
+        }
+        known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
+        self._checker.values(step.model, given, known, site.names)
+        return arguments
+
+    def _has_right_keys(self, step: Step, given: Node, position: Position) -> bool:
+        if not isinstance(given.value, dict):
+            self._checker.error(given, f"{step.name} takes no arguments")
+            return False
+        for key in given.entries.keys() & set(STEP_OPTIONS) - step.parameters.keys():
+            message = f"`{key}` is not an argument; put it on its own line, level with {step.name}"
+            self._checker.error(given.key_positions[key], message)
+            return False
+        self._checker.keys(
+            step.model,
+            Node(given.value, position, key_positions=given.key_positions),
+            step.name,
+            "argument",
+        )
+        all_known = given.entries.keys() <= step.parameters.keys()
+        if step.one_of and all_known and len(given.entries.keys() & set(step.one_of)) != 1:
+            choices = ", ".join(step.one_of)
+            self._checker.error(position, f"{step.name} takes exactly one of {choices}")
+        return True
+
+    def _argument(
+        self, step: Step, parameter: Parameter, given: Node, site: _Site, inner: _Site
+    ) -> Template:
+        node = given.entries[parameter.name]
+        match parameter.form:
+            case Form.STEPS:
+                return Literal(self._block(node, inner))
+            case Form.NAME:
+                inner.names[str(node.data())] = Symbol()
+                return Literal(node.data())
+            case Form.DEFERRED:
+                return Literal(result_template(self._checker, node, inner.names))
+            case Form.CONDITIONS:
+                if not node.one_or_many:
+                    self._checker.error(node, "an empty list of conditions could not fail")
+                return Literal([self._checker.condition(n, site.names) for n in node.one_or_many])
+            case Form.BINDINGS:
+                return Literal(bind_in_order(self._checker, node, site.names))
+            case Form.PROCEDURE:
+                return self._call(node, given.entries.get("with"), site)
+        value = self._checker.template(node, site.names, as_text=parameter.form is Form.TEXT)
+        if not site.guarded and not isinstance(value, Literal):
+            feeds.follow(self._checker, node, value, {(step.name, parameter.name)}, site.names)
+        return value
+
+    def _call(self, name: Node, given: Node | None, site: _Site) -> Template:
+        callee = self._find_callee(name)
+        if callee is None:
+            self.traits.checks = True
+            return BROKEN
+        self.outline.append(callee.procedure)
+        self.traits.absorb(callee.traits, site.depth)
+        self.traits.procedures.add(callee.procedure.name)
+        passed = given.entries if given else {}
+        for key, node in passed.items():
+            if given and key not in callee.params:
+                complaint = unknown("param", key, callee.params)
+                self._checker.error(given.key_positions[key], f"{name.typed} has an {complaint}")
+            elif not site.guarded:
+                value = self._checker.template(node, site.names)
+                feeds.follow(self._checker, node, value, callee.params[key].feeds, site.names)
+        if missing := callee.params.keys() - passed.keys() - callee.procedure.defaults.keys():
+            self._checker.error(
+                name, f"{name.typed} needs `with` to give {', '.join(sorted(missing))}"
+            )
+        return Literal(callee.procedure)
+
+
+def bind_in_order(checker: Checker, bindings: Node, names: Names) -> dict[str, Template]:
+    """Each value sees the names before it."""
+    if not isinstance(bindings.value, dict):
+        checker.error(bindings, f"expected names and values, not {describe(bindings.data())}")
+    values = {}
+    for name, node in bindings.entries.items():
+        values[name] = checker.template(node, names)
+        if checker.name(name, bindings.key_positions[name]):
+            names[name] = Symbol()
+    return values
+
+
+def result_template(checker: Checker, node: Node, names: Names) -> Template:
+    if not node.quoted and (name := name_without_dollar(node.data(), names)):
+        checker.error(node, f"result: {forgotten_dollar(name)}")
+    return checker.template(node, names)

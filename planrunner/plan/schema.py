@@ -1,0 +1,112 @@
+"""The JSON Schema of plans, for editors. It derives from the models and the registry of steps."""
+
+from typing import Any
+
+from planrunner.plan import models
+from planrunner.steps.arguments import Statuses
+from planrunner.steps.kinds import Form, kind_of
+from planrunner.steps.registry import STEP_OPTIONS, STEPS, Step
+
+Schema = dict[str, Any]
+
+_EXPRESSION = {"$ref": "#/definitions/expression"}
+_STEPS = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/step"}}
+_REFERENCES = "#/definitions/{model}"
+_TAKE_EXPRESSIONS = (Form.VALUE, Form.TEXT, Form.HANDLE)
+
+
+def plan_schema() -> Schema:
+    schema = _tidy(models.PlanKeys.model_json_schema(ref_template=_REFERENCES))
+    definitions = schema.pop("$defs")
+    for model in (models.Requires, models.Skip, models.Xfail, models.TestKeys):
+        properties = definitions[model.__name__]["properties"]
+        for key in models.Settings.model_fields if model is models.TestKeys else list(properties):
+            properties[key] = _or_expression(properties[key])
+    for model_name in ("TestKeys", "ProcedureKeys"):
+        definitions[model_name]["properties"]["steps"] |= _STEPS
+    definitions["expression"] = {
+        "description": "An expression, such as $gpu or $(pages * machine.page_size).",
+        "type": "string",
+        "pattern": r"^\$",
+    }
+    definitions["step"] = _step_schema(definitions)
+    header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "planrunner plan"}
+    return header | schema | {"definitions": definitions}
+
+
+def _step_schema(definitions: Schema) -> Schema:
+    statuses = kind_of(Statuses)
+    assert statuses
+    options = {
+        "as": {"type": "string", "description": "Keep the step's result under this name."},
+        "if": {"type": ["string", "boolean"], "description": "Run the step only if this holds."},
+        "label": {"type": ["string", "number"], "description": "Starts a failure's message."},
+        "expect_status": statuses.schema | {"description": statuses.description},
+    }
+    assert tuple(options) == STEP_OPTIONS
+    steps = {name: _arguments_schema(step, definitions) for name, step in STEPS.items()}
+    bare = [name for name, step in STEPS.items() if not _needs_arguments(step)]
+    return {
+        "if": {"type": "string"},
+        "then": {"enum": bare},
+        "else": {
+            "type": "object",
+            "properties": steps | options,
+            "additionalProperties": False,
+            "not": {"propertyNames": {"enum": list(STEP_OPTIONS)}},
+        },
+    }
+
+
+def _needs_arguments(step: Step) -> bool:
+    return bool(step.one_of) or any(parameter.required for parameter in step.parameters.values())
+
+
+def _arguments_schema(step: Step, definitions: Schema) -> Schema:
+    mapping = _tidy(step.model.model_json_schema(ref_template=_REFERENCES))
+    definitions.update(mapping.pop("$defs", {}))
+    properties = mapping["properties"]
+    for name, parameter in step.parameters.items():
+        if parameter.form is Form.BINDINGS:
+            return {"description": step.description, "type": "object"}
+        if parameter.form is Form.STEPS:
+            properties[name] = dict(_STEPS)
+        elif parameter.form in _TAKE_EXPRESSIONS:
+            properties[name] = _or_expression(properties[name])
+        if parameter.description:
+            properties[name]["description"] = parameter.description
+    if step.one_of:
+        mapping["oneOf"] = [{"required": [name]} for name in step.one_of]
+    short_forms = list(properties.values())[:1]
+    if not _needs_arguments(step):
+        short_forms.append({"type": "null"})
+    return {"description": step.description, "anyOf": [mapping, *short_forms]}
+
+
+def _or_expression(schema: Schema) -> Schema:
+    """The same, with an expression allowed in its place and in that of each of its parts."""
+    notes = {key: schema[key] for key in ("description", "default") if key in schema}
+    inner = {key: value for key, value in schema.items() if key not in notes}
+    for key in ("items", "additionalProperties"):
+        if isinstance(inner.get(key), dict) and inner[key]:
+            inner[key] = _or_expression(inner[key])
+    if "properties" in inner:
+        inner["properties"] = {k: _or_expression(v) for k, v in inner["properties"].items()}
+    if list(inner) != ["anyOf"]:
+        return {"anyOf": [inner, _EXPRESSION]} | notes
+    choices = [_or_expression(choice)["anyOf"][:-1] for choice in inner["anyOf"]]
+    return {"anyOf": [*(each for choice in choices for each in choice), _EXPRESSION]} | notes
+
+
+def _tidy(schema: Any) -> Any:
+    """Without the titles and empty defaults that Pydantic adds, which editors would offer."""
+    if isinstance(schema, list):
+        return [_tidy(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _tidy(value)
+        for key, value in schema.items()
+        if not (key == "title" and isinstance(value, str))
+        and not (key == "default" and value in (None, "", [], {}))
+    }

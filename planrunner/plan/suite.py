@@ -1,0 +1,150 @@
+"""Plans on a machine: every selected case, and whether the machine is the one they expect."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from planrunner.core import limits
+from planrunner.core.errors import InvalidInput, PlanMistake, Problem
+from planrunner.core.expressions import Scope
+from planrunner.core.expressions.explain import explain
+from planrunner.core.expressions.machine_view import MachineView
+from planrunner.core.expressions.templates import names_in
+from planrunner.core.machine import Machine
+from planrunner.core.records import CaseRecord, Failure, Status
+from planrunner.core.text import unknown
+from planrunner.plan.cases import BoundTest, Case
+from planrunner.plan.expansion import Expansion
+from planrunner.plan.ids import label, make_case_id, make_test_id
+from planrunner.plan.matrix import Matrix, located
+from planrunner.plan.plan import Plan
+from planrunner.plan.selection import Selection
+
+
+class Suite:
+    """Raises `InvalidInput` for any matrix that cannot be expanded, so before anything runs."""
+
+    def __init__(self, plans: list[Plan], machine: Machine, selection: Selection) -> None:
+        selection.check_against(plans)
+        self._selection = selection
+        view = MachineView(machine)
+        self._plans = [(plan, _with_params(plan, Scope(machine=view))) for plan in plans]
+        self._counts: dict[BoundTest, int] = {}
+        self.warnings = {warning for plan in plans for warning in plan.warnings}
+        candidates = [
+            BoundTest(plan, test, shared, machine)
+            for plan, shared in self._plans
+            for test in plan.tests
+            if selection.admits_test(test)
+        ]
+        _check_total(candidates)
+        for bound in candidates:
+            if selected := sum(1 for _ in bound.selected(selection)):
+                self._counts[bound] = selected
+            self.warnings.update(bound.expansion.warnings() if bound.expansion else ())
+        self.tests = list(self._counts)
+
+    def __len__(self) -> int:
+        return sum(self._counts.values())
+
+    def ids(self) -> Iterator[str]:
+        for bound in self.tests:
+            yield from (case_id for case_id, _, _ in bound.selected(self._selection))
+
+    def cases(self, repetition: int = 1) -> Iterator[Case]:
+        for bound in self.tests:
+            yield from bound.cases(self._selection, repetition)
+
+    @cached_property
+    def needs_gpu(self) -> bool:
+        traits = (bound.test.traits for bound in self.tests)
+        return any(each.uses_gpu or each.reads_gpu_facts for each in traits) or any(
+            plan.reads_gpu_facts for plan, _ in self._plans
+        )
+
+    def idle_criteria(self) -> list[str]:
+        """Each `--case` and `--tag` that chose nothing: beside one that did, it would go unseen."""
+        selection, remarks = self._selection, []
+        tags = {tag for plan, _ in self._plans for test in plan.tests for tag in test.tags}
+        remarks += (f"--tag: {unknown('tag', t, tags)}" for t in selection.tags if t not in tags)
+        if selection.ids and not selection.shard:
+            idle = selection.ids - {bound.test.id for bound in self.tests} - set(self.ids())
+            remarks += (
+                f"--case {each} is not among these cases; see `planrunner list`"
+                for each in sorted(idle)
+            )
+        return remarks if remarks or self else ["no case was selected"]
+
+    def unmet_expectations(self) -> list[CaseRecord]:
+        """A failed case for each false `expect_machine`, whatever was selected."""
+        records = {}
+        for plan, shared in self._plans:
+            for condition, position in plan.expect_machine:
+                try:
+                    if condition.holds(shared):
+                        continue
+                    why = explain(condition, shared)
+                    text, failure = (
+                        why.text,
+                        Failure(None, position.line, None, why.expected, why.actual),
+                    )
+                except PlanMistake as mistake:
+                    # Such as `machine.gpu(7).node == 2`, on a machine that has lost a GPU.
+                    text, failure = str(mistake), Failure(line=position.line)
+                test_id = make_test_id(plan.name, "expect_machine")
+                case_id = make_case_id(test_id, [label(condition.source)])
+                message = f"the machine is not as {plan.path}:{position.line} expects: {text}"
+                records[case_id] = CaseRecord(case_id, Status.FAILED, {}, message, failure=failure)
+        return list(records.values())
+
+
+def _with_params(plan: Plan, scope: Scope) -> Scope:
+    for param in plan.params:
+        with located(param.position):
+            scope[param.name] = param.value.evaluate(scope)
+    return scope
+
+
+def _check_total(tests: list[BoundTest]) -> None:
+    total = 0
+    for bound in tests:
+        total += bound.expansion.size if bound.expansion else 1
+        if total > limits.CASES:
+            message = (
+                f"with this test there are more than {limits.CASES:,} cases; run fewer at once"
+            )
+            raise InvalidInput.at(bound.test.position, message)
+
+
+def check_without_machine(plan: Plan) -> list[Problem]:
+    """Expand each matrix that is the same on every machine, and give what that brings out."""
+    scope, problems = Scope(), list(plan.warnings)
+    try:
+        for param in plan.params:
+            if scope.keys() >= set(names_in(param.value)):
+                with located(param.position):
+                    scope[param.name] = param.value.evaluate(scope)
+    except InvalidInput as invalid:
+        problems += invalid.problems
+    for matrix in (test.matrix for test in plan.tests):
+        try:
+            if _outside_names(matrix) <= scope.keys():
+                expansion = Expansion(matrix, scope)
+                for _ in expansion.rows():
+                    pass
+                problems += expansion.warnings()
+        except InvalidInput as invalid:
+            problems += invalid.problems
+    return sorted(set(problems))
+
+
+def _outside_names(matrix: Matrix) -> set[str]:
+    names = {
+        name for axis in matrix.axes for name in set(names_in(axis.values)) - {*axis.depends_on}
+    }
+    names.update(
+        name for row in matrix.inclusions for v in row.values.values() for name in names_in(v)
+    )
+    for exclusion in matrix.exclusions:
+        rules = exclusion.rule.values() if isinstance(exclusion.rule, dict) else [exclusion.rule]
+        names.update({name for rule in rules for name in names_in(rule)} - exclusion.axes)
+    return names

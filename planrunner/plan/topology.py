@@ -1,0 +1,157 @@
+"""Reads the file that `--topology` names: what `planrunner topology --json` prints, or less."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
+
+from planrunner.core.errors import InvalidInput, PlanMistake
+from planrunner.core.idlist import name_ids
+from planrunner.core.machine import Device, Machine
+from planrunner.core.machine import Node as NumaNode
+from planrunner.core.units import GiB
+from planrunner.core.values import as_text
+from planrunner.host.topologies import named_topology
+from planrunner.plan.checker import Checker
+from planrunner.plan.models import Keys
+from planrunner.plan.yaml import Node, read_file
+from planrunner.steps.arguments import Boolean, Count, Ids, NodeId, Size, Text, parse_size
+from planrunner.steps.kinds import Kind
+
+Model = TypeVar("Model", bound=Keys)
+_LOCAL, _REMOTE = 10, 20
+
+
+def _page_size(value: object) -> int:
+    size = parse_size(value)
+    if size.bit_count() != 1 or not 1 << 12 <= size <= 1 << 21:
+        raise PlanMistake(f"expected a power of two from 4KiB to 2MiB, not {size:,}")
+    return size
+
+
+def _version(value: object) -> tuple[int, ...]:
+    parts = (
+        [as_text(part) for part in value] if isinstance(value, list) else as_text(value).split(".")
+    )
+    if not all(part.isdecimal() for part in parts):
+        raise PlanMistake("expected a version such as [7, 2]")
+    return tuple(map(int, parts))
+
+
+Version = Annotated[tuple[int, ...], Kind("", {}, _version)]
+
+
+class NodeKeys(Keys):
+    id: NodeId
+    cpus: Ids = ()
+    total_bytes: Size | None
+    free_bytes: Size | None = None
+    distances: list[Count] = []
+
+
+class GpuKeys(Keys):
+    name: Text = "Simulated GPU"
+    arch: Text = "gfx90a"
+    pci: Text | None = None
+    node: NodeId | None
+    total_bytes: Size = 64 * GiB
+    supports_pools: Boolean = True
+
+
+class TopologyKeys(Keys):
+    about: Any = None
+    sources: Any = None
+    hostname: Text = ""
+    os: Text = "linux"
+    arch: Text = "x86_64"
+    kernel: Text = ""
+    page_size: Annotated[int, Kind("", {}, _page_size)] = 4096
+    nodes: list[Any] = Field(min_length=1)
+    cpus: Ids | None = None
+    memory_nodes: Ids | None = None
+    cpu_group_size: Count | None = None
+    numa_balancing: Boolean | None = None
+    memlock_bytes: Size | None = None
+    blocked: dict[str, Text] = {}
+    backend: Any = None
+    vendor: Any = None
+    runtime_version: Version = ()
+    driver_version: Version = ()
+    gpus: list[Any] = []
+    env: dict[str, Text] = {}
+
+
+def load_topology(file_or_name: str) -> Machine:
+    path = Path(file_or_name)
+    if not path.is_file() and not path.suffix and path.name == file_or_name:
+        return named_topology(file_or_name)
+    root, checker = read_file(path), Checker()
+    keys = _validate(checker, TopologyKeys, root, "a topology")
+    written = {key: root.entries.get(key, Node(None, root.position)) for key in ("nodes", "gpus")}
+    nodes = [_validate(checker, NodeKeys, node, "a node") for node in written["nodes"].items]
+    gpus = [_validate(checker, GpuKeys, node, "a GPU") for node in written["gpus"].items]
+    if keys and not checker.problems:
+        machine = _machine(keys, [*filter(None, nodes)], [*filter(None, gpus)], path.stem)
+        _check_consistency(checker, machine, root)
+        if not checker.problems:
+            return machine
+    raise InvalidInput(checker.problems)
+
+
+def _validate(checker: Checker, model: type[Model], node: Node, owner: str) -> Model | None:
+    before = len(checker.problems)
+    if checker.keys(model, node, owner):
+        checker.values(model, node, node.data())
+    return model.model_validate(node.data()) if len(checker.problems) == before else None
+
+
+def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], stem: str) -> Machine:
+    numa_nodes = tuple(
+        NumaNode(
+            node.id,
+            node.cpus,
+            node.total_bytes,
+            node.total_bytes if node.free_bytes is None else node.free_bytes,
+            tuple(node.distances or (_LOCAL if other is node else _REMOTE for other in nodes)),
+        )
+        for node in nodes
+    )
+    with_memory = tuple(sorted(node.id for node in nodes if node.total_bytes != 0))
+    every_cpu = tuple(sorted(cpu for node in nodes for cpu in node.cpus))
+    as_given = TopologyKeys.model_fields.keys() - {"about", "sources", "backend", "vendor"}
+    facts = {name: getattr(keys, name) for name in as_given}
+    facts.update(
+        hostname=keys.hostname or stem,
+        nodes=numa_nodes,
+        cpus=every_cpu if keys.cpus is None else keys.cpus,
+        memory_nodes=with_memory if keys.memory_nodes is None else keys.memory_nodes,
+        gpus=tuple(Device(**dict(gpu)) for gpu in gpus),
+    )
+    return Machine(**facts)
+
+
+def _check_consistency(checker: Checker, machine: Machine, root: Node) -> None:
+    ids = [node.id for node in machine.nodes]
+    seen_cpus: set[int] = set()
+    for place, (node, where) in enumerate(
+        zip(machine.nodes, root.entries["nodes"].items, strict=True)
+    ):
+        if node.id in ids[:place]:
+            checker.error(where, f"node {node.id} is listed twice; keep one")
+        if len(node.distances) != len(ids):
+            checker.error(where, f"distances needs one number for each of the {len(ids)} nodes")
+        if shared := seen_cpus.intersection(node.cpus):
+            checker.error(where, f"another node already has {name_ids('CPU', shared)}")
+        seen_cpus.update(node.cpus)
+    for number, gpu in enumerate(machine.gpus):
+        if gpu.node is not None and gpu.node not in ids:
+            message = f"there is no node {gpu.node}, only {name_ids('node', ids)}"
+            checker.error(root.entries["gpus"].items[number], message)
+    with_memory = {node.id for node in machine.nodes if node.total_bytes != 0}
+    for key, usable, present in (
+        ("cpus", machine.cpus, seen_cpus),
+        ("memory_nodes", machine.memory_nodes, with_memory),
+    ):
+        if not usable or not present.issuperset(usable):
+            message = f"{key} must be one or more of those that the nodes have"
+            checker.error(root.entries.get(key, root.entries["nodes"]), message)

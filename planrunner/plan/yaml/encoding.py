@@ -1,0 +1,63 @@
+"""From a file's bytes to text, however an editor saved it."""
+
+import codecs
+import re
+from pathlib import Path
+
+from planrunner.core import limits
+from planrunner.core.errors import InvalidInput, Position
+from planrunner.core.units import format_bytes
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+# The parser follows YAML 1.1, and would take U+0085, U+2028 and U+2029 for line breaks.
+_FORBIDDEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]"
+)
+
+
+def load(path: Path) -> str:
+    start = Position(str(path))
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput.at(start, f"cannot read this file: {error.strerror}") from None
+    if len(data) > limits.FILE_BYTES:
+        message = f"this file is larger than {format_bytes(limits.FILE_BYTES)}; split it"
+        raise InvalidInput.at(start, message)
+    encoding = _encoding_of(data)
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = data[: error.start].decode(encoding, "replace")
+        message = f"this is not valid {encoding.upper()} text; save the file as UTF-8"
+        raise InvalidInput.at(_end_of(before, str(path)), message) from None
+
+
+def _encoding_of(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if data[1:4:2] == b"\0\0":
+        return "utf-16-le"
+    return "utf-16-be" if data[0:3:2] == b"\0\0" else "utf-8"
+
+
+def normalise(text: str, file: str) -> str:
+    text = re.sub("\r{0,2}\n|\r", "\n", text.removeprefix("\ufeff"))
+    if match := _FORBIDDEN.search(text):
+        raise InvalidInput.at(
+            _end_of(text[: match.start()], file),
+            f"the control character U+{ord(match[0]):04X} cannot stand in YAML; "
+            'remove it, or write it as an escape inside "double quotes"',
+        )
+    return text
+
+
+def _end_of(text: str, file: str) -> Position:
+    return Position(file, text.count("\n") + 1, len(text) - text.rfind("\n"))

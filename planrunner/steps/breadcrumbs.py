@@ -1,0 +1,72 @@
+"""Where each thread of the running case is, in memory that the supervisor can read after a crash."""
+
+import mmap
+import struct
+import time
+from threading import Lock
+
+from planrunner.core import limits
+from planrunner.core.records import ThreadState
+
+_HEADER = struct.Struct("qd")
+_NAME = struct.Struct("60p")
+_UNUSED, _NO_STEP = 0, 1
+_FIRST_STEP = 2
+_NAMES_AT = _HEADER.size + 4 * limits.THREADS
+
+
+class Breadcrumbs:
+    SIZE = _NAMES_AT + _NAME.size * limits.THREADS
+
+    def __init__(self, memory: mmap.mmap) -> None:
+        self._memory = memory
+        self._steps = memoryview(memory)[_HEADER.size : _NAMES_AT].cast("i")
+        self._lock = Lock()
+        self._slots_used = 0
+        self._free_slots: list[int] = []
+
+    def close(self) -> None:
+        self._steps.release()
+        self._memory.close()
+
+    def begin(self, serial: int) -> None:
+        """The worker has taken a case, and is getting the GPU ready for it."""
+        _HEADER.pack_into(self._memory, 0, serial, 0.0)
+
+    def start_clock(self, serial: int) -> None:
+        _HEADER.pack_into(self._memory, 0, serial, time.monotonic())
+
+    def progress(self) -> tuple[int, float]:
+        """The serial number of the case in hand, and when its steps began (0.0 if not yet)."""
+        serial, started = _HEADER.unpack_from(self._memory)
+        return serial, started
+
+    def add_thread(self, name: str) -> int | None:
+        """Give the thread's slot, or None if there are too many threads."""
+        with self._lock:
+            if self._free_slots:
+                slot = self._free_slots.pop()
+            elif self._slots_used < limits.THREADS:
+                slot = self._slots_used
+                self._slots_used += 1
+            else:
+                return None
+        _NAME.pack_into(self._memory, _NAMES_AT + slot * _NAME.size, name.encode(errors="replace"))
+        self._steps[slot] = _NO_STEP
+        return slot
+
+    def mark(self, slot: int, step: int) -> None:
+        self._steps[slot] = _FIRST_STEP + step
+
+    def remove_thread(self, slot: int) -> None:
+        self._steps[slot] = _UNUSED
+        self._free_slots.append(slot)
+
+    def threads(self) -> list[ThreadState]:
+        states = []
+        for slot, mark in enumerate(self._steps):
+            if mark != _UNUSED:
+                (name,) = _NAME.unpack_from(self._memory, _NAMES_AT + slot * _NAME.size)
+                step = mark - _FIRST_STEP if mark >= _FIRST_STEP else None
+                states.append(ThreadState(name.decode(errors="replace"), step, "running"))
+        return sorted(states, key=lambda state: (len(state.name), state.name))

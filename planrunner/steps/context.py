@@ -1,0 +1,141 @@
+"""One thread of a case, and the interpreter that runs steps on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
+from planrunner.core.expressions import Scope
+from planrunner.gpu.protocol import Gpu
+from planrunner.steps.arguments import SUCCESS, parse_statuses
+from planrunner.steps.barrier import Barrier, Cancelled
+from planrunner.steps.devices import Devices
+from planrunner.steps.handles import Handle
+from planrunner.steps.program import Block, Instruction
+from planrunner.steps.state import CaseState
+
+
+class Context:
+    """Every step's first argument."""
+
+    def __init__(
+        self, case: CaseState, name: str, scope: Scope, barrier: Barrier, slot: int
+    ) -> None:
+        self.case = case
+        self.host = case.bench.host
+        self.machine = case.bench.machine
+        self.resources = case.resources
+        self.name = name
+        self.scope = scope
+        self.barrier = barrier
+        self.slot = slot
+        self.device = 0
+        self.step: int | None = None
+        """Its place in the test's outline."""
+        self.base = 0
+        """Where in that outline the running procedure starts."""
+        self.state = "running"
+        self.expects_status = False
+
+    @property
+    def devices(self) -> Devices:
+        if self.case.bench.devices is None:
+            raise PlanMistake("this step uses the GPU; declare it with @step(..., gpu=True)")
+        return self.case.bench.devices
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.devices.gpu
+
+    def use_device(self, device: int) -> None:
+        """Make a device this thread's current one."""
+        if 0 <= device < len(self.machine.gpus):
+            self.devices.prepare(device)
+        self.gpu.set_device(device)
+        self.device = device
+        self.case.devices_used.add(device)
+
+    @contextmanager
+    def on_device(self, device: int | None) -> Iterator[int]:
+        """Visit the device that a buffer or stream belongs to, if it belongs to one."""
+        home = self.device
+        if device is None or device == home:
+            yield home
+            return
+        self.use_device(device)
+        try:
+            yield device
+        finally:
+            self.use_device(home)
+
+    def path(self, name: str) -> Path:
+        """A file that the plan names, relative to the plan."""
+        return self.case.folder / name
+
+    def defer(self, clean_up: Callable[[], object]) -> None:
+        """Call this after the case's last step, unless its process is ended instead."""
+        self.resources.own(Handle("clean-up", -1), lambda _: clean_up())
+
+    def run(self, block: Block, scope: Scope) -> None:
+        outer_scope, outer_step = self.scope, self.step
+        self.scope = scope
+        for instruction in block:
+            if self.case.ending:
+                raise Cancelled
+            self.at(self.base + instruction.offset)
+            if instruction.condition is None or instruction.condition.holds(scope):
+                result = self._execute(instruction)
+                if instruction.bind:
+                    scope[instruction.bind] = result
+        self.scope = outer_scope
+        if outer_step is not None:
+            self.at(outer_step)
+
+    def at(self, step: int) -> None:
+        self.step = step
+        self.case.bench.breadcrumbs.mark(self.slot, step)
+
+    def _execute(self, instruction: Instruction) -> Any:
+        step, scope = instruction.step, self.scope
+        given = {name: value.evaluate(scope) for name, value in instruction.arguments.items()}
+        arguments = step.convert(given)
+        expected = instruction.expect_status
+        statuses = parse_statuses(expected.evaluate(scope)) if expected else None
+        self.expects_status = statuses is not None and step.name.startswith("hip.")
+        for parameter in step.handle_parameters:
+            self.admit(parameter.name, arguments[parameter.python_name])
+        if statuses is None:
+            result = step.function(self, **arguments)
+        else:
+            result = _expecting(statuses, lambda: step.function(self, **arguments))
+        if step.is_check or statuses:
+            self.case.checked = True
+        return result
+
+    def admit(self, name: str, handle: Handle | None) -> None:
+        """Let a raw or freed handle through only to a negative test, and only if it is harmless."""
+        if handle is None or handle.live:
+            return
+        if not self.expects_status:
+            what = "is a raw handle" if handle.kind == "raw" else "was already freed"
+            raise PlanMistake(f"{name} {what}; only a hip.* step with expect_status may take it")
+        if self.resources.live_at(handle.value) or self.devices.is_private(handle.value):
+            raise PlanMistake(
+                f"{name} is not live, but its address {handle.value:#x} belongs to something "
+                "that is; make this call before anything else is allocated"
+            )
+        self.case.tainted = True
+
+
+def _expecting(statuses: list[str], call: Callable[[], Any]) -> Any:
+    try:
+        result, status, outcome = call(), SUCCESS, "the call succeeded"
+    except CallFailed as error:
+        result, status, outcome = None, error.status, str(error)
+    if status not in statuses:
+        wanted = " or ".join(statuses)
+        raise CheckFailed(f"{outcome}, wanted {wanted}", expected=wanted, actual=status)
+    return result

@@ -1,0 +1,199 @@
+"""Buffers: their contents, wherever they are. None of these steps synchronises."""
+
+import ctypes
+from collections.abc import Iterator
+from typing import Annotated
+
+from planrunner.core.errors import CheckFailed, PlanMistake
+from planrunner.core.hip_terms import HostRegisterFlag
+from planrunner.core.spelling import Vocabulary
+from planrunner.core.text import count
+from planrunner.core.values import describe
+from planrunner.steps.arguments import (
+    Byte,
+    Count,
+    Number,
+    Size,
+    integer_kind,
+    parse_number,
+    word_kind,
+)
+from planrunner.steps.context import Context
+from planrunner.steps.handles import Buffer, RealBuffer
+from planrunner.steps.kinds import Kind
+from planrunner.steps.library import access, hip_memory, numa, patterns, scalars
+from planrunner.steps.library.patterns import CHUNK, Pattern
+from planrunner.steps.library.scalars import ScalarType
+from planrunner.steps.registry import step
+
+
+def _ramp(value: object) -> tuple[float, float]:
+    if not isinstance(value, dict) or not value.keys() <= {"start", "step"}:
+        raise PlanMistake(f"expected {{start: 0, step: 1}}, not {describe(value)}")
+    return parse_number(value.get("start", 0)), parse_number(value.get("step", 1))
+
+
+_CONTENTS = ("byte", "seed", "value", "ramp", "same_as")
+_KINDS = Vocabulary("kind", ("pageable", "pinned", "registered", "device"))
+_RAMP_SCHEMA = {
+    "type": "object",
+    "properties": {"start": {"type": "number"}, "step": {"type": "number"}},
+    "additionalProperties": False,
+}
+BufferKind = Annotated[str, word_kind("Where the memory is, and how it is held.", _KINDS)]
+Seed = Annotated[int, integer_kind("Random bytes from this seed.", -(1 << 63), (1 << 64) - 1)]
+Value = Annotated[float, Kind("This number in every element.", {"type": "number"}, parse_number)]
+Ramp = Annotated[tuple[float, float], Kind("Element i is start + i * step.", _RAMP_SCHEMA, _ramp)]
+
+
+@step("buffer.alloc", gpu=lambda arguments: str(arguments.get("kind")).lower() != "pageable")
+def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
+    """Allocate memory of a kind, so that the kind can be an axis. Registered memory is mapped."""
+    if kind == "device":
+        return hip_memory.malloc(context, size)
+    if kind == "pinned":
+        return hip_memory.host_malloc(context, size)
+    buffer = numa.alloc(context, size)
+    if kind == "registered":
+        hip_memory.host_register(context, buffer, HostRegisterFlag.MAPPED)
+    return buffer
+
+
+@step("buffer.fill", one_of=_CONTENTS)
+def fill(
+    context: Context,
+    buffer: RealBuffer,
+    byte: Byte | None = None,
+    seed: Seed | None = None,
+    value: Value | None = None,
+    ramp: Ramp | None = None,
+    same_as: RealBuffer | None = None,
+    type: ScalarType = "float32",
+) -> None:
+    """Write every byte of a buffer.
+
+    same_as: The contents of this other buffer.
+    """
+    if byte is not None and buffer.kind != "device":
+        context.host.note_write(buffer.host_address, buffer.size)
+        ctypes.memset(buffer.host_address, byte, buffer.size)
+        return
+    pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
+    for offset, size in _chunks(buffer):
+        access.write(context, buffer, offset, pattern(offset, size))
+
+
+@step("buffer.expect", check=True, one_of=_CONTENTS)
+def expect(
+    context: Context,
+    buffer: RealBuffer,
+    byte: Byte | None = None,
+    seed: Seed | None = None,
+    value: Value | None = None,
+    ramp: Ramp | None = None,
+    same_as: RealBuffer | None = None,
+    type: ScalarType = "float32",
+    tolerance: Number = 0,
+) -> None:
+    """Check every byte of a buffer.
+
+    same_as: The contents of this other buffer, byte for byte.
+    tolerance: With `value` or `ramp`, how far an element may be from its number.
+    """
+    pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
+    tally = _Mismatches(None if value is None and ramp is None else type, tolerance)
+    for offset, size in _chunks(buffer):
+        wanted, found = pattern(offset, size), access.read(context, buffer, offset, size)
+        # `startswith` is a memcmp, whereas == on a memoryview goes byte by byte.
+        if not wanted.startswith(found):
+            tally.add(offset, wanted, bytes(found))
+    tally.raise_if_any(buffer.size)
+
+
+@step("buffer.read")
+def read(
+    context: Context, buffer: RealBuffer, index: Count = 0, type: ScalarType = "float32"
+) -> float:
+    """One element of a buffer.
+
+    index: Counted in elements, from 0.
+    """
+    width = scalars.size_of(type)
+    if (index + 1) * width > buffer.size:
+        held = count(buffer.size // width, f"{type} element")
+        raise PlanMistake(f"index {index:,} is outside a buffer of {held}")
+    return scalars.unpack(type, access.read(context, buffer, index * width, width))
+
+
+def _chunks(buffer: Buffer) -> Iterator[tuple[int, int]]:
+    return ((at, min(CHUNK, buffer.size - at)) for at in range(0, buffer.size, CHUNK))
+
+
+def _pattern(
+    context: Context,
+    buffer: Buffer,
+    byte: int | None,
+    seed: int | None,
+    value: float | None,
+    ramp: tuple[float, float] | None,
+    same_as: Buffer | None,
+    type_name: str,
+) -> Pattern:
+    if byte is not None:
+        return patterns.repeated(bytes([byte]))
+    if seed is not None:
+        return patterns.seeded(seed)
+    if same_as is not None:
+        if same_as.size != buffer.size:
+            raise PlanMistake(
+                f"the buffers have {buffer.size:,} and {same_as.size:,} bytes; slice the larger"
+            )
+        if same_as.allocation is buffer.allocation and same_as.offset == buffer.offset:
+            raise PlanMistake("same_as is the buffer itself, so this step would prove nothing")
+        return lambda offset, size: bytes(access.read(context, same_as, offset, size))
+    elements, spare = divmod(buffer.size, scalars.size_of(type_name))
+    if spare:
+        raise PlanMistake(
+            f"{count(buffer.size, 'byte')} is no whole number of {type_name} elements"
+        )
+    if ramp is not None:
+        return patterns.ramp(*ramp, type_name, elements)
+    return patterns.repeated(scalars.pack(type_name, value))
+
+
+class _Mismatches:
+    """Counts wrong elements, or wrong bytes where there is no type."""
+
+    def __init__(self, type_name: str | None, tolerance: float) -> None:
+        self._type = type_name or "uint8"
+        self._noun, self._place = ("element", "index") if type_name else ("byte", "offset")
+        self._spell = str if type_name else "{:#04x}".format
+        self._tolerance = tolerance if type_name else 0
+        self._count = 0
+        self._first = (0, "", "")
+
+    def add(self, offset: int, wanted_bytes: bytes, found_bytes: bytes) -> None:
+        from planrunner.core.numeric import np
+
+        wanted, found = (np.frombuffer(data, self._type) for data in (wanted_bytes, found_bytes))
+        with np.errstate(all="ignore"):
+            right = (found == wanted) | ((found != found) & (wanted != wanted))
+            if self._tolerance:
+                right |= abs(found.astype("float64") - wanted) <= self._tolerance
+        (wrong,) = (~right).nonzero()
+        if len(wrong) and not self._count:
+            at = int(wrong[0])
+            index = offset // wanted.itemsize + at
+            self._first = (index, self._spell(wanted[at]), self._spell(found[at]))
+        self._count += len(wrong)
+
+    def raise_if_any(self, size: int) -> None:
+        if self._count:
+            index, wanted, found = self._first
+            total = count(size // scalars.size_of(self._type), self._noun)
+            raise CheckFailed(
+                f"{self._count:,} of {total} wrong; first at {self._place} {index:,}: "
+                f"{found}, wanted {wanted}",
+                expected=wanted,
+                actual=found,
+            )

@@ -1,0 +1,71 @@
+"""Checks: conditions and measurements."""
+
+from typing import Annotated
+
+from planrunner.core.errors import CheckFailed, PlanMistake
+from planrunner.core.expressions import Expression
+from planrunner.core.expressions.explain import explain
+from planrunner.core.records import Metric
+from planrunner.core.spelling import Vocabulary
+from planrunner.steps.arguments import Number, Text, word_kind
+from planrunner.steps.context import Context
+from planrunner.steps.kinds import Form, Kind
+from planrunner.steps.registry import step
+
+_CONDITION = {"type": ["string", "boolean"]}
+Conditions = Annotated[
+    list[Expression],
+    Kind(
+        "A condition, or a list of them.",
+        {"anyOf": [_CONDITION, {"type": "array", "items": _CONDITION, "minItems": 1}]},
+        form=Form.CONDITIONS,
+    ),
+]
+Direction = Annotated[str, word_kind("", Vocabulary("direction", ("higher", "lower")))]
+
+
+@step("assert", check=True, has_status=False)
+def assert_(context: Context, that: Conditions, message: Text = "") -> None:
+    """Fail unless every condition holds. Each false one is reported, with its operands.
+
+    message: What it means if a condition is false.
+    """
+    explanations = []
+    for condition in that:
+        try:
+            if not condition.holds(context.scope):
+                explanations.append(explain(condition, context.scope))
+        except PlanMistake:
+            # In `[node != null, node > 0]` the second cannot be worked out if the first is false.
+            if not explanations:
+                raise
+    if explanations:
+        details = "\n".join(explanation.text for explanation in explanations)
+        raise CheckFailed(
+            f"{message}: {details}" if message else details,
+            expected=explanations[0].expected,
+            actual=explanations[0].actual,
+        )
+
+
+@step("metric", check=True, has_status=False)
+def metric(
+    context: Context,
+    name: Text,
+    value: Number,
+    unit: Text = "",
+    min: Number | None = None,
+    max: Number | None = None,
+    better: Direction | None = None,
+) -> None:
+    """Record a measurement. Several of one name are samples, and their median is the value.
+
+    name: What is measured.
+    unit: Such as GB/s.
+    min: The case fails if the median is lower.
+    max: The case fails if the median is higher.
+    better: Which way `compare` takes for an improvement. One bound alone implies it.
+    """
+    if better is None and (min is None) != (max is None):
+        better = "higher" if max is None else "lower"
+    context.case.metrics.add(name, Metric(value, unit, min, max, better), context.step)

@@ -1,0 +1,150 @@
+"""Kernels: compiling, running the built-in ones, and keeping a stream busy."""
+
+import ctypes
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from planrunner.core.errors import CallFailed, PlanMistake
+from planrunner.core.hip_terms import HostMallocFlag
+from planrunner.core.spelling import Vocabulary
+from planrunner.core.values import describe
+from planrunner.gpu.kernels import HOLD, SIGNATURES
+from planrunner.steps.arguments import Text, whole_number, word_kind
+from planrunner.steps.context import Context
+from planrunner.steps.handles import FROM_A_STEP, NULL, Buffer, Handle, Stream
+from planrunner.steps.images import Image, is_code_object
+from planrunner.steps.kinds import Kind
+from planrunner.steps.library import access, hip_memory, scalars
+from planrunner.steps.registry import step
+
+_THREADS_PER_BLOCK = 256
+_MOST_BLOCKS = 65_535
+_SECONDS_HELD_PAST_TIMEOUT = 5
+"""A hold that gave up while its case still ran would make the plan's checks meaningless."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    _released: ctypes.c_uint32
+
+    def release(self) -> None:
+        self._released.value = 1
+
+    def __repr__(self) -> str:
+        return "<hold>"
+
+
+def _hold(value: object) -> Hold:
+    if not isinstance(value, Hold):
+        raise PlanMistake(f"expected the result of stream.hold, not {describe(value)}")
+    return value
+
+
+_CALLS = ", ".join(f"{name}({', '.join(signature)})" for name, signature in SIGNATURES.items())
+Builtin = Annotated[str, word_kind(f"Over float32: {_CALLS}.", Vocabulary("kernel", SIGNATURES))]
+HeldStream = Annotated[Hold, Kind("The result of stream.hold.", FROM_A_STEP, _hold)]
+
+
+def _arch(context: Context, device: int) -> str:
+    if device >= len(context.machine.gpus):
+        raise CallFailed("hipGetDeviceProperties", "hipErrorNoDevice")
+    return context.machine.gpus[device].arch
+
+
+@step("kernel.compile", gpu=True, one_of=("builtin", "source", "file"))
+def compile_(
+    context: Context,
+    builtin: Builtin | None = None,
+    source: Text | None = None,
+    file: Text | None = None,
+) -> Image:
+    """Make a code object for the current device. Each source is compiled once in a run.
+
+    source: HIP source. Declare kernels `extern "C"`.
+    file: HIP source or a prebuilt code object, relative to the plan.
+    """
+    arch = _arch(context, context.device)
+    if source is not None:
+        return context.devices.compile(source, "source.hip", arch)
+    if file is None:
+        return context.devices.builtin_image(arch)
+    path = context.path(file)
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise PlanMistake(f"cannot read {path}: {error.strerror}") from None
+    if is_code_object(path, data):
+        return Image(str(path), data)
+    return context.devices.compile(data.decode("utf-8-sig", "replace"), path.name, arch)
+
+
+@step("kernel.run", gpu=True)
+def run(context: Context, builtin: Builtin, args: list[Any], stream: Stream = NULL) -> None:
+    """Start a built-in kernel, and do not wait for it.
+
+    args: In the kernel's order. `n` is checked against each buffer.
+    """
+    signature = SIGNATURES[builtin]
+    if len(args) != len(signature):
+        raise PlanMistake(f"{builtin} takes [{', '.join(signature)}], not {len(args)} arguments")
+    given = dict(zip(signature, args, strict=True))
+    n = whole_number(1, (1 << 64) - 1)(given["n"])
+    with context.on_device(stream.device) as device:
+        packed = [
+            _pointer(context, name, given[name], n)
+            if kind == "pointer"
+            else scalars.pack(kind, given[name])
+            for name, kind in signature.items()
+        ]
+        blocks = min(-(-n // _THREADS_PER_BLOCK), _MOST_BLOCKS)
+        _launch(context, builtin, device, (blocks, _THREADS_PER_BLOCK), packed, stream)
+
+
+def _pointer(context: Context, name: str, buffer: object, n: int) -> bytes:
+    if not isinstance(buffer, Buffer):
+        raise PlanMistake(f"{name} must be a buffer, not {describe(buffer)}")
+    context.admit(name, buffer)
+    if buffer.kind == "pageable" and not buffer.registration:
+        raise PlanMistake(f"{name} is pageable memory, which a kernel cannot reach; register it")
+    if n * 4 > buffer.size:
+        raise PlanMistake(f"n is {n:,}, but {name} holds {buffer.size // 4:,} float32 elements")
+    buffer.allocation.lent = True
+    return scalars.pack("uint64", access.device_pointer(context, buffer))
+
+
+def _launch(
+    context: Context,
+    name: str,
+    device: int,
+    shape: tuple[int, int],
+    arguments: list[bytes],
+    stream: Handle,
+) -> None:
+    function = context.devices.builtin(name, device, _arch(context, device))
+    grid, block = ((extent, 1, 1) for extent in shape)
+    context.gpu.module_launch_kernel(function, grid, block, arguments, stream.value, 0, "params")
+
+
+@step("stream.hold", gpu=True)
+def hold(context: Context, stream: Stream) -> Hold:
+    """Keep a stream busy with a kernel until `stream.release`, or the end of the case.
+
+    A call that waits for the whole device, such as `hip.free`, would wait for this too.
+    """
+    with context.on_device(stream.device) as device:
+        flag = hip_memory.host_malloc(context, 4, HostMallocFlag.MAPPED)
+        access.write(context, flag, 0, bytes(4))
+        held = Hold(ctypes.c_uint32.from_address(flag.host_address))
+        context.case.on_end(held.release)
+        # Deferred work runs newest first, so the flag is forgotten just before it is freed.
+        context.defer(lambda: context.case.forget(held.release))
+        milliseconds = int(context.case.timeout + _SECONDS_HELD_PAST_TIMEOUT) * 1000
+        numbers = (access.device_pointer(context, flag), milliseconds)
+        _launch(context, HOLD, device, (1, 1), [scalars.pack("uint64", n) for n in numbers], stream)
+    return held
+
+
+@step("stream.release", gpu=True, has_status=False)
+def release(context: Context, hold: HeldStream) -> None:
+    """Let a held stream go on, and do not wait for it."""
+    hold.release()

@@ -1,0 +1,199 @@
+"""NUMA: memory policies, CPUs, and where pages are."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from planrunner.core import units
+from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
+from planrunner.core.idlist import name_ids
+from planrunner.core.spelling import Vocabulary
+from planrunner.core.values import Word
+from planrunner.host.protocol import Location, Mode, Policy
+from planrunner.steps.arguments import (
+    Boolean,
+    Fraction,
+    Ids,
+    NodeId,
+    Size,
+    parse_fraction,
+    quantity_schema,
+    whole_number,
+    word_kind,
+)
+from planrunner.steps.context import Context
+from planrunner.steps.handles import Allocation, Buffer, HostBuffer
+from planrunner.steps.kinds import Kind
+from planrunner.steps.library.placement import Pages, Placement
+from planrunner.steps.registry import step
+
+
+def _tolerance(value: object) -> int | units.Percent:
+    if isinstance(value, units.Percent | str):
+        return units.Percent(parse_fraction(value))
+    return whole_number(0, 1 << 52)(value)
+
+
+_MODES = Vocabulary("mode", [mode.name.lower() for mode in Mode], ["MPOL"])
+ModeName = Annotated[str, word_kind("A memory policy mode.", _MODES)]
+Spread = Annotated[str, word_kind("", Vocabulary("spread", ["even"]))]
+Tolerance = Annotated[int | units.Percent, Kind("", quantity_schema("%"), _tolerance)]
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyResult:
+    mode: str
+    nodes: tuple[int, ...]
+
+
+def _policy(mode_name: str, nodes: tuple[int, ...] | None) -> Policy:
+    mode = Mode[mode_name.upper()]
+    if mode in (Mode.DEFAULT, Mode.LOCAL):
+        return Policy(mode)
+    if nodes is None:
+        raise PlanMistake(f"the mode {mode_name} needs nodes")
+    return Policy(mode, nodes)
+
+
+def _confirm(asked: Policy, granted: Policy | None) -> None:
+    """The kernel narrows a policy in silence, and a case would go on to test something else."""
+    if granted is None or granted == asked:
+        return
+    # Before Linux 5.14, local is stored as preferred with no node.
+    if asked.mode is Mode.LOCAL and granted == Policy(Mode.PREFERRED):
+        return
+    wanted, found = (
+        f"{p.mode.name.lower()} on {name_ids('node', p.nodes)}" for p in (asked, granted)
+    )
+    raise CheckFailed(f"the kernel set {found}, wanted {wanted}", expected=wanted, actual=found)
+
+
+@step("numa.set_policy")
+def set_policy(context: Context, mode: ModeName, nodes: Ids | None = None) -> None:
+    """Set this thread's memory policy. Fails if the kernel narrows the set of nodes.
+
+    nodes: Ignored by default and local.
+    """
+    policy = _policy(mode, nodes)
+    context.host.set_policy(policy)
+    _confirm(policy, context.host.get_policy())
+
+
+@step("numa.get_policy")
+def get_policy(context: Context) -> PolicyResult:
+    """This thread's memory policy. Its nodes are a sorted list."""
+    policy = context.host.get_policy()
+    return PolicyResult(Word(policy.mode.name.lower()), policy.nodes)
+
+
+@step("numa.run_on", one_of=("nodes", "cpus"))
+def run_on(context: Context, nodes: Ids | None = None, cpus: Ids | None = None) -> None:
+    """Confine this thread to some CPUs. Fails if the system narrows the set.
+
+    nodes: The usable CPUs of these nodes. On Windows, those in the first processor group.
+    """
+    if cpus is None:
+        cpus = _cpus_of(context, nodes or ())
+    context.host.run_on(cpus)
+    granted = context.host.allowed_cpus()
+    if granted != cpus:
+        wanted, found = name_ids("CPU", cpus), name_ids("CPU", granted)
+        raise CheckFailed(f"the thread got {found}, wanted {wanted}", expected=wanted, actual=found)
+
+
+def _cpus_of(context: Context, nodes: tuple[int, ...]) -> tuple[int, ...]:
+    by_node = {node: context.machine.usable_cpus(node) for node in nodes}
+    if bare := [node for node, cpus in by_node.items() if not cpus]:
+        reason = f"this process may use no CPU of {name_ids('node', bare)}"
+        raise CallFailed("numa.run_on", "EINVAL", reason)
+    cpus = sorted(cpu for each in by_node.values() for cpu in each)
+    if size := context.machine.cpu_group_size:
+        cpus = [cpu for cpu in cpus if cpu // size == cpus[0] // size]
+    return tuple(cpus)
+
+
+@step("numa.current")
+def current(context: Context) -> Location:
+    """Where this thread is running."""
+    return context.host.current()
+
+
+@step("numa.alloc")
+def alloc(
+    context: Context,
+    size: Size,
+    mode: ModeName | None = None,
+    nodes: Ids | None = None,
+    huge_pages: Boolean = False,
+) -> Buffer:
+    """Map fresh pages. They are on no node until they are written.
+
+    mode: A policy for these pages alone. Without one, the policy of the thread that writes them.
+    nodes: The nodes of that policy. Given alone, they mean bind.
+    huge_pages: Ask for transparent huge pages, which interleave and move in large units.
+    """
+    host = context.host
+    policy = _policy(mode or "bind", nodes) if mode or nodes is not None else None
+    allocation = Allocation("pageable", host.allocate(size, policy, huge_pages), size)
+    context.resources.own(allocation, lambda address: host.release(address, size))
+    if policy:
+        _confirm(policy, host.range_policy(allocation.value))
+    return Buffer(allocation)
+
+
+@step("numa.free")
+def free(context: Context, buffer: HostBuffer) -> None:
+    """Unmap a buffer from `numa.alloc`."""
+    allocation = buffer.allocation
+    if buffer.kind != "pageable":
+        raise PlanMistake("this buffer is pinned; free it with hip.host_free")
+    if buffer.size != allocation.size:
+        raise PlanMistake("this is a slice; free the whole buffer")
+    if any(registration.live for registration in allocation.registrations):
+        raise PlanMistake("this buffer is still registered; hip.host_unregister it first")
+    if allocation.lent:
+        # A copy may be under way. Clean-up unmaps it, after it has synchronised.
+        allocation.released = True
+    else:
+        context.resources.disown(allocation)
+        context.host.release(allocation.value, allocation.size)
+
+
+@step("numa.move")
+def move(context: Context, buffer: HostBuffer, node: NodeId) -> None:
+    """Move a buffer's pages to a node. An unaligned slice moves every page that it touches."""
+    context.host.move(buffer.host_address, buffer.size, node)
+
+
+def _placement(context: Context, buffer: Buffer) -> Placement:
+    return Placement(context.host.page_nodes(buffer.host_address, buffer.size))
+
+
+@step("numa.pages")
+def pages(context: Context, buffer: HostBuffer) -> Pages:
+    """Count a buffer's pages by node. `.node` is null unless all of them are on one."""
+    return _placement(context, buffer).pages()
+
+
+@step("numa.expect", check=True)
+def expect(
+    context: Context,
+    buffer: HostBuffer,
+    nodes: Ids,
+    at_least: Fraction = units.Percent(1),  # noqa: B008
+    spread: Spread | None = None,
+    tolerance: Tolerance = 1,
+) -> None:
+    """Check the node of every page. A page that is on no node is a miss.
+
+    at_least: The share of the pages that must be on those nodes.
+    spread: `even`: each of the nodes must hold an equal share.
+    tolerance: How far from its even share a node may be: pages, or a percentage of the share.
+    """
+    if not nodes:
+        raise PlanMistake("nodes is empty, so no page could be right")
+    if not at_least:
+        raise PlanMistake("with at_least 0% this check could not fail")
+    placement = _placement(context, buffer)
+    placement.expect_on(nodes, at_least)
+    if spread:
+        placement.expect_even(nodes, tolerance)

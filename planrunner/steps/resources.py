@@ -1,0 +1,40 @@
+"""What a case holds, so that it can be released for the case and never reached once freed."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from planrunner.core.errors import CheckFailed
+from planrunner.steps.handles import Allocation, Handle
+
+Owned = TypeVar("Owned", bound=Handle)
+
+
+class Resources:
+    """Threads share this. Each method relies on single dictionary operations being atomic."""
+
+    def __init__(self) -> None:
+        self._releases: dict[Handle, Callable[[int], object] | None] = {}
+
+    def own(self, handle: Owned, release: Callable[[int], object] | None) -> Owned:
+        """`release` is given the handle's value, if the plan leaves it allocated."""
+        if handle.value:
+            self._releases[handle] = release
+        elif not isinstance(handle, Allocation) or handle.size:
+            raise CheckFailed("the call reported success and returned null")
+        return handle
+
+    def disown(self, handle: Handle) -> None:
+        """The plan has released it."""
+        if handle.value:
+            handle.released = True
+            self._releases.pop(handle, None)
+
+    def live_at(self, value: int) -> Handle | None:
+        return next((h for h in list(self._releases) if h.live and h.covers(value)), None)
+
+    def release_all(self) -> None:
+        """Newest first, so that memory is unregistered before it is unmapped."""
+        while self._releases:
+            handle, release = self._releases.popitem()
+            if release:
+                release(handle.value)

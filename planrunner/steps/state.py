@@ -1,0 +1,86 @@
+"""What the threads of one case share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event, Lock
+from typing import TYPE_CHECKING
+
+from planrunner.core.errors import Unsupported
+from planrunner.core.expressions import Scope
+from planrunner.core.machine import Machine
+from planrunner.host.protocol import Host
+from planrunner.steps.breadcrumbs import Breadcrumbs
+from planrunner.steps.devices import Devices
+from planrunner.steps.metrics import Metrics
+from planrunner.steps.resources import Resources
+
+if TYPE_CHECKING:
+    from planrunner.steps.context import Context
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    """What a worker lends to each of its cases."""
+
+    host: Host
+    machine: Machine
+    breadcrumbs: Breadcrumbs
+    devices: Devices | None
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """The exception that decided a case, and where it was raised."""
+
+    error: BaseException
+    step: int | None = None
+    thread: str | None = None
+
+
+@dataclass(slots=True)
+class CaseState:
+    bench: Bench
+    globals: Scope
+    """What a procedure sees besides its arguments."""
+    folder: Path
+    """The plan's, against which its relative file names are resolved."""
+    timeout: float
+    resources: Resources = field(default_factory=Resources)
+    metrics: Metrics = field(default_factory=Metrics)
+    threads: dict[Context, None] = field(default_factory=dict)
+    """An ordered set. Threads leave it once their whole group has finished well."""
+    devices_used: set[int] = field(default_factory=set)
+    checked: bool = False
+    tainted: bool = False
+    """The case changed something that outlives it, so its worker must not run another."""
+    ending: Ending | None = None
+    cancelled: Event = field(default_factory=Event)
+    _wakers: list[Callable[[], object]] = field(default_factory=list)
+    _lock: Lock = field(default_factory=Lock)
+
+    def end(self, ending: Ending) -> None:
+        """The first ending stands, except that a skip never hides a sibling's failure."""
+        with self._lock:
+            if self.ending is None or (
+                isinstance(self.ending.error, Unsupported)
+                and not isinstance(ending.error, Unsupported)
+            ):
+                self.ending = ending
+        self.cancelled.set()
+        self.wake_all()
+
+    def on_end(self, wake: Callable[[], object]) -> None:
+        """Register what frees a thread, or a stream, from waiting. It may be called twice."""
+        self._wakers.append(wake)
+        if self.cancelled.is_set():
+            wake()
+
+    def forget(self, wake: Callable[[], object]) -> None:
+        self._wakers.remove(wake)
+
+    def wake_all(self) -> None:
+        for wake in list(self._wakers):
+            wake()

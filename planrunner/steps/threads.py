@@ -1,0 +1,92 @@
+"""Groups of real threads that start together."""
+
+from collections.abc import Callable, Sequence
+from threading import Event, Thread
+from typing import Any
+
+from planrunner.core import limits
+from planrunner.core.errors import PlanMistake
+from planrunner.core.expressions import Scope
+from planrunner.steps.barrier import Barrier, Cancelled
+from planrunner.steps.context import Context
+from planrunner.steps.state import CaseState, Ending
+
+Body = Callable[[Context], Any]
+
+
+class ThreadGroup:
+    """A fresh thread for each scope, since policy, CPUs and current device belong to a thread."""
+
+    def __init__(
+        self, case: CaseState, scopes: Sequence[Scope], parent: Context | None, device: int | None
+    ) -> None:
+        self._case = case
+        self._device = device
+        self._barrier = Barrier(len(scopes))
+        self._inherit = case.bench.host.bequeath()
+        self._contexts = [self._new_context(n, scope, parent) for n, scope in enumerate(scopes)]
+        self._threads: list[Thread] = []
+        self._unfinished = set(self._contexts)
+        self._settled = Event()
+        self.results: list[Any] = [None] * len(scopes)
+
+    def _new_context(self, number: int, scope: Scope, parent: Context | None) -> Context:
+        name = f"{parent.name}.{number}" if parent else f"thread {number}"
+        slot = self._case.bench.breadcrumbs.add_thread(name)
+        if slot is None:
+            raise PlanMistake(f"a case may have at most {limits.THREADS:,} threads at once")
+        context = Context(self._case, name, scope, self._barrier, slot)
+        context.base = parent.base if parent else 0
+        self._case.threads[context] = None
+        return context
+
+    def run(self, body: Body, grace: float | None = None) -> bool:
+        """Wait for every thread; once the case is decided, only for `grace` seconds more.
+
+        Say whether they all ended.
+        """
+        self._case.on_end(self._wake)
+        for number in range(len(self._contexts)):
+            thread = Thread(target=self._live, args=(number, body), daemon=True)
+            try:
+                thread.start()
+            except RuntimeError:
+                raise PlanMistake(
+                    f"the system refused to start thread {number:,}; "
+                    "use fewer, or raise `ulimit -u` or the container's limit on processes"
+                ) from None
+            self._threads.append(thread)
+        self._settled.wait()
+        for thread in self._threads:
+            thread.join(grace if self._case.ending else None)
+            if thread.is_alive():
+                return False
+        self._case.forget(self._wake)
+        if not self._case.ending:
+            for context in self._contexts:
+                del self._case.threads[context]
+        return True
+
+    def _wake(self) -> None:
+        self._barrier.cancel()
+        self._settled.set()
+
+    def _live(self, number: int, body: Body) -> None:
+        context = self._contexts[number]
+        try:
+            self._inherit()
+            if self._device is not None:
+                context.use_device(self._device)
+            self._barrier.wait()
+            self.results[number] = body(context)
+            context.state = "finished"
+        except Cancelled:
+            context.state = "cancelled"
+        except BaseException as error:
+            context.state = "failed"
+            self._case.end(Ending(error, context.step, context.name))
+        self._barrier.depart(context.name)
+        self._case.bench.breadcrumbs.remove_thread(context.slot)
+        self._unfinished.discard(context)
+        if not self._unfinished:
+            self._settled.set()

@@ -1,0 +1,132 @@
+# yaml-language-server: $schema=../schemas/plan.schema.json
+version: 1
+name: acceptance
+description: Is this the machine that was ordered, and does it work?
+
+# State your machine in a file like params/mi250x.yaml, and pass it with --params.
+# What is left null is skipped, and says so; --no-skips makes that a failure.
+params:
+  gpus: null
+  memory_nodes: null
+  least_memory_per_node: null
+  least_gb_per_s: null  # pinned, between a GPU and its own node, each way
+  least_runtime_version: null
+
+expect_machine:
+  - gpus == null or len(machine.gpus) == gpus
+  - memory_nodes == null or len(machine.memory_nodes) == memory_nodes
+
+tests:
+  - name: gpu-count
+    tags: [inventory]
+    skip: {if: gpus == null, reason: the param gpus is not set}
+    steps:
+      - assert: len(machine.gpus) == gpus
+
+  - name: memory-node-count
+    tags: [inventory]
+    skip: {if: memory_nodes == null, reason: the param memory_nodes is not set}
+    steps:
+      - assert: len(machine.memory_nodes) == memory_nodes
+
+  - name: node-memory
+    tags: [inventory]
+    matrix:
+      node: $machine.memory_nodes
+    skip: {if: least_memory_per_node == null, reason: the param least_memory_per_node is not set}
+    steps:
+      - assert: machine.node(node).total_bytes >= least_memory_per_node
+
+  - name: runtime-version
+    tags: [inventory]
+    requires: {gpus: 1}
+    skip: {if: least_runtime_version == null, reason: the param least_runtime_version is not set}
+    steps:
+      - assert: machine.runtime_version >= least_runtime_version
+
+  - name: gpu-node-is-known
+    tags: [inventory]
+    matrix:
+      gpu: $machine.gpus
+    steps:
+      - assert: {that: machine.gpu(gpu).node != null, message: the firmware gives this GPU no node}
+
+  - name: node-holds-pages
+    tags: [function]
+    requires: {os: linux}
+    matrix:
+      node: $machine.memory_nodes
+    steps:
+      - numa.alloc: {size: 4MiB, mode: bind, nodes: $node}
+        as: buffer
+      - buffer.fill: {buffer: $buffer, seed: $node}
+      - numa.expect: {buffer: $buffer, nodes: $node}
+      - buffer.expect: {buffer: $buffer, seed: $node}
+
+  - name: pinned-follows-policy
+    tags: [function]
+    requires: {os: linux}
+    matrix:
+      gpu: $machine.gpus
+      node: $machine.memory_nodes
+    device: $gpu
+    steps:
+      - numa.set_policy: {mode: bind, nodes: $node}
+      - hip.host_malloc: {size: 4MiB, flags: [mapped, numa_user]}
+        as: pinned
+      - numa.expect:
+          buffer: $pinned
+          nodes: $node if machine.vendor == 'amd' else machine.memory_nodes
+
+  - name: kernel-in-pool
+    description: Each GPU runs a kernel over memory from a pool, and the pool gives it back.
+    tags: [function]
+    requires: {pools: true}
+    matrix:
+      gpu: $machine.gpus
+    device: $gpu
+    steps:
+      - hip.mem_pool_create:
+        as: pool
+      - hip.stream_create:
+        as: stream
+      - hip.malloc_from_pool_async: {size: 4MiB, pool: $pool, stream: $stream}
+        as: buffer
+      - kernel.run: {builtin: fill, args: [$buffer, $(gpu + 0.5), $(buffer.size // 4)], stream: $stream}
+      - hip.stream_synchronize: $stream
+      - buffer.expect: {buffer: $buffer, value: $(gpu + 0.5)}
+      - hip.free_async: {buffer: $buffer, stream: $stream}
+      - hip.stream_synchronize: $stream
+      - hip.mem_pool_trim_to: {pool: $pool, min_bytes_to_hold: 0}
+      - pool.stats: $pool
+        as: stats
+      - assert: [stats.used == 0, stats.reserved == 0, stats.used_high == 4MiB]
+
+  - name: link
+    description: Pinned copies between each GPU and the memory nearest to it.
+    tags: [bandwidth]
+    requires: {os: linux}
+    matrix:
+      gpu: $machine.gpus
+      node: >-
+        $[] if machine.gpu(gpu).node == null
+        else machine.node(machine.gpu(gpu).node).nearest_memory[:1]
+      direction: [to_device, to_host]
+    device: $gpu
+    exclusive: true
+    steps:
+      - numa.run_on: {nodes: $node}
+        if: node in machine.cpu_nodes
+      - numa.set_policy: {mode: bind, nodes: $node}
+      - hip.host_malloc: {size: 256MiB, flags: [numa_user]}
+        as: host
+      - numa.expect: {buffer: $host, nodes: $node}
+      - hip.malloc: 256MiB
+        as: device
+      - measure.copy:
+          src: $host if direction == 'to_device' else device
+          dst: $device if direction == 'to_device' else host
+        as: rate
+      - metric: {name: bandwidth, value: $rate.gb_per_s, unit: GB/s, min: $least_gb_per_s, better: higher}
+      - skip: the bandwidth was measured but not judged, since the param least_gb_per_s is not set
+        if: least_gb_per_s == null

@@ -1,0 +1,204 @@
+# yaml-language-server: $schema=../schemas/plan.schema.json
+version: 1
+name: numa
+description: Host memory, ordinary, pinned or registered, lands on the nodes that were asked for.
+
+params:
+  # 2 MiB or more: smaller pinned blocks can share a slab, and inherit its placement.
+  size: 4MiB
+  threads: [1, 4]
+
+procedures:
+  place-pages:
+    description: Write fresh pages under a policy, from the CPUs of a node, and check where they are.
+    params: [policy, node]
+    steps:
+      - let:
+          follows_cpu: $policy in ['default', 'local']
+          # A node may have CPUs and no memory. Then any of its nearest neighbours will do.
+          nodes: $machine.memory_nodes if policy == 'interleave' else machine.node(node).nearest_memory
+          # Elsewhere, if possible, so that pages which merely follow the CPU are wrong.
+          away: $[n for n in machine.cpu_nodes if n != node] or [node]
+      - numa.run_on: {nodes: "$node if follows_cpu or policy == 'interleave' else away[0]"}
+      - numa.set_policy: {mode: $policy, nodes: $nodes}
+      - numa.alloc: $size
+        as: buffer
+      - buffer.fill: {buffer: $buffer, seed: 1}
+      - call: {procedure: expect-pages, with: {buffer: $buffer, policy: $policy, node: $node}}
+    result: $buffer
+
+  expect-pages:
+    params: [buffer, policy, node]
+    steps:
+      - numa.expect: {buffer: $buffer, nodes: $machine.memory_nodes, spread: even}
+        if: policy == 'interleave'
+      - numa.expect: {buffer: $buffer, nodes: $machine.node(node).nearest_memory}
+        if: policy != 'interleave'
+
+tests:
+  - name: policy-places-pages
+    description: Fresh pages all land where the policy says. Default and local follow the CPU.
+    tags: [host]
+    requires: {os: linux}
+    matrix:
+      policy: [default, local, bind, preferred, interleave]
+      # The node to take memory from, or for the other policies, the node to run on.
+      node: &usable $machine.memory_nodes if policy in ['bind', 'preferred'] else machine.cpu_nodes
+      threads: $threads
+    skip: &too-full
+      # Only bind insists. Under any other policy a full node spills, and rightly.
+      if: machine.node(machine.node(node).nearest_memory[0]).free_bytes < 4 * threads * size
+      reason: $f"node {node} is short of free memory"
+    threads: $threads
+    steps:
+      - call: {procedure: place-pages, with: {policy: $policy, node: $node}}
+
+  - name: bind-and-locate
+    description: A thread bound to a node runs there, reads its policy back, and finds its pages there.
+    tags: [host]
+    requires: {os: linux}
+    matrix:
+      node: $[n for n in machine.cpu_nodes if n in machine.memory_nodes]
+    steps:
+      - numa.run_on: {nodes: $node}
+      - numa.set_policy: {mode: bind, nodes: $node}
+      - numa.current:
+        as: here
+      - numa.get_policy:
+        as: policy
+      - assert:
+          - here.node == node
+          - here.cpu in machine.node(node).cpus
+          - policy.mode == 'bind'
+          - policy.nodes == [node]
+      - numa.alloc: $size
+        as: buffer
+      - buffer.fill: {buffer: $buffer, byte: 0xCD}
+      - numa.expect: {buffer: $buffer, nodes: $node}
+
+  - name: bind-to-missing-node
+    description: Binding to a node that does not exist is refused.
+    tags: [host]
+    requires: {os: linux}
+    steps:
+      - numa.set_policy: {mode: bind, nodes: $max(machine.nodes) + 1}
+        expect_status: EINVAL
+
+  - name: move-slice
+    description: An unaligned slice moves every page that it touches, and no other. The data survives.
+    tags: [host]
+    requires: {os: linux, memory_nodes: 2}
+    matrix:
+      source: $machine.memory_nodes
+      target: $[n for n in machine.memory_nodes if n != source]
+    let:
+      page: $machine.page_size
+    steps:
+      - numa.alloc: {size: $(8 * page), mode: bind, nodes: $source}
+        as: buffer
+      - buffer.fill: {buffer: $buffer, seed: 3}
+      # From the last byte of page 2 to the first byte of page 5.
+      - numa.move: {buffer: "$buffer.slice(3 * page - 1, 2 * page + 2)", node: $target}
+      - numa.expect: {buffer: "$buffer.slice(0, 2 * page)", nodes: $source}
+        label: before the slice
+      - numa.expect: {buffer: "$buffer.slice(2 * page, 4 * page)", nodes: $target}
+        label: the slice
+      - numa.expect: {buffer: "$buffer.slice(6 * page, 2 * page)", nodes: $source}
+        label: after the slice
+      - buffer.expect: {buffer: $buffer, seed: 3}
+
+  - name: pinned-follows-policy
+    description: Every pinned page is where the runtime promises, and survives a trip to the GPU.
+    tags: [pinned]
+    requires: {os: linux}
+    matrix:
+      policy: [default, bind, preferred, interleave]
+      node: *usable
+      gpu: $machine.gpus
+      flags: [default, [numa_user], [mapped, numa_user]]
+      threads: $threads
+    let:
+      gpu_node: $machine.gpu(gpu).node
+      follows_policy: $has_flag(flags, 'numa_user') and policy in ['bind', 'preferred']
+      # HIP takes the policy's node only with numa_user, and otherwise the one nearest the GPU. It
+      # never interleaves. NVIDIA promises no node, so there the pages need only be on usable ones.
+      expected: >-
+        $machine.memory_nodes if machine.vendor != 'amd'
+        else [node] if follows_policy
+        else machine.memory_nodes if gpu_node == null
+        else machine.node(gpu_node).nearest_memory
+    skip: *too-full
+    device: $gpu
+    threads: $threads
+    steps:
+      - numa.run_on: {nodes: $node}
+        if: policy in ['default', 'interleave']
+      - numa.set_policy:
+          mode: $policy
+          nodes: $machine.memory_nodes if policy == 'interleave' else node
+      - hip.host_malloc: {size: $size, flags: $flags}
+        as: pinned
+      - numa.expect: {buffer: $pinned, nodes: $expected}
+      - hip.host_get_device_pointer: $pinned
+        if: has_flag(flags, 'mapped')
+        as: mapped
+      - assert: mapped.address != 0
+        if: has_flag(flags, 'mapped')
+      - hip.malloc: $size
+        as: device
+      - buffer.fill: {buffer: $pinned, ramp: {start: $thread, step: 1}, type: uint32}
+      - hip.memcpy: {dst: $device, src: $pinned}
+      - buffer.fill: {buffer: $pinned, byte: 0xCD}
+      - hip.memcpy: {dst: $pinned, src: $device}
+      - buffer.expect: {buffer: $pinned, ramp: {start: $thread, step: 1}, type: uint32}
+      - hip.host_free: $pinned
+
+  - name: pinned-policy-is-per-thread
+    description: Threads with different policies pin memory at once, and each gets its own node.
+    tags: [pinned]
+    requires: {os: linux, vendor: amd, memory_nodes: 2}
+    matrix:
+      gpu: $machine.gpus
+    device: $gpu
+    steps:
+      - parallel:
+          for: node
+          in: $machine.memory_nodes
+          steps:
+            - numa.set_policy: {mode: bind, nodes: $node}
+            - barrier:
+            - hip.host_malloc: {size: $size, flags: [numa_user]}
+              as: pinned
+            - barrier:
+            - numa.expect: {buffer: $pinned, nodes: $node}
+              label: this thread's own policy
+
+  - name: registered-keeps-pages
+    description: Registering ordinary pages leaves each where it was, and maps them for the GPU.
+    tags: [registered]
+    requires: {os: linux}
+    matrix:
+      policy: [default, bind, preferred, interleave]
+      node: *usable
+      gpu: $machine.gpus
+    let: {threads: 1}
+    skip: *too-full
+    device: $gpu
+    steps:
+      - call: {procedure: place-pages, with: {policy: $policy, node: $node}}
+        as: buffer
+      - numa.pages: $buffer
+        as: before
+      - hip.host_register: {buffer: $buffer, flags: [mapped]}
+      - numa.pages: $buffer
+        as: after
+      - assert: {that: after.by_node == before.by_node, message: registering moved pages}
+      - call: {procedure: expect-pages, with: {buffer: $buffer, policy: $policy, node: $node}}
+      - hip.host_get_device_pointer: $buffer
+        as: mapped
+      - assert: mapped.address != 0
+      - hip.malloc: $size
+        as: device
+      - hip.memcpy: {dst: $device, src: $buffer}
+      - buffer.expect: {buffer: $device, same_as: $buffer}
+      - hip.host_unregister: $buffer
