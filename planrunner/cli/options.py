@@ -14,7 +14,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-class Quantity(click.ParamType):
+class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     """A duration or a percentage."""
 
     def __init__(self, unit: type[Duration | Percent], example: str) -> None:
@@ -31,7 +31,7 @@ class Quantity(click.ParamType):
         return quantity
 
 
-class Shard(click.ParamType):
+class Shard(click.ParamType):  # type: ignore[type-arg, unused-ignore]
     name = "I/N"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:

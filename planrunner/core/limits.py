@@ -1,4 +1,4 @@
-"""Every limit on what a plan may ask for. Each is far above real use; docs/language.md lists them."""
+"""Every limit on what a plan may ask for. Each is far above real use, and is in the docs."""
 
 from planrunner.core.units import KiB, MiB
 

@@ -36,7 +36,7 @@ class Unavailable:
     backend: str
     reason: str
     is_broken: bool
-    """It crashed or hung, or its driver is there. Otherwise this is just not its kind of machine."""
+    """It crashed or hung, or its driver is there. Otherwise this is not its kind of machine."""
     output: str = ""
 
     def __str__(self) -> str:
@@ -65,7 +65,8 @@ def discover(request: MachineRequest, interrupts: Interrupts | None = None) -> D
         return Discovery(
             backend.with_gpus(host.machine, backend.open_gpu(host, {}).describe()), backend
         )
-    machine, unavailable = native_host().machine, []
+    machine = native_host().machine
+    unavailable: list[Unavailable] = []
     for name in REAL_RUNTIMES:
         if request.backend in ("auto", name) and not interrupts:
             found = probe(name, request.startup_timeout, interrupts)

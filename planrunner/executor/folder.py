@@ -87,7 +87,7 @@ class OutputFolder:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def archive_reports(self) -> None:
-        """First of all, so that even a run that cannot start leaves no old verdict for CI to find."""
+        """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
         with writing_to(self.path):
             for report in (self.path / JUNIT_FILE, self.path / PAGE_FILE):
                 if report.exists():
@@ -98,7 +98,7 @@ class OutputFolder:
                         report.unlink()  # The journal can give it again.
 
     def archive_journal(self) -> None:
-        """It also stays in place until the new one replaces it, so that `--resume` always finds one."""
+        """It also stays until the new one replaces it, so that `--resume` always finds one."""
         if self.journal.exists():
             self._archive.mkdir(parents=True, exist_ok=True)
             copy = self._archive / JOURNAL_FILE

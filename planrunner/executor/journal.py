@@ -21,7 +21,7 @@ _encode = json.JSONEncoder(check_circular=False).encode
 
 
 class Journal:
-    """Each line reaches the system before the next case is reported, and the disk within a second."""
+    """Each line reaches the system at once, and the disk within a second."""
 
     def __init__(self, path: Path, header: RunHeader, carried: Iterable[CaseRecord]) -> None:
         """It replaces the earlier journal only once it holds all that is carried over from it."""
@@ -93,7 +93,7 @@ class _Cases:
     path: Path
 
     def __iter__(self) -> Iterator[CaseRecord]:
-        """A torn line is passed over. The header counts the cases, so the run shows as incomplete."""
+        """A torn line is passed over: the header counts the cases, so the gap will show."""
         with self.path.open(encoding="utf-8", errors="replace", newline="\n") as file:
             for line in file:
                 try:

@@ -102,7 +102,7 @@ def _never_matches(
     name: str, pattern: Template, axes: list[Axis], inclusions: list[Inclusion]
 ) -> bool:
     """True only if that is so on every machine."""
-    values = []
+    values: list[object] = []
     for template, is_axis in (
         *((axis.values, True) for axis in axes if axis.name == name),
         *((row.values[name], False) for row in inclusions if name in row.values),

@@ -176,7 +176,5 @@ class PlanKeys(Keys):
     expect_machine: SkipValidation[list[Condition] | Condition] = Field(
         [], description="Conditions on the machine. A false one fails the run, with exit status 3."
     )
-    procedures: dict[Any, SkipValidation[ProcedureKeys]] = Field(
-        {}, description="Named lists of steps, for `call`."
-    )
-    tests: list[SkipValidation[TestKeys]] = Field(min_length=1, description="The tests.")
+    procedures: dict[Any, Any] = Field({}, description="Named lists of steps, for `call`.")
+    tests: list[Any] = Field(min_length=1, description="The tests.")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from planrunner.plan import models
 from planrunner.steps.arguments import Statuses
 from planrunner.steps.kinds import Form, kind_of
@@ -11,19 +13,22 @@ Schema = dict[str, Any]
 
 _EXPRESSION = {"$ref": "#/definitions/expression"}
 _STEPS = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/step"}}
-_REFERENCES = "#/definitions/{model}"
 _TAKE_EXPRESSIONS = (Form.VALUE, Form.TEXT, Form.HANDLE)
 
 
 def plan_schema() -> Schema:
-    schema = _tidy(models.PlanKeys.model_json_schema(ref_template=_REFERENCES))
-    definitions = schema.pop("$defs")
+    definitions: Schema = {}
+    schema = _model_schema(models.PlanKeys, definitions)
+    for part in (models.TestKeys, models.ProcedureKeys):
+        definitions[part.__name__] = _model_schema(part, definitions)
+        definitions[part.__name__]["properties"]["steps"] |= _STEPS
+    schema["properties"]["tests"]["items"] = {"$ref": "#/definitions/TestKeys"}
+    procedure = {"$ref": "#/definitions/ProcedureKeys"}
+    schema["properties"]["procedures"]["additionalProperties"] = procedure
     for model in (models.Requires, models.Skip, models.Xfail, models.TestKeys):
         properties = definitions[model.__name__]["properties"]
         for key in models.Settings.model_fields if model is models.TestKeys else list(properties):
             properties[key] = _or_expression(properties[key])
-    for model_name in ("TestKeys", "ProcedureKeys"):
-        definitions[model_name]["properties"]["steps"] |= _STEPS
     definitions["expression"] = {
         "description": "An expression, such as $gpu or $(pages * machine.page_size).",
         "type": "string",
@@ -32,6 +37,13 @@ def plan_schema() -> Schema:
     definitions["step"] = _step_schema(definitions)
     header = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "planrunner plan"}
     return header | schema | {"definitions": definitions}
+
+
+def _model_schema(model: type[BaseModel], definitions: Schema) -> Schema:
+    """`definitions` gains the models that it refers to."""
+    schema: Schema = _tidy(model.model_json_schema(ref_template="#/definitions/{model}"))
+    definitions.update(schema.pop("$defs", {}))
+    return schema
 
 
 def _step_schema(definitions: Schema) -> Schema:
@@ -63,8 +75,7 @@ def _needs_arguments(step: Step) -> bool:
 
 
 def _arguments_schema(step: Step, definitions: Schema) -> Schema:
-    mapping = _tidy(step.model.model_json_schema(ref_template=_REFERENCES))
-    definitions.update(mapping.pop("$defs", {}))
+    mapping = _model_schema(step.model, definitions)
     properties = mapping["properties"]
     for name, parameter in step.parameters.items():
         if parameter.form is Form.BINDINGS:

@@ -63,9 +63,9 @@ class Suite:
 
     def idle_criteria(self) -> list[str]:
         """Each `--case` and `--tag` that chose nothing: beside one that did, it would go unseen."""
-        selection, remarks = self._selection, []
+        selection = self._selection
         tags = {tag for plan, _ in self._plans for test in plan.tests for tag in test.tags}
-        remarks += (f"--tag: {unknown('tag', t, tags)}" for t in selection.tags if t not in tags)
+        remarks = [f"--tag: {unknown('tag', t, tags)}" for t in selection.tags if t not in tags]
         if selection.ids and not selection.shard:
             idle = selection.ids - {bound.test.id for bound in self.tests} - set(self.ids())
             remarks += (

@@ -46,7 +46,7 @@ class NodeKeys(Keys):
     cpus: Ids = ()
     total_bytes: Size | None
     free_bytes: Size | None = None
-    distances: list[Count] = []
+    distances: list[Count] = Field([])
 
 
 class GpuKeys(Keys):
@@ -72,13 +72,13 @@ class TopologyKeys(Keys):
     cpu_group_size: Count | None = None
     numa_balancing: Boolean | None = None
     memlock_bytes: Size | None = None
-    blocked: dict[str, Text] = {}
+    blocked: dict[str, Text] = Field({})
     backend: Any = None
     vendor: Any = None
     runtime_version: Version = ()
     driver_version: Version = ()
-    gpus: list[Any] = []
-    env: dict[str, Text] = {}
+    gpus: list[Any] = Field([])
+    env: dict[str, Text] = Field({})
 
 
 def load_topology(file_or_name: str) -> Machine:

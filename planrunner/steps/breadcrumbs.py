@@ -1,4 +1,4 @@
-"""Where each thread of the running case is, in memory that the supervisor can read after a crash."""
+"""Where each thread of the running case is, in memory that outlasts a crash."""
 
 import mmap
 import struct

@@ -1,4 +1,4 @@
-"""The steps' documentation, for the terminal and for docs/steps.md. It derives from the registry."""
+"""The steps' documentation, for the terminal and for docs/steps.md."""
 
 import sys
 import textwrap

@@ -129,4 +129,4 @@ class _Rewriter(ast.NodeTransformer):
         self._loop_names = outer_names
         return node
 
-    visit_ListComp = visit_SetComp = visit_DictComp = _comprehension
+    visit_ListComp = visit_SetComp = visit_DictComp = _comprehension  # noqa: N815

@@ -197,5 +197,5 @@ def _redirect(output: int) -> None:
     sys.stdout = sys.stderr = open(  # noqa: SIM115
         1, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False
     )
-    sys.stdout.reconfigure(write_through=True)  # type: ignore[union-attr]
+    sys.stdout.reconfigure(write_through=True)
     system.unbuffer_c_output()
