@@ -17,7 +17,7 @@ from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, OUTCOMES, Ta
 from planrunner.reports.screen import STYLES, Screen
 from planrunner.reports.wording import duration, first_line
 
-_MOST_ANNOUNCED = 20
+_MOST_ANNOUNCED = 10
 _HEARTBEAT_S = 30.0
 _SETTLED_S = 2.0
 """Under `--jobs` tests overlap, so one counts as over only when it has been quiet this long."""

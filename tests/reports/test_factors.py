@@ -4,7 +4,7 @@ import pytest
 
 from planrunner.reports.analysis.factors import common_factors
 from planrunner.reports.analysis.results import TestResults
-from tests.support.records import case, matrix, misplaced
+from tests.support.records import GPU_NODES, case, matrix, misplaced
 
 NONE_PASSED = ", and no such case passed"
 
@@ -47,8 +47,24 @@ def test_sizes_are_ordered_as_numbers():
 
 
 def test_passes_among_the_suspects_are_admitted():
-    cases = matrix(lambda row: row["gpu"] == 3 and (row["node"] + row["threads"]) % 2 == 0)
+    unlucky = iter(random.Random(0).sample([True, False] * 36, 72))
+    cases = matrix(lambda row: row["gpu"] == 3 and next(unlucky))
     assert sentences(cases) == ["all 36 failures have gpu=3, but 36 such cases passed"]
+    cases[0] = misplaced(row=cases[0].params)
+    assert sentences(cases) == ["36 of 37 failures have gpu=3, but 36 such cases passed"]
+
+
+def test_a_bad_node_is_named_though_cases_reach_it_in_two_ways():
+    def lands_on_node_3(row):
+        follows_policy = row["flags"] != "default" and row["policy"] != "interleave"
+        return (row["node"] if follows_policy else GPU_NODES[row["gpu"]]) == 3
+
+    by_policy, *by_gpu = sentences(matrix(lands_on_node_3))
+    assert by_policy == (
+        "64 of 144 failures have node=3 and policy=bind or preferred "
+        "and flags=mapped+numa_user or numa_user" + NONE_PASSED
+    )
+    assert {sentence.endswith("gpu=0 or 1" + NONE_PASSED) for sentence in by_gpu} == {True}
 
 
 def test_two_faults_at_once_are_told_apart():

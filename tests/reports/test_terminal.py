@@ -62,7 +62,7 @@ def test_a_failure_says_what_where_and_how_to_rerun(report):
 
 def test_crashes_skips_and_flaky_cases_are_all_shown(report):
     text = report(run(every_outcome())).terminal
-    assert "thread    0 and 1: running at line 22, hip.host_malloc" in text
+    assert "threads   thread 0 and thread 1: running at line 22, hip.host_malloc" in text
     assert "1  no GPU (p/skips)" in text
     assert "p/flakes: passed on try 3, after: first try" in text
     assert "FAILED: 2 failed, 1 error, 2 passed (1 flaky), 1 xfailed, 1 skipped in 1.50 s" in text
@@ -125,7 +125,7 @@ def test_plain_progress_has_a_line_for_each_test_and_not_for_each_pass():
 def test_a_flood_of_failures_does_not_flood_the_log():
     stream = io.StringIO()
     show_progress(matrix(lambda row: True), stream)
-    assert len(stream.getvalue().splitlines()) == 23
+    assert len(stream.getvalue().splitlines()) == 13
 
 
 def test_a_slow_run_reports_finished_tests_and_shows_that_it_is_alive():

@@ -73,8 +73,8 @@ def misplaced(test=PINNED, row=None, **fields):
     pages = PageStrip(1024, [2], [(2, 1023), (0, 1)])
     details = {
         "message": "1 of 1,024 pages on node 0, wanted node 2; first at page 1,023",
-        "failure": Failure(3, 25, "1", "1,024 pages on node 2", "1,023 on node 2", pages),
-        "threads": [ThreadState("0", 2, "cancelled"), ThreadState("1", 3, "failed")],
+        "failure": Failure(3, 25, "thread 1", "1,024 pages on node 2", "1,023 on node 2", pages),
+        "threads": [ThreadState("thread 0", 2, "cancelled"), ThreadState("thread 1", 3, "failed")],
         "output": "runtime: pinning 4 MiB\n",
     }
     return case(test, "failed", row, **details | fields)
@@ -136,7 +136,7 @@ def run(cases, host="node1", **changes):
 
 def every_outcome():
     retried = [Attempt(Status.FAILED, "first try"), Attempt(Status.ERROR, "second try")]
-    crash = [ThreadState("0", 1, "running"), ThreadState("1", 1, "running")]
+    crash = [ThreadState("thread 0", 1, "running"), ThreadState("thread 1", 1, "running")]
     return [
         case("p/passes", duration_s=4e-05),
         misplaced("p/fails"),

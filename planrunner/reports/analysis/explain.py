@@ -41,7 +41,7 @@ class Explanation:
         if failure := self.case.failure:
             fields += [("expected", failure.expected), ("found", failure.actual)]
         fields.append(("at", self._place()))
-        fields += [("thread", line) for line in self._threads()]
+        fields += [("threads", line) for line in self._threads()]
         fields += [
             (f"try {number}", f"{attempt.status.value}: {first_line(attempt.message)}")
             for number, attempt in enumerate(self.case.attempts, 1)
@@ -77,7 +77,7 @@ class Explanation:
         place = f"{outline.file}:{failure.line or (step or outline).line}"
         if step:
             place += f" {step.name}" + (f" ({step.label})" if step.label else "")
-        return place + (f", in thread {failure.thread}" if self._several_threads() else "")
+        return place + (f", in {failure.thread}" if self._several_threads() else "")
 
     def _several_threads(self) -> bool:
         failure = self.case.failure

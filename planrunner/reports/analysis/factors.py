@@ -1,49 +1,26 @@
 """Works out from the matrix what the failures have in common.
 
-Every sentence is a count over the cases that passed or failed, so it is true whatever the cause.
-Skipped and xfailed cases are no evidence either way.
+Every finding is a count, so it is true whatever the cause. The care is in leaving out the true
+things that mean nothing. Chances here are logarithms.
 """
 
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from itertools import compress
-from operator import and_
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
 
-from planrunner.reports.analysis.findings import Condition, Finding
+from planrunner.reports.analysis.conditions import Condition, condition, log_choose
+from planrunner.reports.analysis.evidence import Box, Evidence, Mask
+from planrunner.reports.analysis.findings import Finding
 from planrunner.reports.analysis.results import TestResults
-from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, PASSED
-from planrunner.reports.wording import label_order, listing, magnitude
 
-HOST_AXIS = "host"
-_MOST_LABELS_NAMED = 8
-_MOST_SEPARATE_CAUSES = 3
 _COINCIDENCE = math.log(0.05)
 """A pattern that scattered failures would show more often than this is not worth a sentence."""
-
-Mask = bytes
-"""A 0 or 1 for each case."""
-_IS_BAD = bytes(outcome in (FAILED, ERROR) for outcome in range(256))
-_IS_EVIDENCE = bytes(outcome in (FAILED, ERROR, FLAKY, PASSED) for outcome in range(256))
-_NOT = bytes([1]) + bytes(255)
-
-
-@dataclass
-class _Evidence:
-    bad: Mask = b""
-    columns: dict[str, list[str | None]] = field(default_factory=dict)
-
-    def meeting(self, conditions: Sequence[Condition], among: Mask) -> Mask:
-        for condition in conditions:
-            meets = map(condition.labels.__contains__, self.columns[condition.axis])
-            among = bytes(map(and_, among, meets))
-        return among
-
-    def passes(self, conditions: Sequence[Condition]) -> int:
-        return self.meeting(conditions, self.bad.translate(_NOT)).count(1)
+_SOUGHT_COINCIDENCE = 2 * _COINCIDENCE
+"""The same for a pattern that was picked out of many."""
+_MAJORITY = 0.75
+_MOST_POCKETS = 4
 
 
 def common_factors(
@@ -52,9 +29,9 @@ def common_factors(
     """What holds across the failing tests, then in each. With `host`, on that host alone."""
     fleet = host_names if host is None and len(host_names) > 1 else ()
     failing = [test for test in tests if (test.axes or fleet) and test.tally(host).bad]
-    explained = [([test], _explain(_gather([test], host, fleet))) for test in failing]
+    explained = [([test], _explain(Evidence.gather([test], host, fleet))) for test in failing]
     if len(failing) > 1:
-        explained.insert(0, (failing, _shared_cause(_gather(failing, host, fleet))))
+        explained.insert(0, (failing, _shared_cause(Evidence.gather(failing, host, fleet))))
     name = None if host is None else host_names[host]
     return [
         replace(finding, tests=tuple(test.id for test in group), host=name)
@@ -63,146 +40,136 @@ def common_factors(
     ]
 
 
-def _gather(tests: Sequence[TestResults], host: int | None, fleet: Sequence[str]) -> _Evidence:
-    shared = [axis for axis in tests[0].axes if all(axis in test.axes for test in tests)]
-    evidence = _Evidence()
-    for test in tests:
-        outcomes = test.outcomes[test.span(host)]
-        counts = outcomes.translate(_IS_EVIDENCE)
-        evidence.bad += bytes(compress(outcomes.translate(_IS_BAD), counts))
-        if fleet and HOST_AXIS not in shared:
-            names = map(fleet.__getitem__, compress(test.hosts, counts))
-            evidence.columns.setdefault(HOST_AXIS, []).extend(names)
-        for axis in shared:
-            evidence.columns.setdefault(axis, []).extend(compress(test.column(axis, host), counts))
-    return evidence
-
-
-def _explain(evidence: _Evidence) -> list[Finding]:
+def _explain(evidence: Evidence) -> list[Finding]:
     failures = evidence.bad.count(1)
     if failures == len(evidence.bad):
         return [Finding((), failures, failures, 0)] if failures > 1 else []
-    whole = _describe(evidence, evidence.bad)
-    if whole and not whole.passed:
-        return [whole]
-    return ([whole] if whole else []) + _separate_causes(evidence)
+    leads = filter(None, [_describe(evidence, evidence.bad), _describe_majority(evidence)])
+    lead = max(leads, key=lambda finding: finding.failures * finding.failure_rate, default=None)
+    left, rate = evidence.bad, failures / len(evidence.bad)
+    if lead and lead.passed:
+        rate = lead.failure_rate
+    elif lead:
+        left = evidence.outside(lead.box, left)
+    pockets = sorted(_pockets(evidence, left, rate), key=lambda finding: -finding.failures)
+    return [lead, *pockets] if lead else pockets
 
 
-def _shared_cause(evidence: _Evidence) -> list[Finding]:
+def _shared_cause(evidence: Evidence) -> list[Finding]:
     """A loose list of labels would only join up what the tests' own findings say better."""
-    whole = _describe(evidence, evidence.bad) if 0 in evidence.bad else None
+    whole = _describe(evidence, evidence.bad) if 1 in evidence.good else None
     if whole and (not whole.passed or any(len(c.labels) == 1 for c in whole.conditions)):
         return [whole]
     return []
 
 
-def _describe(evidence: _Evidence, chosen: Mask) -> Finding | None:
-    """The tightest conditions that all the chosen failures meet, if they say anything."""
-    found = (_condition(axis, column, chosen) for axis, column in evidence.columns.items())
-    candidates = [condition for condition in found if condition]
-    tightest = _finding(evidence, candidates)
+def _describe(evidence: Evidence, chosen: Mask) -> Finding | None:
+    """The tightest box around the chosen failures, if it says anything."""
+    failures = chosen.count(1)
+    found = {axis: evidence.labels(axis, chosen) for axis in evidence.columns}
+    box = {
+        axis: set(labels)
+        for axis, labels in found.items()
+        if labels.total() == failures and len(labels) < len(evidence.totals[axis])
+    }
+    tightest = _finding(evidence, box)
     if not tightest.passed and _is_a_pattern(tightest, len(evidence.bad)):
         return tightest
-    finding = _finding(evidence, [c for c in candidates if c.striking or len(c.labels) == 1])
-    return finding if any(condition.striking for condition in finding.conditions) else None
+    striking = {axis for axis in box if _is_striking(evidence, axis, box[axis], failures)}
+    kept = {axis: labels for axis, labels in box.items() if axis in striking or len(labels) == 1}
+    return _finding(evidence, kept) if striking else None
 
 
-def _finding(evidence: _Evidence, conditions: list[Condition]) -> Finding:
-    passed = evidence.passes(conditions)
-    # Where one axis depends on another, a list of labels may merely follow from the real cause.
-    for wide in sorted((c for c in conditions if len(c.labels) > 1), key=lambda c: -len(c.labels)):
-        others = [condition for condition in conditions if condition is not wide]
-        if evidence.passes(others) == passed:
-            conditions = others
-    narrow_first = sorted(conditions, key=lambda condition: len(condition.labels) > 1)
-    failures = evidence.meeting(conditions, evidence.bad).count(1)
-    return Finding(tuple(narrow_first), failures, evidence.bad.count(1), passed)
+def _describe_majority(evidence: Evidence) -> Finding | None:
+    """A few stray failures must not hide what all the others share."""
+    failures = evidence.bad.count(1)
+    for axis in evidence.columns:
+        for label, hits in evidence.labels(axis, evidence.bad).most_common(1):
+            chance = log_choose(failures, hits) + _chance(evidence, axis, {label}, hits)
+            if hits >= _MAJORITY * failures and chance < _SOUGHT_COINCIDENCE:
+                return _describe(evidence, evidence.inside({axis: {label}}, evidence.bad))
+    return None
 
 
 def _is_a_pattern(finding: Finding, cases: int) -> bool:
-    """Whether conditions that no pass meets do more than list the failures one by one."""
-    conditions = finding.conditions
-    if all(len(condition.labels) == 1 for condition in conditions):
-        return finding.failures > 1 or len(conditions) == 1
-    ways = sum(condition.ways for condition in conditions)
-    return ways - _log_choose(cases, finding.failures) < _COINCIDENCE
+    """Whether a box without a pass does more than list the failures one by one."""
+    if all(len(labels) == 1 for labels in finding.box.values()):
+        return finding.failures > 1 or len(finding.conditions) == 1
+    return finding.ways - log_choose(cases, finding.failures) < _COINCIDENCE
 
 
-def _condition(axis: str, column: Sequence[str | None], chosen: Mask) -> Condition | None:
-    found = set(compress(column, chosen))
-    if None in found:
-        return None
-    cases = Counter(column)
-    labels = frozenset(label for label in found if label is not None)
-    spared = {label for label in cases if label is not None} - labels
-    if not spared:
-        return None
-    share = sum(cases[label] for label in labels) / len(column)
-    text, ways = _spell(axis, labels, spared, everywhere=None not in cases)
-    chance = ways + chosen.count(1) * math.log(share)
-    # Scattered failures spare some label of some axis quite often, so a list needs more proof.
-    limit = _COINCIDENCE if len(labels) == 1 else 2 * _COINCIDENCE
-    return Condition(axis, labels, text, ways, striking=chance < limit)
+def _is_striking(evidence: Evidence, axis: str, labels: Set[str], failures: int) -> bool:
+    limit = _COINCIDENCE if len(labels) == 1 else _SOUGHT_COINCIDENCE
+    return _chance(evidence, axis, labels, failures) < limit
 
 
-def _spell(
-    axis: str, labels: frozenset[str], spared: set[str], everywhere: bool
-) -> tuple[str, float]:
-    """Give a condition's text and its `ways`."""
-    total = len(labels) + len(spared)
-    ordered = sorted(labels, key=label_order)
-    if len(labels) > 2 and (bound := _threshold(ordered, spared)):
-        return axis + bound, math.log(2 * total)
-    ways = _log_choose(total, len(labels))
-    if everywhere and len(labels) > 3 and len(spared) < min(len(labels), _MOST_LABELS_NAMED):
-        others = listing(sorted(spared, key=label_order), _MOST_LABELS_NAMED, "or")
-        return f"{axis} other than {others}", ways
-    return f"{axis}={listing(ordered, _MOST_LABELS_NAMED, 'or')}", ways
+def _chance(evidence: Evidence, axis: str, labels: Set[str], failures: int) -> float:
+    """That so many scattered failures all meet some condition like this one."""
+    share = sum(evidence.totals[axis][label] for label in labels) / len(evidence.bad)
+    return _condition(evidence, axis, labels).ways + failures * math.log(share)
 
 
-def _threshold(ordered: Sequence[str], spared: set[str]) -> str | None:
-    lowest, highest = magnitude(ordered[0]), magnitude(ordered[-1])
-    others = [number for number in map(magnitude, spared) if number is not None]
-    if lowest is None or highest is None or len(others) < len(spared):
-        return None
-    if max(others) < lowest:
-        return f">={ordered[0]}"
-    return f"<={ordered[-1]}" if min(others) > highest else None
+def _pockets(evidence: Evidence, left: Mask, failure_rate: float) -> Iterator[Finding]:
+    """Boxes in which everything failed. Two faults at once have nothing else to show."""
+    for _ in range(_MOST_POCKETS):
+        if left.count(1) < 2 or not (box := _narrow(evidence, left)):
+            return
+        finding = _finding(evidence, _widen(evidence, box))
+        explained = evidence.inside(finding.box, left).count(1)
+        if finding.ways + explained * math.log(failure_rate) >= _SOUGHT_COINCIDENCE:
+            return
+        yield finding
+        left = evidence.outside(finding.box, left)
 
 
-def _separate_causes(evidence: _Evidence) -> list[Finding]:
-    """Two faults at once share nothing. Peel off the labels that never passed, largest first."""
-    findings: list[Finding] = []
-    left = evidence.bad
-    while len(findings) < _MOST_SEPARATE_CAUSES and left.count(1) > 1:
-        finding = _describe(evidence, left) if findings else None
-        if not finding or finding.passed:
-            finding = _worst_label(evidence, left) or finding
-        if not finding or finding.failures == finding.out_of:
-            break
-        findings.append(finding)
-        explained = evidence.meeting(finding.conditions, left)
-        left = bytes(map(and_, left, explained.translate(_NOT)))
-    return findings
+def _narrow(evidence: Evidence, failures: Mask) -> Box | None:
+    """Add the label that best parts failures from passes (FOIL's gain), until no pass is left."""
+    box: dict[str, Set[str]] = {}
+    passes = evidence.good
+    while 1 in passes:
+        purity = failures.count(1) / (failures.count(1) + passes.count(1))
+        gains = []
+        for axis in evidence.columns:
+            passing = evidence.labels(axis, passes)
+            gains += [
+                (hits * math.log(hits / (hits + passing[label]) / purity), axis, label)
+                for label, hits in evidence.labels(axis, failures).items()
+                if len(evidence.totals[axis]) > 1
+            ]
+        gain, axis, label = max(gains, default=(0.0, "", ""))
+        if gain <= 0:
+            return None
+        box[axis] = {label}
+        failures, passes = (evidence.inside({axis: {label}}, mask) for mask in (failures, passes))
+    return box
 
 
-def _worst_label(evidence: _Evidence, left: Mask) -> Finding | None:
-    good = evidence.bad.translate(_NOT)
-    failure_rate = evidence.bad.count(1) / len(evidence.bad)
-    best: tuple[int, str, str] | None = None
-    for axis, column in evidence.columns.items():
-        passing = set(compress(column, good)) - {None}
-        for label, failures in Counter(compress(column, left)).items():
-            chance = math.log(len(passing) + 1) + failures * math.log(failure_rate)
-            if passing and label is not None and label not in passing and chance < _COINCIDENCE:
-                best = max(best or (0, "", ""), (failures, axis, label))
-    if best is None or best[0] < 2:
-        return None
-    _, axis, label = best
-    condition = Condition(axis, frozenset([label]), f"{axis}={label}")
-    failures = evidence.meeting([condition], evidence.bad).count(1)
-    return Finding((condition,), failures, evidence.bad.count(1), 0)
+def _widen(evidence: Evidence, box: Box) -> Box:
+    """Take in every label that brings failures and no pass."""
+    for axis in list(box):
+        others = {other: labels for other, labels in box.items() if other != axis}
+        passing = evidence.labels(axis, evidence.inside(others, evidence.good))
+        labels = evidence.labels(axis, evidence.inside(others, evidence.bad)).keys() - passing
+        if not evidence.passes(others):
+            box = others
+        elif len(labels) < len(evidence.totals[axis]):
+            box = {**box, axis: labels}
+    return box
 
 
-def _log_choose(total: int, chosen: int) -> float:
-    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
+def _finding(evidence: Evidence, box: Box) -> Finding:
+    passed = evidence.passes(box)
+    # Where one axis depends on another, a list of labels may merely follow from the real cause.
+    for wide in sorted((axis for axis in box if len(box[axis]) > 1), key=lambda a: -len(box[a])):
+        others = {axis: labels for axis, labels in box.items() if axis != wide}
+        if evidence.passes(others) == passed:
+            box = others
+    conditions = [_condition(evidence, axis, box[axis]) for axis in evidence.columns if axis in box]
+    conditions.sort(key=lambda condition: len(condition.labels) > 1)
+    failures = evidence.inside(box, evidence.bad).count(1)
+    return Finding(tuple(conditions), failures, evidence.bad.count(1), passed)
+
+
+def _condition(evidence: Evidence, axis: str, labels: Set[str]) -> Condition:
+    totals = evidence.totals[axis]
+    return condition(axis, labels, totals.keys() - labels, totals.total() == len(evidence.bad))

@@ -4,16 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class Condition:
-    axis: str
-    labels: frozenset[str]
-    text: str
-    ways: float = 0.0
-    """The logarithm of how many conditions of this form the axis allows."""
-    striking: bool = True
-    """Whether chance is an unlikely reason for the failures to meet it."""
+from planrunner.reports.analysis.conditions import Condition
 
 
 @dataclass(frozen=True)
@@ -27,6 +18,18 @@ class Finding:
     """How many passes meet them too."""
     tests: tuple[str, ...] = ()
     host: str | None = None
+
+    @property
+    def box(self) -> dict[str, frozenset[str]]:
+        return {condition.axis: condition.labels for condition in self.conditions}
+
+    @property
+    def failure_rate(self) -> float:
+        return self.failures / (self.failures + self.passed)
+
+    @property
+    def ways(self) -> float:
+        return sum(condition.ways for condition in self.conditions)
 
     @property
     def scope(self) -> str:

@@ -1,7 +1,7 @@
 // Each metric as heat maps over two axes, one for each setting of the others, with a plot of
 // every figure against its bounds.
 
-const FIRST_FACETS = 8;
+const FIRST_FACETS = 12;
 const PLOT = { width: 520, height: 124, left: 52, right: 4, top: 10, bottom: 22, mostLabels: 16 };
 
 function metricView(test, series) {
