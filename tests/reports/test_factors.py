@@ -107,8 +107,8 @@ def test_a_lone_failure_is_no_pattern():
 def test_a_fault_is_followed_across_tests():
     cases = matrix(lambda row: row["gpu"] == 7, "p/a", gpu=range(8), node=range(2))
     cases += matrix(lambda row: row["gpu"] == 7, "p/b", size=[1, 2, 3], gpu=range(8))
-    across = findings(cases)[0]
-    assert f"{across.scope}: {across}" == "across 2 tests: all 5 failures have gpu=7" + NONE_PASSED
+    (across,) = findings(cases)
+    assert f"{across.scope}: {across}" == "p/a and p/b: all 5 failures have gpu=7" + NONE_PASSED
 
 
 def test_different_faults_in_different_tests_are_not_joined():

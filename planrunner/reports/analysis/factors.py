@@ -30,8 +30,9 @@ def common_factors(
     fleet = host_names if host is None and len(host_names) > 1 else ()
     failing = [test for test in tests if (test.axes or fleet) and test.tally(host).bad]
     explained = [([test], _explain(Evidence.gather([test], host, fleet))) for test in failing]
-    if len(failing) > 1:
-        explained.insert(0, (failing, _shared_cause(Evidence.gather(failing, host, fleet))))
+    if len(failing) > 1 and (shared := _shared_cause(Evidence.gather(failing, host, fleet))):
+        # A cause that parts failures from passes in every test need not be said again for each.
+        explained = [(failing, [shared]), *(explained if shared.passed else [])]
     name = None if host is None else host_names[host]
     return [
         replace(finding, tests=tuple(test.id for test in group), host=name)
@@ -55,12 +56,12 @@ def _explain(evidence: Evidence) -> list[Finding]:
     return [lead, *pockets] if lead else pockets
 
 
-def _shared_cause(evidence: Evidence) -> list[Finding]:
+def _shared_cause(evidence: Evidence) -> Finding | None:
     """A loose list of labels would only join up what the tests' own findings say better."""
     whole = _describe(evidence, evidence.bad) if 1 in evidence.good else None
-    if whole and (not whole.passed or any(len(c.labels) == 1 for c in whole.conditions)):
-        return [whole]
-    return []
+    if whole and (not whole.passed or any(len(labels) == 1 for labels in whole.box.values())):
+        return whole
+    return None
 
 
 def _describe(evidence: Evidence, chosen: Mask) -> Finding | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from planrunner.reports.analysis.conditions import Condition
+from planrunner.reports.wording import listing
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class Finding:
 
     @property
     def scope(self) -> str:
-        tests = self.tests[0] if len(self.tests) == 1 else f"across {len(self.tests)} tests"
+        """What was counted. Tests without a failure were not."""
+        tests = listing(self.tests, 3)
         return f"{tests} on {self.host}" if self.host else tests
 
     @property

@@ -23,7 +23,7 @@ function casesOfFinding({ tests: numbers, host, conditions }) {
 }
 
 function suspectedAxes(number) {
-  const own = DATA.findings.filter(({ tests }) => tests.length === 1 && tests[0] === number);
+  const own = DATA.findings.filter(({ tests }) => tests.includes(number));
   const hosts = own.some((finding) => finding.host !== null) ? ["host"] : [];
   return [...hosts, ...own.flatMap((finding) => finding.conditions.map(([axis]) => axis))];
 }
