@@ -58,7 +58,8 @@ class Narrator:
         room = self._room // max(self._cases_left, 1) - _TAG - _size(names)
         about, kind = Explanation(case, host), (host.name, case.test, case.status)
         favoured = notable and self._reserve.is_open_to(kind)
-        story = _in_full(about) if favoured or room > 2 * _TAG else None
+        may_fit = room > 2 * _TAG + min(len(case.message), _LONGEST_BODY)
+        story = _in_full(about) if favoured or may_fit else None
         if story and favoured and story.size > room:
             self._reserve.spend(kind, story.size)
             return story
