@@ -48,9 +48,18 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             status = ExitCode.INTERRUPTED
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard_output()
             status = _BROKEN_PIPE
+        except OSError as error:
+            _discard_output()
+            click.echo(printable(f"planrunner: cannot go on: {error}"), err=True)
+            status = ExitCode.RUNNER_STOPPED
         sys.exit(int(status))
+
+
+def _discard_output() -> None:
+    """Or Python would try again as it exits, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -66,8 +75,18 @@ def planrunner() -> None:
     """
 
 
-def main() -> None:
+def _prepare_streams() -> None:
+    # A daemon may start us with these closed, and the journal must not take one's number.
+    while (nowhere := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(nowhere, True)
+    os.close(nowhere)
+    sys.stdout = sys.stdout or os.fdopen(1, "w")
+    sys.stderr = sys.stderr or os.fdopen(2, "w")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def main() -> None:
+    _prepare_streams()
     planrunner.main(prog_name="planrunner", windows_expand_args=False)

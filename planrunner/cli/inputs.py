@@ -54,12 +54,15 @@ def machine_request_from(options: Options) -> MachineRequest:
         from planrunner.plan.topology import load_topology
 
         topology = load_topology(name)
-    return MachineRequest(backend, topology, name, faults, options["startup_timeout"])
+    timeout, expect_gpus = options["startup_timeout"], options.get("expect_gpus")
+    return MachineRequest(backend, topology, name, faults, timeout, expect_gpus)
 
 
 def selection_from(options: Options) -> Selection:
     try:
-        conditions = [Expression.parse(text.removeprefix("$")) for text in options["conditions"]]
+        conditions = tuple(
+            Expression.parse(text.removeprefix("$")) for text in options["conditions"]
+        )
     except PlanMistake as mistake:
         raise CommandError(f"--where: {mistake}") from None
     ids = frozenset(options["ids"])

@@ -29,6 +29,7 @@ class MachineRequest:
     faults: tuple[str, ...] = ()
     startup_timeout: float = 60.0
     """For a runtime to start, in discovery and in each worker."""
+    expect_gpus: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,8 @@ class Discovery:
     machine: Machine
     backend: Backend
     unavailable: list[Unavailable] = field(default_factory=list)
+    was_interrupted: bool = False
+    """Then nothing is known of the GPUs."""
 
     def faults(self, request: MachineRequest, needs_gpu: bool) -> list[Unavailable]:
         """The reasons why this machine is not as required."""
@@ -75,7 +78,7 @@ def discover(request: MachineRequest, interrupts: Interrupts | None = None) -> D
                     Backend(name).with_gpus(machine, found), Backend(name), unavailable
                 )
             unavailable.append(found)
-    return Discovery(machine, Backend("none"), unavailable)
+    return Discovery(machine, Backend("none"), unavailable, bool(interrupts))
 
 
 def probe(

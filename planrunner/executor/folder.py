@@ -17,7 +17,15 @@ from planrunner.core.records import Run
 from planrunner.executor.journal import JOURNAL_FILE, read_run
 from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_REPORTS = (JUNIT_FILE, PAGE_FILE)
+_REMEDIES = {
+    errno.ENOSPC: "free some space",
+    errno.EDQUOT: "free some space",
+    errno.EFBIG: "raise `ulimit -f`",
+    errno.EEXIST: "move the file that is in the way",
+    errno.ENOTDIR: "move the file that is in the way",
+    errno.EMFILE: "raise `ulimit -n`",
+}
 
 
 def new_run_id() -> str:
@@ -29,7 +37,7 @@ def writing_to(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        remedy = "free some space" if error.errno in _NO_ROOM else "check that you may write there"
+        remedy = _REMEDIES.get(error.errno or 0, "check that you may write there")
         raise RunnerStopped(
             f"cannot write to {path}: {error.strerror or error}; {remedy}, or choose another --out"
         ) from None
@@ -38,7 +46,7 @@ def writing_to(path: Path) -> Iterator[None]:
 @contextmanager
 def locked(path: Path) -> Iterator[OutputFolder]:
     """The system drops the lock when this process ends, however it ends."""
-    with writing_to(path):
+    with _clearing(path):
         path.mkdir(parents=True, exist_ok=True)
         lock = (path / ".lock").open("ab")
     with lock:
@@ -75,35 +83,68 @@ class OutputFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.journal = path / JOURNAL_FILE
-        self.scratch = path.absolute() / ".scratch"
+        self.scratch = path.absolute() / ".planrunner-scratch"
         self.earlier: Run | None = None
-        with suppress(InvalidInput):
-            self.earlier = read_run(self.journal)
-        run_id = self.earlier.header.run_id if self.earlier else ""
-        is_safe_name = re.fullmatch(r"\w[\w.-]{0,99}", str(run_id))
-        self._archive = path / "previous" / (run_id if is_safe_name else new_run_id())
+        """The run to carry on from, once `make_way` has kept its journal."""
 
     def remove_scratch(self) -> None:
+        """With the drafts of reports that a killed run left."""
         shutil.rmtree(self.scratch, ignore_errors=True)
+        for draft in (each for name in _REPORTS for each in self.path.glob(f".{name}.*.tmp")):
+            with suppress(OSError):
+                draft.unlink()
 
-    def archive_reports(self) -> None:
+    def make_way(self, carrying_on: bool) -> None:
         """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
-        with writing_to(self.path):
-            for report in (self.path / JUNIT_FILE, self.path / PAGE_FILE):
-                if report.exists():
-                    try:
-                        self._archive.mkdir(parents=True, exist_ok=True)
-                        report.replace(self._archive / report.name)
-                    except OSError:
-                        report.unlink()  # The journal can give it again.
+        try:
+            earlier = read_run(self.journal)
+        except InvalidInput:
+            earlier = None
+        run_id = str(earlier.header.run_id) if earlier else ""
+        is_safe_name = re.fullmatch(r"\w[\w.-]{0,99}", run_id)
+        archive = self.path / "previous" / (run_id if is_safe_name else new_run_id())
+        with _clearing(self.path):
+            for report in (self.path / name for name in _REPORTS):
+                try:
+                    _move(report, archive)
+                except OSError:
+                    report.unlink()  # The journal can give it again.
+            if carrying_on and earlier:
+                # It also stays until the new one replaces it, so that a kill now loses nothing.
+                _copy(self.journal, archive)
+                self.earlier = earlier
+            else:
+                _move(self.journal, archive)
 
-    def archive_journal(self) -> None:
-        """It also stays until the new one replaces it, so that `--resume` always finds one."""
-        if self.journal.exists():
-            self._archive.mkdir(parents=True, exist_ok=True)
-            copy = self._archive / JOURNAL_FILE
-            copy.unlink(missing_ok=True)
-            try:
-                copy.hardlink_to(self.journal)
-            except OSError:
-                shutil.copyfile(self.journal, copy)
+
+@contextmanager
+def _clearing(path: Path) -> Iterator[None]:
+    """As `writing_to`, while the folder may still hold an earlier verdict."""
+    try:
+        with writing_to(path):
+            yield
+    except RunnerStopped as error:
+        with suppress(OSError):
+            if (path / JUNIT_FILE).exists():
+                raise RunnerStopped(
+                    f"{error}. The {JUNIT_FILE} there is from an earlier run"
+                ) from None
+        raise
+
+
+def _move(file: Path, folder: Path) -> None:
+    if file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        # A rename onto another link to the same file would do nothing.
+        (folder / file.name).unlink(missing_ok=True)
+        file.replace(folder / file.name)
+
+
+def _copy(file: Path, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    copy = folder / file.name
+    copy.unlink(missing_ok=True)
+    try:
+        copy.hardlink_to(file)
+    except OSError:
+        shutil.copyfile(file, copy)

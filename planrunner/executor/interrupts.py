@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import signal
+import time
 from typing import Any
 
 from planrunner.core.errors import ExitCode
 
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_SECONDS_OF_ECHO = 1.0
+"""A wrapper such as `timeout` passes on a signal that has already reached us through our group."""
 
 
 class Interrupts:
@@ -15,6 +18,7 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.signal: signal.Signals | None = None
+        self._noted_at = 0.0
         self._previous: dict[int, Any] = {}
 
     def __bool__(self) -> bool:
@@ -37,6 +41,7 @@ class Interrupts:
             signal.signal(number, handler)
 
     def _note(self, number: int, _frame: object) -> None:
-        if self.signal == number == signal.SIGINT:
+        if self.signal is None:
+            self.signal, self._noted_at = signal.Signals(number), time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() - self._noted_at > _SECONDS_OF_ECHO:
             raise KeyboardInterrupt
-        self.signal = self.signal or signal.Signals(number)

@@ -32,6 +32,7 @@ class Job:
 
 
 def apply_xfail(record: CaseRecord, xfails: list[Xfail], crashed: bool) -> None:
+    """`crashed`: the case's own steps or clean-up ended in a crash or a timeout."""
     if not xfails or record.status is Status.SKIPPED:
         return
     if record.status is Status.PASSED:
@@ -45,7 +46,7 @@ def apply_xfail(record: CaseRecord, xfails: list[Xfail], crashed: bool) -> None:
 
 
 def _is_known(record: CaseRecord, xfail: Xfail, crashed: bool) -> bool:
-    # A mistake in the plan is an error too, and must not pass for the known crash.
+    # A mistake in the plan, or a runtime that will not start, must not pass for the known crash.
     if record.status is Status.ERROR and not (crashed or xfail.match):
         return False
     return record.status.value == xfail.status and xfail.match in record.message

@@ -18,6 +18,8 @@ from planrunner.executor.worker import Briefing, Order, Report, serve
 _BYTES_AHEAD = 4096
 """Less than any pipe holds, so that sending to a hung worker never blocks."""
 _MOST_THREADS_NAMED = 8
+_KILLED_FROM_OUTSIDE = (-9, -15)
+"""SIGKILL and SIGTERM."""
 
 
 class Lane:
@@ -30,6 +32,7 @@ class Lane:
         self._startup_timeout = startup_timeout
         self._is_isolated = first.is_isolated
         self._answered = 0
+        self._last_answered = ""
         self._first_job_since = 0.0
         self.send(first)
 
@@ -61,6 +64,7 @@ class Lane:
         report, job = Report(*message), self.jobs.popleft()
         self._sizes.popleft()
         self._answered += 1
+        self._last_answered = job.case.id
         self._first_job_since = time.monotonic()
         record = job.case.record(Status.PASSED)
         if report.record:
@@ -88,9 +92,21 @@ class Lane:
         return None
 
     @property
-    def died_between_cases(self) -> bool:
-        """Then the first job is not to blame. A new worker's always is, or we could loop."""
+    def is_in_a_case(self) -> bool:
+        return self._running_since() is not None
+
+    @property
+    def _is_between_cases(self) -> bool:
         return self._answered > 0 and self.child.breadcrumbs.progress()[0] <= self._answered
+
+    @property
+    def was_killed_while_idle(self) -> bool:
+        """From outside, as by the OOM killer, which is no case's fault. A crash is always news."""
+        return self._is_between_cases and self.child.exit_status in _KILLED_FROM_OUTSIDE
+
+    def describe_first_job(self) -> str:
+        outline = self._briefing.programs[self.jobs[0].case.test.test.id].outline
+        return self.jobs[0].case.id + _whereabouts(self.child.breadcrumbs.threads(), outline)
 
     def post_mortem(self, complaint: str | None) -> tuple[Job, CaseRecord]:
         """Once the child is stopped. With no complaint, it died by itself."""
@@ -98,7 +114,9 @@ class Lane:
         outline = self._briefing.programs[job.case.test.test.id].outline
         threads = self.child.breadcrumbs.threads()
         what = complaint or f"the worker {self.child.how_it_ended()}"
-        if not threads:
+        if self._is_between_cases:
+            what += f" before this case began; the last that it ran was {self._last_answered}"
+        elif not threads:
             what += " while cleaning up" if started else " while starting up, before the first step"
         lines = [what + _whereabouts(threads, outline)]
         if complaint and self.child.exit_status is None:

@@ -12,16 +12,16 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import TextIO
 
-from planrunner.core.errors import CommandError, ExitCode
+from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
 from planrunner.core.version import VERSION
-from planrunner.executor.carry import Carry, plan_carry
-from planrunner.executor.discovery import Discovery, MachineRequest
+from planrunner.executor.carry import Carry, CarryRequest, plan_carry, postpone
+from planrunner.executor.discovery import MachineRequest
 from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.journal import Journal, read_run
 from planrunner.executor.supervisor import Policy, Supervisor
-from planrunner.executor.verdicts import machine_faults, machine_notes
+from planrunner.executor.survey import Survey
 from planrunner.executor.worker import Briefing, Program
 from planrunner.plan.cases import BoundTest, Case
 from planrunner.plan.fingerprint import fingerprint
@@ -36,90 +36,72 @@ from planrunner.steps.program import flatten
 class RunOptions:
     machine: MachineRequest
     policy: Policy
+    carry: CarryRequest
     rerun_command: list[str]
     plugins: list[Path] = field(default_factory=list)
-    shard: tuple[int, int] | None = None
     repeat: int = 1
-    expect_gpus: int | None = None
-    resume: bool = False
-    rerun_failed: bool = False
 
 
 class Execution:
     def __init__(
-        self, suite: Suite, found: Discovery, options: RunOptions, folder: OutputFolder
+        self, survey: Survey, options: RunOptions, folder: OutputFolder, interrupts: Interrupts
     ) -> None:
-        self._suite = suite
-        self._found = found
+        self._survey = survey
         self._options = options
         self._folder = folder
-        self._programs = {bound.test.id: _program(bound) for bound in suite.tests}
-        self._faults = machine_faults(options.machine, found, suite, options.expect_gpus)
-        self._header = self._fresh_header()
-        self._carry = self._plan_carry()
+        self._interrupts = interrupts
+        self._carry = self._plan_carry() if options.carry else None
+        header = self._carry.header if self._carry else self._header_for(survey.suite)
+        self._header = replace(header, planned=header.planned + len(survey.faults))
         self._tally: Counter[Status] = Counter()
 
-    def _fresh_header(self) -> RunHeader:
-        options, machine = self._options, self._found.machine
-        request = options.machine
+    def _header_for(self, suite: Suite) -> RunHeader:
+        options, found = self._options, self._survey.found
         return RunHeader(
             run_id=new_run_id(),
-            backend=self._found.backend.name,
-            simulated=self._found.backend.name == "sim",
-            machine=machine,
-            host=os.environ.get("SLURMD_NODENAME") or machine.hostname,
+            backend=found.backend.name,
+            simulated=found.backend.name == "sim",
+            machine=found.machine,
+            host=os.environ.get("SLURMD_NODENAME") or found.machine.hostname,
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
             version=VERSION,
-            topology=request.topology_name,
-            sim_faults=list(request.faults),
-            shard=options.shard,
-            planned=len(self._faults) + len(self._suite) * options.repeat,
-            tests=[self._outline(bound) for bound in self._suite.tests],
+            topology=options.machine.topology_name,
+            sim_faults=list(options.machine.faults),
+            shard=self._survey.selection.shard,
+            planned=len(suite) * options.repeat,
+            tests=[_outline(bound, options.plugins) for bound in suite.tests],
             rerun=options.rerun_command,
-            notes=machine_notes(request, self._found, self._suite),
-        )
-
-    def _outline(self, bound: BoundTest) -> TestOutline:
-        test, program = bound.test, self._programs[bound.test.id]
-        return TestOutline(
-            id=test.id,
-            description=test.description,
-            file=test.position.file,
-            line=test.position.line,
-            tags=test.tags,
-            axes=test.matrix.names,
-            fingerprint=fingerprint(test, program.params, program.folder, self._options.plugins),
-            steps=program.outline,
+            notes=self._survey.notes,
         )
 
     def _plan_carry(self) -> Carry | None:
-        options, earlier = self._options, self._folder.earlier
-        if options.rerun_failed and not options.resume and earlier is None:
+        survey, options, earlier = self._survey, self._options, self._folder.earlier
+        if earlier is None:
+            if options.carry.resume:
+                return None  # so that a job which may be requeued can always say --resume
             raise CommandError(
                 f"--rerun-failed found no earlier run in {self._folder.path}; name it with --out"
             )
-        if earlier is None or not (options.resume or options.rerun_failed):
-            return None
-        repetitions = range(1, options.repeat + 1)
-        selected = ((case_id, n) for case_id in self._suite.ids() for n in repetitions)
-        flags = (options.resume, options.rerun_failed, options.policy.no_skips)
-        carry = plan_carry(earlier, self._header, selected, *flags)
-        planned = len(self._faults) + len(carry.kept) + len(carry.to_run)
-        self._header = replace(
-            self._header, planned=planned, notes=self._header.notes + carry.notes
-        )
-        return carry
+        whole = survey.whole_suite()
+        now = self._header_for(whole)
+        if (survey.faults or self._interrupts) and (postponed := postpone(earlier, now)):
+            return postponed
+        selected = None if whole is survey.suite else set(survey.suite.ids())
+        return plan_carry(earlier, now, options.carry, whole.ids(), selected, options.repeat)
 
-    def run(self, interrupts: Interrupts, stream: TextIO) -> ExitCode:
-        started = time.monotonic()
-        with writing_to(self._folder.path):
-            self._folder.archive_journal()
-            with closing(Journal(self._folder.journal, self._header, self._carried())) as journal:
-                self._run_cases(journal, interrupts, stream)
-                exit_code, stopped = self._ending(interrupts)
+    def run(self, stream: TextIO) -> ExitCode:
+        started, folder = time.monotonic(), self._folder
+        with writing_to(folder.path):
+            with closing(Journal(folder.journal, self._header, self._carried())) as journal:
+                try:
+                    exit_code, stopped = self._ending(self._run_cases(journal, stream))
+                except RunnerStopped as error:
+                    exit_code, stopped = error.exit_code, str(error)
                 journal.write(RunEnd(exit_code, round(time.monotonic() - started, 3), stopped))
-            summary = write_reports([read_run(self._folder.journal)], self._folder.path)
-        print_summary(summary, self._folder.path, stream)
+            summary = write_reports([read_run(folder.journal)], folder.path)
+        print_summary(summary, folder.path, stream)
+        if exit_code == ExitCode.RUNNER_STOPPED:
+            raise RunnerStopped(stopped)
         return exit_code
 
     def _carried(self) -> Iterator[CaseRecord]:
@@ -127,8 +109,9 @@ class Execution:
             self._tally[record.status] += 1
             yield record
 
-    def _run_cases(self, journal: Journal, interrupts: Interrupts, stream: TextIO) -> None:
-        found, options = self._found, self._options
+    def _run_cases(self, journal: Journal, stream: TextIO) -> str | None:
+        """Say which case was abandoned, if one was."""
+        faults, policy = self._survey.faults, self._options.policy
         to_come = replace(self._header, planned=self._header.planned - self._tally.total())
         with open_progress(to_come, stream) as progress:
 
@@ -141,33 +124,40 @@ class Execution:
                 journal.sync_if_due()
                 progress.tick()
 
-            for fault in self._faults:
+            for fault in faults:
                 on_record(fault)
-            if not (self._faults and options.policy.fail_fast):
-                briefing = Briefing(
-                    found.backend,
-                    found.machine,
-                    self._programs,
-                    self._folder.scratch,
-                    options.plugins,
-                )
-                Supervisor(briefing, options.policy, interrupts, on_record, on_tick).run(
-                    self._cases()
-                )
+            if faults and policy.fail_fast:
+                return None
+            supervisor = Supervisor(self._briefing(), policy, self._interrupts, on_record, on_tick)
+            supervisor.run(self._cases())
+            return supervisor.abandoned
+
+    def _briefing(self) -> Briefing:
+        found = self._survey.found
+        programs = {bound.test.id: _program(bound) for bound in self._survey.suite.tests}
+        return Briefing(
+            found.backend, found.machine, programs, self._folder.scratch, self._options.plugins
+        )
 
     def _cases(self) -> Iterator[Case]:
         """Each round is whole before the next starts, so that a cut-short soak has covered all."""
-        for repetition in range(1, self._options.repeat + 1):
-            for case in self._suite.cases(repetition):
-                if self._carry is None or (case.id, repetition) in self._carry.to_run:
-                    yield case
+        suite, carry = self._survey.suite, self._carry
+        if carry is None:
+            for repetition in range(1, self._options.repeat + 1):
+                yield from suite.cases(repetition)
+            return
+        for repetition in sorted({repetition for _, repetition in carry.to_run}):
+            yield from (c for c in suite.cases(repetition) if (c.id, repetition) in carry.to_run)
 
-    def _ending(self, interrupts: Interrupts) -> tuple[ExitCode, str]:
-        if interrupts.signal:
-            return interrupts.exit_code, f"it was interrupted by {interrupts.signal.name}"
+    def _ending(self, abandoned: str | None) -> tuple[ExitCode, str]:
+        if signal := self._interrupts.signal:
+            during = f" during {abandoned}" if abandoned else ""
+            return self._interrupts.exit_code, f"it was interrupted by {signal.name}{during}"
+        if self._carry and self._carry.is_postponed:
+            return ExitCode.WRONG_MACHINE, "the machine is not as it was, nor as required"
         is_whole = self._tally.total() == self._header.planned
         stopped = "" if is_whole else "--fail-fast stopped it"
-        if self._faults:
+        if self._survey.faults:
             return ExitCode.WRONG_MACHINE, stopped
         if not is_whole or any(status.is_bad for status in self._tally):
             return ExitCode.FAILED, stopped
@@ -180,3 +170,17 @@ def _program(bound: BoundTest) -> Program:
     params = {name: value for name, value in bound.shared.items() if name != "machine"}
     folder = bound.plan.path.absolute().parent
     return Program(test.steps, list(flatten(test.outline)), test.traits, params, folder)
+
+
+def _outline(bound: BoundTest, plugins: list[Path]) -> TestOutline:
+    test, program = bound.test, _program(bound)
+    return TestOutline(
+        id=test.id,
+        description=test.description,
+        file=test.position.file,
+        line=test.position.line,
+        tags=test.tags,
+        axes=test.matrix.names,
+        fingerprint=fingerprint(test, program.params, program.folder, plugins),
+        steps=program.outline,
+    )

@@ -55,6 +55,8 @@ class Supervisor:
         self._waiting: deque[Job | CaseRecord] = deque()
         self._failed = False
         self._last_look = 0.0
+        self.abandoned: str | None = None
+        """A case that was running when the run stopped, and where its threads were."""
 
     @property
     def _must_stop(self) -> bool:
@@ -77,11 +79,9 @@ class Supervisor:
     def _wind_down(self) -> None:
         """Keep every result that there is, that of a case awaiting a retry included."""
         for lane in list(self._lanes):
-            if lane.jobs:
-                lane.child.stop()
-            while lane.jobs and wait_for_any([lane.child], 0) and (answer := lane.receive()):
-                self._judge(answer[0], answer[1], crashed=False)
-            self._retire(lane)
+            lane.child.stop()
+            self._salvage(lane)
+            self._abandon(lane)
         for job in self._waiting:
             if isinstance(job, Job) and job.failures:
                 self._record(job.conclude(job.failures.pop()))
@@ -150,7 +150,7 @@ class Supervisor:
         self._on_tick()
         for lane in [lane for lane in self._lanes if lane.jobs]:
             complaint = lane.complaint()
-            # Looked at in this order, so that a result that came just in time is not missed.
+            # In this order: with an answer waiting, the complaint may be about the next case.
             if (complaint or lane.child.has_ended()) and not wait_for_any([lane.child], 0):
                 self._lose(lane, complaint)
 
@@ -159,11 +159,27 @@ class Supervisor:
         if lane.child.exit_status in (-signal.SIGTERM, -signal.SIGINT):
             # A scheduler signals every process of a job, and may have reached the worker first.
             time.sleep(_SECONDS_FOR_OUR_OWN_SIGNAL)
-        is_blameless = self._interrupts or (complaint is None and lane.died_between_cases)
-        casualty = None if is_blameless else lane.post_mortem(complaint)
+        if self._salvage(lane) or self._interrupts:
+            self._abandon(lane)
+        elif lane.was_killed_while_idle and not complaint:
+            self._retire(lane)
+        else:
+            crashed = lane.is_in_a_case
+            job, record = lane.post_mortem(complaint)
+            self._retire(lane)
+            self._judge(job, record, crashed)
+
+    def _salvage(self, lane: Lane) -> bool:
+        """Take what a worker sent just before it was stopped, and say whether there was any."""
+        unanswered = len(lane.jobs)
+        while lane.jobs and wait_for_any([lane.child], 0) and (answer := lane.receive()):
+            self._judge(answer[0], answer[1], crashed=False)
+        return len(lane.jobs) < unanswered
+
+    def _abandon(self, lane: Lane) -> None:
+        if self._must_stop and lane.jobs:
+            self.abandoned = self.abandoned or lane.describe_first_job()
         self._retire(lane)
-        if casualty:
-            self._judge(*casualty, crashed=True)
 
     def _retire(self, lane: Lane) -> None:
         self._lanes.remove(lane)

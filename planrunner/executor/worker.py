@@ -106,7 +106,8 @@ class _Worker:
         duration = time.perf_counter() - started
         record.output = self._link.take_output() + record.output
         has_news = record.status is not Status.PASSED or record.metrics or record.output
-        return Report(duration, record if has_news else None, not is_fit)
+        is_last = not is_fit or duration > order.timeout
+        return Report(duration, record if has_news else None, is_last)
 
     def _prepare(self, traits: Traits, device: int | None) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""

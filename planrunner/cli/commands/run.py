@@ -7,12 +7,12 @@ from planrunner.cli import inputs
 from planrunner.cli.command_line import given_arguments, how_we_were_started
 from planrunner.cli.options import run_options
 from planrunner.core.errors import ExitCode
-from planrunner.executor.discovery import discover
+from planrunner.executor.carry import CarryRequest
 from planrunner.executor.folder import locked
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.run import Execution, RunOptions
 from planrunner.executor.supervisor import Policy
-from planrunner.plan.suite import Suite
+from planrunner.executor.survey import take_survey
 
 _NEEDED_TO_RERUN = (
     *("plans", "settings", "params_files", "plugins"),
@@ -38,13 +38,12 @@ def command(context: click.Context, /, **given: Any) -> ExitCode:
       0 all well           2 bad plan or usage    4 the runner could not go on
       1 a case went wrong  3 the wrong machine    5 nothing ran
     """
-    with locked(given["out"]) as folder, Interrupts() as interrupts:
-        folder.archive_reports()
+    carry = CarryRequest(given["resume"], given["rerun_failed"], given["no_skips"])
+    with Interrupts() as interrupts, locked(given["out"]) as folder:
+        folder.make_way(carrying_on=bool(carry))
         request, selection = inputs.machine_request_from(given), inputs.selection_from(given)
-        plans = inputs.plans_from(given)
-        found = discover(request, interrupts)
-        suite = Suite(plans, found.machine, selection)
-        inputs.print_problems(suite.warnings)
+        survey = take_survey(inputs.plans_from(given), selection, request, interrupts)
+        inputs.print_problems(survey.problems)
         options = RunOptions(
             machine=request,
             policy=Policy(
@@ -55,16 +54,13 @@ def command(context: click.Context, /, **given: Any) -> ExitCode:
                 timeout=given["timeout"],
                 startup_timeout=request.startup_timeout,
             ),
+            carry=carry,
             rerun_command=[
                 *how_we_were_started(),
                 "run",
                 *given_arguments(context, _NEEDED_TO_RERUN),
             ],
             plugins=[path.absolute() for path in given["plugins"]],
-            shard=selection.shard,
             repeat=given["repeat"],
-            expect_gpus=given["expect_gpus"],
-            resume=given["resume"],
-            rerun_failed=given["rerun_failed"],
         )
-        return Execution(suite, found, options, folder).run(interrupts, sys.stdout)
+        return Execution(survey, options, folder, interrupts).run(sys.stdout)

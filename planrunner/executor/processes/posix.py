@@ -1,4 +1,4 @@
-"""Child processes on Linux and other POSIX systems. Each leads a process group of its own."""
+"""Child processes on Linux and other POSIX systems. Each leads a session of its own."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ assert sys.platform != "win32"
 _READ_AT_START_UP = ("LD_", "DYLD_", "MALLOC_", "GLIBC_TUNABLES")
 _PR_SET_PDEATHSIG = 1
 _IONBF = 2
-_GUARDIAN = "import os; os.read(0, 1); os.killpg(0, 9)"
+_GUARDIAN = Path(__file__).with_name("guardian.py")
 _libc = ctypes.CDLL(None)
 
 
@@ -67,6 +67,8 @@ def _oom_kills() -> int:
 
 def fork(main: Callable[[], None]) -> Process:
     parent = os.getpid()
+    # If we inherited it ignored, statuses are thrown away, and `subprocess` reads them all as 0.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if pid := os.fork():
         return Process(pid)
     try:
@@ -100,7 +102,8 @@ def inherit_connection(handle: int) -> Connection:
 
 def settle(parent: int) -> None:
     """The child's first act, on its main thread."""
-    os.setpgid(0, 0)
+    if os.getsid(0) != os.getpid():  # A spawned child comes here twice.
+        os.setsid()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
     if sys.platform == "linux":
@@ -119,8 +122,9 @@ def unbuffer_c_output() -> None:
 
 @cache
 def guard_descendants() -> None:
-    """Start a process that kills our group when we die: no signal would reach our children."""
+    """Start the guardian, in a group of its own so that it is not stopped with us."""
     reader, _kept_open_until_we_die = os.pipe()
-    argv = [sys.executable, "-I", "-S", "-c", _GUARDIAN]
-    os.posix_spawn(argv[0], argv, os.environ, file_actions=[(os.POSIX_SPAWN_DUP2, reader, 0)])
+    argv = [sys.executable, "-I", "-S", str(_GUARDIAN)]
+    as_stdin = [(os.POSIX_SPAWN_DUP2, reader, 0)]
+    os.posix_spawn(argv[0], argv, os.environ, file_actions=as_stdin, setpgroup=0)
     os.close(reader)

@@ -1,0 +1,98 @@
+"""Plans meet the machine: the cases that they come to, and what is wrong before any has run."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from planrunner.core.errors import InvalidInput, Problem
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
+from planrunner.core.text import count
+from planrunner.executor.discovery import Discovery, MachineRequest, discover
+from planrunner.executor.interrupts import Interrupts
+from planrunner.gpu.sim.faults import why_inert
+from planrunner.plan.plan import Plan
+from planrunner.plan.selection import Selection
+from planrunner.plan.suite import Suite
+
+_NO_TEST = Selection(ids=frozenset({""}))
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    plans: list[Plan]
+    selection: Selection
+    found: Discovery
+    suite: Suite
+    faults: list[CaseRecord]
+    """How the machine is not as required. Each is a bad case, so that no report of it is green."""
+    notes: list[str]
+    problems: list[Problem]
+
+    def whole_suite(self) -> Suite:
+        """This shard with no other selection, if that can be expanded here."""
+        if self.selection != (everything := Selection(shard=self.selection.shard)):
+            with suppress(InvalidInput):
+                return Suite(self.plans, self.found.machine, everything)
+        return self.suite
+
+
+def take_survey(
+    plans: list[Plan], selection: Selection, request: MachineRequest, interrupts: Interrupts
+) -> Survey:
+    found = discover(request, interrupts)
+    try:
+        suite = Suite(plans, found.machine, selection)
+    except InvalidInput as invalid:
+        # A matrix may name a GPU that is dead or undiscovered. Then the plan is not at fault.
+        suite = _without_cases(plans, found)
+        faults = _faults(request, found, suite, needs_gpu=True)
+        if not (faults or interrupts):
+            raise
+        notes = [f"no case ran: {problem}" for problem in invalid.problems]
+        return Survey(plans, selection, found, suite, faults, notes, [])
+    faults = _faults(request, found, suite, suite.needs_gpu)
+    notes = [] if interrupts else _notes(request, found, suite)
+    return Survey(plans, selection, found, suite, faults, notes, list(suite.warnings))
+
+
+def _without_cases(plans: list[Plan], found: Discovery) -> Suite:
+    with suppress(InvalidInput):
+        return Suite(plans, found.machine, _NO_TEST)
+    return Suite([], found.machine, _NO_TEST)
+
+
+def _faults(
+    request: MachineRequest, found: Discovery, suite: Suite, needs_gpu: bool
+) -> list[CaseRecord]:
+    if found.was_interrupted:
+        return []
+    records = [
+        CaseRecord(
+            f"{RUNNER_TEST}[backend {each.backend}]",
+            Status.ERROR,
+            message=str(each),
+            output=each.output,
+        )
+        for each in found.faults(request, needs_gpu)
+    ]
+    gpus = len(found.machine.gpus)
+    if request.expect_gpus not in (None, gpus):
+        message = f"found {count(gpus, 'GPU')}, and --expect-gpus wants {request.expect_gpus}"
+        records.append(CaseRecord(f"{RUNNER_TEST}[expect-gpus]", Status.FAILED, message=message))
+    return records + suite.unmet_expectations()
+
+
+def _notes(request: MachineRequest, found: Discovery, suite: Suite) -> list[str]:
+    faults = found.faults(request, suite.needs_gpu)
+    notes = [str(each) for each in found.unavailable if each.is_broken and each not in faults]
+    notes += suite.idle_criteria()
+    if suite.needs_gpu and found.backend.name == "none" and not faults:
+        notes.append(
+            "no GPU backend is in use, so GPU cases are skipped. `planrunner doctor` says why, "
+            "and --backend sim runs them on a simulator"
+        )
+    for fault in request.faults:
+        if reason := why_inert(fault, found.machine):
+            notes.append(f"the fault {fault} can have no effect here: {reason}")
+    return notes
