@@ -5,6 +5,8 @@ from planrunner.core.units import KiB, MiB
 FILE_BYTES = 1 * MiB
 NESTING = 64
 VALUES_AFTER_ALIASES = 200_000
+PROBLEMS = 100
+"""Reported for one file."""
 PROCEDURE_DEPTH = 16
 STEPS_PER_TEST = 10_000
 """Counting a procedure's steps once for each call."""
@@ -17,6 +19,7 @@ FORMAT_WIDTH = 1_000
 REGEX_SECONDS = 1.0
 
 CASES = 2_000_000
+AXES = 64
 PAIRWISE_PAIRS = 100_000
 PAIRWISE_LINKED_ROWS = 100_000
 """Rows of any one set of axes that are tied together by dependencies or excludes."""

@@ -32,7 +32,7 @@ class Vocabulary:
 
     def parse(self, word: object) -> str:
         if not isinstance(word, str):
-            raise PlanMistake(f"expected the name of a {self.noun}, not {describe(word)}")
+            raise PlanMistake(f"expected a word such as {self.names[0]}, not {describe(word)}")
         name = word if word in self.names else self._by_spelling.get(_fold(word))
         if name is None:
             raise Misspelt(unknown(self.noun, word, self.names))
@@ -54,11 +54,15 @@ class FlagSet:
                 raise PlanMistake(f"flags have 32 bits, and {flags:#x} has more")
             return flags & 0xFFFF_FFFF
         if isinstance(flags, str):
-            words = [word.strip() for word in re.split("[|+]", flags)]
-            return _union(self._bits[self.vocabulary.parse(word)] for word in words)
+            return _union(self._word(word.strip()) for word in re.split("[|+,]", flags))
         if isinstance(flags, list | set):
             return _union(map(self.parse, flags))
         raise PlanMistake(f"expected flags, as a list of names or a number, not {describe(flags)}")
+
+    def _word(self, word: str) -> int:
+        if re.fullmatch("0x[0-9A-Fa-f]{1,16}|0|[1-9][0-9]{0,19}", word):
+            return self.parse(int(word, 0))
+        return self._bits[self.vocabulary.parse(word)]
 
 
 def _union(bits: Iterable[int]) -> int:

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from planrunner.core.errors import PlanMistake, Position, Problem
-from planrunner.core.expressions import Expression
-from planrunner.core.expressions.inference import check_members, members_of
+from planrunner.core import limits
+from planrunner.core.errors import InvalidInput, PlanMistake, Position, Problem
+from planrunner.core.expressions import Expression, inference
 from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.expressions.templates import (
     ListTemplate,
@@ -20,28 +20,35 @@ from planrunner.core.expressions.templates import (
     Template,
 )
 from planrunner.core.text import unknown
-from planrunner.core.units import ambiguous_size
 from planrunner.core.values import describe
+from planrunner.plan import hints
 from planrunner.plan.names import Names
 from planrunner.plan.yaml import Node, slips
 from planrunner.steps.arguments import parse_name
-from planrunner.steps.kinds import explain_error
 
 BROKEN = Expression.parse("null")
 """Stands for a value whose problem has been reported, so that it is not reported again."""
 
 
 class Checker:
-    def __init__(self) -> None:
-        self.problems: list[Problem] = []
+    def __init__(self, yaml_slips: Collection[Problem] = ()) -> None:
+        self.errors = set(yaml_slips)
+        self.warnings: set[Problem] = set()
         self.gpu_fact_reads = 0
         """Rises whenever an expression asks `machine` about GPUs."""
+        self._spoilt_lines = {(slip.position.file, slip.position.line) for slip in yaml_slips}
 
     def error(self, where: Node | Position, message: str) -> None:
-        self.problems.append(Problem(_position(where), message))
+        position = _position(where)
+        if (position.file, position.line) not in self._spoilt_lines:
+            self.errors.add(Problem(position, message))
+        if len(self.errors) >= limits.PROBLEMS:
+            last = max(self.errors).position
+            notice = Problem(last, f"stopped checking after {limits.PROBLEMS} problems")
+            raise InvalidInput([*self.errors, notice])
 
     def warn(self, where: Node | Position, message: str) -> None:
-        self.problems.append(Problem(_position(where), message, is_warning=True))
+        self.warnings.add(Problem(_position(where), message, is_warning=True))
 
     def name(self, value: object, where: Node | Position) -> bool:
         try:
@@ -68,10 +75,7 @@ class Checker:
         text: str = node.value
         if text.startswith("$$"):
             return Literal(text[1:])
-        slip = slips.foreign_template(text)
-        if not (slip or as_text or node.quoted):
-            slip = ambiguous_size(text) or _machine_without_dollar(text)
-        if slip:
+        if slip := hints.in_text(node, names, as_text):
             self.error(node, slip)
             return BROKEN
         if text.startswith("$"):
@@ -91,37 +95,47 @@ class Checker:
         elif slip := slips.foreign_template(node.value):
             self.error(node, slip)
         else:
-            return self._expression(node.value.removeprefix("$"), node, names)
+            return self._expression(node.value.removeprefix("$"), node, names, is_condition=True)
         return BROKEN
 
-    def _expression(self, source: str, node: Node, names: Names) -> Expression:
+    def _expression(
+        self, source: str, node: Node, names: Names, is_condition: bool = False
+    ) -> Expression:
         try:
             expression = Expression.parse(source)
-            for name in expression.names & names.keys():
-                names[name].used = True
-            if strangers := sorted(expression.names - names.keys()):
-                raise PlanMistake(unknown("name", strangers[0], names))
-            check_members(expression, {name: names[name].kind for name in expression.names})
+            _use_names(expression, names, is_condition or inference.compares(expression))
+            inference.check_members(expression, {n: names[n].kind for n in expression.names})
+            if is_condition:
+                inference.check_condition(expression)
         except PlanMistake as mistake:
             self.error(node, str(mistake))
             return BROKEN
-        self.gpu_fact_reads += bool(members_of(expression, "machine") & MachineView.GPU_FACTS)
+        asked = inference.members_of(expression, "machine")
+        self.gpu_fact_reads += bool(asked & MachineView.GPU_FACTS)
         return expression
 
-    def keys(self, model: type[BaseModel], node: Node, owner: str, noun: str = "key") -> bool:
-        """Report unknown and missing keys. Say whether the node is a mapping at all."""
-        if not isinstance(node.value, dict):
-            self.error(node, f"{owner} must be a mapping, not {describe(node.data())}")
-            return False
+    def keys(self, model: type[BaseModel], node: Node, owner: str, noun: str = "key") -> Node:
+        """Report unknown and missing keys, and give the mapping less those left blank."""
         fields = {field.alias or name: field for name, field in model.model_fields.items()}
+        required = [key for key, field in fields.items() if field.is_required()]
+        if not isinstance(node.value, dict):
+            example = ", ".join(f"{key}: ..." for key in required or list(fields)[:1])
+            found = describe(node.data())
+            self.error(node, f"{owner} must be a mapping, as in {{{example}}}, not {found}")
+            return node.only(())
         complaints = {key: unknown(noun, key, fields) for key in node.entries if key not in fields}
         for key, complaint in complaints.items():
             self.error(node.key_positions[key], f"{owner} has an {complaint}")
-        for key, field in fields.items():
-            offered = any(complaint.endswith(f"{key!r}?") for complaint in complaints.values())
-            if field.is_required() and key not in node.entries and not offered:
+        # A blank `if` stays, to be refused: without it a skip would apply to every case.
+        written = {key for key, value in node.entries.items() if not value.is_blank or key == "if"}
+        for key in required:
+            if key in node.entries and key not in written:
+                self.error(node.key_positions[key], f"{owner} needs a value for {key!r}")
+            elif key not in written and not any(
+                c.endswith(f"{key!r}?") for c in complaints.values()
+            ):
                 self.error(node, f"{owner} needs the {noun} {key!r}")
-        return True
+        return node.only(written)
 
     def values(
         self,
@@ -136,7 +150,7 @@ class Checker:
             where = node
             for key in error["loc"]:
                 where = (where.entries or dict(enumerate(where.items))).get(key, where)
-            self.error(where, f"{error['loc'][0]}: {explain_value(error, names)}")
+            self.error(where, f"{error['loc'][0]}: {hints.explain_value(error, names)}")
         return {error["loc"][0] for error in errors}
 
 
@@ -149,27 +163,16 @@ def value_errors(model: type[BaseModel], known: dict[str, Any]) -> list[ErrorDet
     return []
 
 
-def explain_value(error: ErrorDetails, names: Collection[str]) -> str:
-    if name := name_without_dollar(error["input"], names):
-        return forgotten_dollar(name)
-    return "it cannot be empty" if error["type"] == "too_short" else explain_error(error)
-
-
-def name_without_dollar(value: object, names: Collection[str]) -> str | None:
-    for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, str) and re.split(r"[.\[( ]", item)[0] in names:
-            return item
-    return None
-
-
-def _machine_without_dollar(text: str) -> str | None:
-    if re.match(r"machine\.\w|(range|len|sorted|min|max)\(.*\)$", text):
-        return forgotten_dollar(text)
-    return None
-
-
-def forgotten_dollar(text: str) -> str:
-    return f"{text} is only text here; to use its value, write ${text}"
+def _use_names(expression: Expression, names: Names, compared: bool) -> None:
+    for name in expression.names & names.keys():
+        names[name].used = True
+        names[name].compared |= compared
+    for name in sorted(expression.names):
+        if name not in names:
+            in_reach = [each for each, symbol in names.items() if not symbol.out_of_reach]
+            raise PlanMistake(hints.unknown_name(name, expression, in_reach))
+        if reason := names[name].out_of_reach:
+            raise PlanMistake(f"{name} cannot be used here: {reason}")
 
 
 def _position(where: Node | Position) -> Position:

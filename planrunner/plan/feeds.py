@@ -7,39 +7,51 @@ from planrunner.core.expressions import Expression
 from planrunner.core.expressions.templates import ListTemplate, Literal, Template
 from planrunner.core.spelling import Misspelt
 from planrunner.core.values import Word
-from planrunner.plan.checker import Checker, explain_value, name_without_dollar, value_errors
-from planrunner.plan.names import Names
+from planrunner.plan import hints
+from planrunner.plan.checker import Checker, value_errors
+from planrunner.plan.names import Feed, Names
 from planrunner.plan.yaml import Node
 from planrunner.steps.kinds import cause_of
-from planrunner.steps.registry import STEPS
-
-Feeds = set[tuple[str, str]]
 
 
-def follow(checker: Checker, node: Node, value: Template, feeds: Feeds, names: Names) -> None:
-    """Check a literal against what it feeds, or pass the duty on to the name that it comes from.
-
-    Only what is wrong for every case is reported: `skip` or `exclude` may guard other values.
-    """
+def follow(checker: Checker, node: Node, value: Template, feeds: set[Feed], names: Names) -> None:
+    """Check a literal against what it feeds, or pass the duty on to the name that it comes from."""
     if isinstance(value, Expression) and value.bare_name in names:
         names[value.bare_name].feeds |= feeds
-    elif isinstance(value, ListTemplate):
+        return
+    if not feeds:
+        return
+    by_item = {feed._replace(by_item=False) for feed in feeds if feed.by_item}
+    whole = {feed for feed in feeds if not feed.by_item}
+    if isinstance(value, ListTemplate):
+        inner = by_item | {feed._replace(as_item=True) for feed in whole}
         for item_node, item in zip(node.items, value.items, strict=True):
-            follow(checker, item_node, item, feeds, names)
+            follow(checker, item_node, item, inner, names)
     elif isinstance(value, Literal):
-        for step, argument in feeds:
-            for error in value_errors(STEPS[step].model, {argument: value.value}):
-                if isinstance(cause_of(error), Misspelt) or name_without_dollar(value.value, names):
-                    checker.error(node, f"{argument}: {explain_value(error, names)}")
+        _check(checker, node, value.value, whole, names)
+        items = value.value if node.is_list else [value.value]
+        for item_node, item in zip(node.one_or_many, items, strict=True) if by_item else ():
+            _check(checker, item_node, item, by_item, names)
 
 
-def respell(node: Node, feeds: Feeds) -> Node:
+def _check(checker: Checker, node: Node, value: object, feeds: set[Feed], names: Names) -> None:
+    """Only text is judged. A number may be wrong in some rows only, which `exclude` removes."""
+    if not isinstance(value, str | list):
+        return
+    for feed in sorted(feeds, key=lambda feed: feed.argument):
+        for error in value_errors(feed.model, {feed.argument: value}):
+            is_wrong = (isinstance(value, str) and not feed.vetted) or hints.name_in(value, names)
+            if isinstance(cause_of(error), Misspelt) or (is_wrong and not feed.as_item):
+                checker.error(node, f"{feed.argument}: {hints.explain_value(error, names)}")
+                return
+
+
+def respell(node: Node, feeds: set[Feed]) -> Node:
     """`Bind` as `bind`, so that the case of a known word changes neither ids nor conditions."""
-    if isinstance(node.value, list):
+    if node.is_list:
         return Node([respell(item, feeds) for item in node.value], node.position)
     if isinstance(node.value, str) and not node.value.islower():
-        for step, argument in feeds:
-            kind = STEPS[step].parameters[argument].kind
-            if kind and node.value.lower() in kind.words:
-                return Node(Word(node.value.lower()), node.position, node.typed)
+        word = node.value.lower()
+        if any(word in feed.words for feed in feeds):
+            return Node(Word(word), node.position, node.typed)
     return node

@@ -1,18 +1,20 @@
 """From files to checked plans. Nothing here runs anything, or looks at the machine."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from planrunner.core.errors import InvalidInput, Position, Problem
 from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.text import unknown
+from planrunner.plan.bindings import Bindings
 from planrunner.plan.checker import Checker
 from planrunner.plan.models import PlanKeys
 from planrunner.plan.names import Names, Symbol
 from planrunner.plan.plan import Plan, Test
 from planrunner.plan.procedures import Procedures
-from planrunner.plan.tests import bindings, build_test, follow_bindings, refuse_thread
-from planrunner.plan.yaml import Node, read_file
+from planrunner.plan.tests import build_test, refuse_thread
+from planrunner.plan.yaml import Document, Node, read_file
 
 _SUFFIXES = (".yaml", ".yml")
 
@@ -30,7 +32,7 @@ def load_plans(paths: Sequence[Path], overrides: Node | None = None) -> list[Pla
             problems += invalid.problems
     if overrides and not problems:
         problems += _unknown_params(overrides, plans)
-    if problems := problems + _repeated_tests(plans):
+    if problems := problems + _repeated_tests([test for plan in plans for test in plan.tests]):
         raise InvalidInput(problems)
     return plans
 
@@ -57,54 +59,59 @@ def _unknown_params(overrides: Node, plans: list[Plan]) -> list[Problem]:
     ]
 
 
-def _repeated_tests(plans: list[Plan]) -> list[Problem]:
+def _repeated_tests(tests: list[Test]) -> list[Problem]:
     first_with: dict[str, Test] = {}
     return [
         Problem(
             test.position, f"{test.id} is also the id of the test at {first.position}; rename one"
         )
-        for plan in plans
-        for test in plan.tests
+        for test in tests
         if (first := first_with.setdefault(test.id, test)) is not test
     ]
 
 
-def build_plan(root: Node, path: Path, overrides: Mapping[str, Node]) -> Plan:
-    checker = Checker()
+def build_plan(document: Document, path: Path, overrides: Mapping[str, Node]) -> Plan:
+    checker = Checker(document.slips)
     try:
-        plan = _build(checker, root, path, overrides)
+        plan = _build(checker, document.root, path, overrides)
     except RecursionError:
-        raise InvalidInput.at(root.position, "this plan nests too deeply; flatten it") from None
-    if plan is None or not all(problem.is_warning for problem in checker.problems):
-        raise InvalidInput(problem for problem in checker.problems if not problem.is_warning)
+        message = "this plan nests too deeply; flatten it"
+        raise InvalidInput.at(document.root.position, message) from None
+    if errors := [*checker.errors, *_repeated_tests(plan.tests)]:
+        raise InvalidInput(errors)
     return plan
 
 
-def _build(checker: Checker, root: Node, path: Path, overrides: Mapping[str, Node]) -> Plan | None:
-    if not checker.keys(PlanKeys, root, "a plan"):
-        return None
+def _build(checker: Checker, root: Node, path: Path, overrides: Mapping[str, Node]) -> Plan:
+    _check_version(root)
+    root = checker.keys(PlanKeys, root, "a plan")
     bad = checker.values(PlanKeys, root, root.data())
-    if "version" in bad:
-        return None
-    keys = {key: node for key, node in root.entries.items() if key not in bad}
+    keys = root.only(root.entries.keys() - bad).entries
     blank = Node({}, root.position)
     name = keys["name"].typed if "name" in keys else path.stem
 
     names: Names = {"machine": Symbol(MachineView)}
     declared = keys.get("params", blank)
     given = {key: overrides.get(key, default) for key, default in declared.entries.items()}
-    params_node = Node(given, declared.position, key_positions=declared.key_positions)
-    params = bindings(checker, params_node, names)
-    refuse_thread(checker, [params_node])
+    params = Bindings(checker, replace(declared, value=given), names)
+    refuse_thread(checker, declared)
     conditions = keys["expect_machine"].one_or_many if "expect_machine" in keys else []
     expect_machine = [(checker.condition(node, names), node.position) for node in conditions]
     reads_gpu_facts = checker.gpu_fact_reads > 0
 
     procedures = Procedures(checker, keys.get("procedures", blank).entries, names)
     nodes = keys.get("tests", blank).items
-    tests = [build_test(checker, node, name, names, procedures) for node in nodes]
+    built = [build_test(checker, node, name, names, procedures) for node in nodes]
     procedures.check_unused()
-    follow_bindings(checker, params_node, params, names)
-    warnings = sorted(set(checker.problems))
-    built = [test for test in tests if test]
-    return Plan(path, name, params, expect_machine, built, reads_gpu_facts, warnings)
+    tests = [test for test in built if test]
+    warnings = sorted(checker.warnings)
+    return Plan(path, name, params.finish(), expect_machine, tests, reads_gpu_facts, warnings)
+
+
+def _check_version(root: Node) -> None:
+    """Apart, since what else looks wrong in a plan of another version may be right there."""
+    checker, version = Checker(), root.only(["version"])
+    if not all(node.is_blank for node in version.entries.values()):
+        checker.values(PlanKeys, version, version.data())
+    if checker.errors:
+        raise InvalidInput(checker.errors)

@@ -57,7 +57,8 @@ def is_match(value: object, pattern: object) -> bool:
     """Against an axis of single values, a list means any of them."""
     if isinstance(pattern, list) and not isinstance(value, list):
         return any(is_match(value, each) for each in pattern)
-    return value == pattern or label(value) == label(pattern)
+    is_equal = value == pattern and isinstance(value, bool) == isinstance(pattern, bool)
+    return is_equal or label(value) == label(pattern)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Checks a test's `matrix`, `include` and `exclude`."""
 
+from planrunner.core import limits
 from planrunner.core.errors import Position
 from planrunner.core.expressions.templates import Literal, Template, names_in
 from planrunner.core.text import unknown
@@ -11,7 +12,8 @@ from planrunner.plan.matrix import Axis, Exclusion, Inclusion, Matrix, is_match
 from planrunner.plan.names import Names, Symbol
 from planrunner.plan.yaml import Node
 
-_MOST_AXES = 64
+_LATER_AXIS = "an axis may use only the axes above it, and an included row none"
+_TOO_EARLY = "`let` is worked out after the matrix; to leave out cases by it, use `skip`"
 
 
 class MatrixBuilder:
@@ -19,12 +21,10 @@ class MatrixBuilder:
 
     def __init__(self, checker: Checker, test: Node, shared: Names) -> None:
         self._checker = checker
-        self._shared = shared
-        blank = Node(None, test.position)
-        self._matrix = test.entries.get("matrix", blank)
-        self._include = test.entries.get("include", blank).items
-        exclude = test.entries.get("exclude", blank)
-        self._exclude = [] if exclude.is_blank else exclude.one_or_many
+        blank = Node([], test.position)
+        self._matrix = self._axes_only(test.entries.get("matrix", blank))
+        self._include = test.entries.get("include", blank).one_or_many
+        self._exclude = test.entries.get("exclude", blank).one_or_many
         self._declared: dict[str, Position] = {}
         for mapping in (self._matrix, *self._include):
             for name in mapping.entries:
@@ -32,10 +32,23 @@ class MatrixBuilder:
         self.axes: Names = {
             name: Symbol() for name, where in self._declared.items() if checker.name(name, where)
         }
+        self._shared = (
+            dict.fromkeys(test.entries.get("let", blank).entries, Symbol(out_of_reach=_TOO_EARLY))
+            | dict.fromkeys(self.axes, Symbol(out_of_reach=_LATER_AXIS))
+            | shared
+        )
+
+    def _axes_only(self, matrix: Node) -> Node:
+        """GitHub Actions has `include` and `exclude` inside the matrix."""
+        misplaced = matrix.entries.keys() & {"include", "exclude"}
+        for key in misplaced:
+            message = f"{key} is not an axis; move it out, level with `matrix`"
+            self._checker.error(matrix.key_positions[key], message)
+        return matrix.only(matrix.entries.keys() - misplaced)
 
     def build(self, pairwise: bool) -> Matrix:
-        if len(self.axes) > _MOST_AXES:
-            self._checker.error(self._matrix, f"a matrix may have at most {_MOST_AXES} axes")
+        if len(self.axes) > limits.AXES:
+            self._checker.error(self._matrix, f"a matrix may have at most {limits.AXES} axes")
             return Matrix(self._matrix.position)
         axes: list[Axis] = []
         for name in filter(self.axes.__contains__, self._matrix.entries):
@@ -47,32 +60,38 @@ class MatrixBuilder:
         exclusions = [self._exclusion(rule, axes, inclusions) for rule in self._exclude]
         return Matrix(self._matrix.position, axes, inclusions, exclusions, pairwise)
 
-    def _value(self, name: str, node: Node, names: Names) -> Template:
-        fed = self.axes[name].feeds
+    def _value(self, name: str, node: Node, names: Names, is_axis: bool) -> Template:
+        fed = {feed._replace(by_item=is_axis) for feed in self.axes[name].onward_feeds}
         node = feeds.respell(node, fed)
-        for item in node.one_or_many:
-            feeds.follow(self._checker, item, self._checker.template(item, names), fed, names)
-        return self._checker.template(node, names)
+        value = self._checker.template(node, names)
+        feeds.follow(self._checker, node, value, fed, names)
+        return value
 
     def _axis(self, name: str, earlier: list[str]) -> Axis:
         node = self._matrix.entries[name]
         if node.is_blank or node.value == []:
             self._checker.error(self._declared[name], f"the axis {name} has no values")
-        values = self._value(name, node, self._shared | {each: self.axes[each] for each in earlier})
+        names = self._shared | {each: self.axes[each] for each in earlier}
+        values = self._value(name, node, names, is_axis=True)
+        if isinstance(values, Literal) and not node.quoted and "," in node.typed:
+            message = f"this is one value; for several write [{node.typed}], or else quote it"
+            self._checker.warn(node, message)
         used = set(names_in(values))
         return Axis(name, values, tuple(each for each in earlier if each in used), node.position)
 
     def _inclusion(self, row: Node) -> Inclusion:
+        if not row.entries:
+            self._checker.error(row, f"include: expected a row, not {describe(row.data())}")
         lacking = [
             name
             for name in self._matrix.entries.keys() & self.axes.keys()
-            if self.axes[name].used and name not in row.entries and name not in self._shared
+            if self.axes[name].used and name not in row.entries and self._shared[name].out_of_reach
         ]
-        if lacking and isinstance(row.value, dict):
+        if lacking:
             names = ", ".join(sorted(lacking))
             self._checker.warn(row, f"this row has no {names}; an included row is never merged")
         values = {
-            name: self._value(name, node, self._shared)
+            name: self._value(name, node, self._shared, is_axis=False)
             for name, node in row.entries.items()
             if name in self.axes
         }
@@ -84,7 +103,7 @@ class MatrixBuilder:
             condition = self._checker.condition(rule, names)
             return Exclusion(condition, condition.names.intersection(self.axes), rule.position)
         if not rule.entries:
-            self._checker.error(rule, f"{describe({})} would exclude every row")
+            self._checker.error(rule, "an empty mapping would exclude every row")
         pattern = {}
         for name, node in rule.entries.items():
             if name in self.axes:

@@ -3,6 +3,7 @@
 Each nested mapping is validated apart, so that one mistake does not hide the others.
 """
 
+import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
@@ -28,7 +29,7 @@ _gpu_number = whole_number(0, 1 << 16)
 
 
 def _version(value: object) -> int:
-    if value != PLAN_VERSION or isinstance(value, bool):
+    if value not in (PLAN_VERSION, str(PLAN_VERSION)) or isinstance(value, bool):
         raise PlanMistake(
             f"this planrunner reads plans of version {PLAN_VERSION}, not {show(value)}; "
             "upgrade it, or correct the version"
@@ -47,7 +48,7 @@ def _environment(value: object) -> dict[str, str | None]:
         raise PlanMistake(f"expected a mapping of variables to values, not {describe(value)}")
     changes = {str(name): None if text is None else as_text(text) for name, text in value.items()}
     for name, text in changes.items():
-        if not name or "=" in name or not f"{name}{text}".replace("\n", "").isprintable():
+        if not name or "=" in name or re.search("[\0\ud800-\udfff]", f"{name}{text}"):
             raise PlanMistake(f"{show(name)} with {show(text)} cannot be put in an environment")
     return changes
 
@@ -142,7 +143,9 @@ class TestKeys(Settings):
     matrix: dict[Any, Any] = Field(
         {}, description="Each axis's values: a list, or an expression that may use earlier axes."
     )
-    include: list[dict[Any, Any]] = Field([], description="Whole extra rows.")
+    include: SkipValidation[list[dict[str, Any]] | dict[str, Any]] = Field(
+        [], description="Whole extra rows."
+    )
     exclude: SkipValidation[list[dict[str, Any] | Condition] | dict[str, Any] | Condition] = Field(
         [], description="Partial rows or conditions. Rows that match are left out."
     )

@@ -3,6 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+
+class Feed(NamedTuple):
+    """An argument that is always given a value as it stands."""
+
+    model: type[BaseModel]
+    argument: str
+    words: tuple[str, ...] = ()
+    """The argument's vocabulary, if it has one."""
+    as_item: bool = False
+    """The value is one item of the argument's list."""
+    by_item: bool = False
+    """The value is an axis, so the argument gets each of its items in turn."""
+    vetted: bool = False
+    """A condition looks at the value on its way, and may keep it from the argument."""
 
 
 @dataclass(slots=True)
@@ -10,11 +28,15 @@ class Symbol:
     kind: type | None = None
     """The class of its value, where a step's signature says."""
     used: bool = False
-    feeds: set[tuple[str, str]] = field(default_factory=set)
-    """Each (step, argument) that is always given this value as it stands.
+    compared: bool = False
+    feeds: set[Feed] = field(default_factory=set)
+    """By these, a misspelt flag is caught in the matrix where it was written."""
+    out_of_reach: str = ""
+    """Why a name that the test does have cannot be used here."""
 
-    By these, a misspelt flag is caught in the matrix where it was written.
-    """
+    @property
+    def onward_feeds(self) -> set[Feed]:
+        return {feed._replace(vetted=True) for feed in self.feeds} if self.compared else self.feeds
 
 
 Names = dict[str, Symbol]

@@ -1,37 +1,42 @@
 """`--params` and `--set`: YAML, read with the same care as a plan."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from planrunner.core.errors import CommandError, InvalidInput, Position
 from planrunner.core.values import describe
-from planrunner.plan.yaml import Node, read_file, read_text
+from planrunner.plan.yaml import Document, Node, read_file, read_text
 
 
 def read_overrides(files: Sequence[Path], settings: Sequence[str]) -> Node:
     """One mapping, in which a later value replaces an earlier one and `--set` comes last."""
-    merged = Node({}, Position("--set"))
-    for mapping in (*map(_read_params, files), *map(_read_setting, settings)):
-        merged.value |= mapping.entries
-        merged.key_positions |= mapping.key_positions
+    merged, slips = Node({}, Position("--set")), []
+    for document in (*map(_read_params, files), *map(_read_setting, settings)):
+        merged.value |= document.root.entries
+        merged.key_positions |= document.root.key_positions
+        slips += document.slips
+    if slips:
+        raise InvalidInput(slips)
     return merged
 
 
-def _read_params(path: Path) -> Node:
-    root = read_file(path)
+def _read_params(path: Path) -> Document:
+    root, _ = document = read_file(path)
     if not isinstance(root.value, dict):
         found = describe(root.data())
         raise InvalidInput.at(root.position, f"expected `name: value` lines, not {found}")
-    return root
+    return document
 
 
-def _read_setting(setting: str) -> Node:
+def _read_setting(setting: str) -> Document:
     name, equals, text = (part.strip() for part in setting.partition("="))
     if not (name and equals and text):
         raise CommandError(
             f"--set {setting}: write NAME=VALUE, as in --set size=1GiB; for empty text, NAME=\"''\""
         )
-    source = f"--set {name}"
-    return Node(
-        {name: read_text(text, source)}, Position(source), key_positions={name: Position(source)}
-    )
+    start = Position(f"--set {name}")
+    if re.match(r"""([^'"]*\s)?#""", text):
+        raise InvalidInput.at(start, f"YAML takes # for a comment; write {name}=\"'{text}'\"")
+    value, slips = read_text(text, start.file)
+    return Document(Node({name: value}, start, key_positions={name: start}), slips)

@@ -12,6 +12,7 @@ from planrunner.core.errors import PlanMistake, Position, Problem
 from planrunner.core.expressions import Expression, Scope
 from planrunner.core.expressions.templates import Template
 from planrunner.core.records import StepOutline
+from planrunner.plan.bindings import Binding
 from planrunner.plan.matrix import Matrix
 from planrunner.plan.models import Computed, Requires, Settings, Skip, Xfail
 from planrunner.plan.routines import Traits
@@ -41,13 +42,6 @@ class Pending(Generic[Model]):
         except ValidationError as failure:
             error = failure.errors()[0]
             raise PlanMistake(f"{error['loc'][0]}: {explain_error(error)}") from None
-
-
-@dataclass(frozen=True, slots=True)
-class Binding:
-    name: str
-    value: Template
-    position: Position
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ class Procedures:
         self._building: list[str] = []
 
     def check_unused(self) -> None:
-        for name in self.definitions.keys() - self._built.keys():
+        for name in self.definitions:
             self._callee(name)
 
     def find(self, reference: Node) -> Callee | None:
@@ -48,10 +48,11 @@ class Procedures:
         return self._built[name]
 
     def _build(self, name: str, node: Node) -> Callee:
-        checker, keys = self._checker, node.entries
+        checker = self._checker
         reads_before = checker.gpu_fact_reads
-        if checker.keys(ProcedureKeys, node, f"the procedure {name}"):
-            checker.values(ProcedureKeys, node, node.data())
+        node = checker.keys(ProcedureKeys, node, f"the procedure {name}")
+        checker.values(ProcedureKeys, node, node.data())
+        keys = node.entries
         params, defaults = self._params(keys.get("params"))
         names = self._shared | params
         builder = RoutineBuilder(checker, self.find)
@@ -62,7 +63,7 @@ class Procedures:
         return Callee(procedure, params, builder.traits)
 
     def _params(self, node: Node | None) -> tuple[Names, dict[str, Template]]:
-        if node is None or node.is_blank:
+        if node is None:
             return {}, {}
         if isinstance(node.value, dict):
             written = [(name, node.key_positions[name]) for name in node.entries]

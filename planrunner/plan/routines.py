@@ -11,15 +11,16 @@ from planrunner.core.expressions.templates import Literal, Template
 from planrunner.core.records import StepOutline
 from planrunner.core.text import shorten, unknown
 from planrunner.core.values import describe
-from planrunner.plan import feeds
-from planrunner.plan.checker import BROKEN, Checker, forgotten_dollar, name_without_dollar
-from planrunner.plan.names import Names, Symbol
+from planrunner.plan import feeds, hints
+from planrunner.plan.bindings import Bindings, check_dollar
+from planrunner.plan.checker import BROKEN, Checker
+from planrunner.plan.names import Feed, Names, Symbol
 from planrunner.plan.step_syntax import arguments_of, find_step
 from planrunner.plan.yaml import Node
 from planrunner.steps.arguments import parse_statuses
 from planrunner.steps.kinds import Form
 from planrunner.steps.program import Block, Instruction, Procedure
-from planrunner.steps.registry import STEP_OPTIONS, Parameter, Step
+from planrunner.steps.registry import Parameter, Step
 
 _LONGEST_OUTLINE = 300
 
@@ -95,7 +96,6 @@ class RoutineBuilder:
     def _instruction(self, item: Node, site: _Site) -> Instruction | None:
         options, found = item.entries, find_step(self._checker, item)
         if found is None:
-            self.traits.checks = True  # It may have been one.
             self._bind(options.get("as"), None, site.names)
             return None
         step, written, position = found
@@ -105,11 +105,14 @@ class RoutineBuilder:
             condition = self._checker.condition(options["if"], site.names)
             site = _Site(site.names, site.depth, guarded=True)
         statuses = self._statuses(step, options.get("expect_status"), site)
-        arguments = self._arguments(step, arguments_of(step, written), position, site)
+        given = arguments_of(self._checker, step, written, position)
+        arguments = self._arguments(step, given, site)
         known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
         self.traits.uses_gpu |= step.needs_gpu(known)
         self.traits.checks |= step.is_check or statuses is not None
         self.traits.starts_processes |= step.name == "exec" or not step.is_built_in
+        if "as" in written.entries.keys() - given.entries.keys():  # Misplaced, and reported.
+            self._bind(written.entries["as"], None, site.names)
         bind = self._bind(options.get("as"), step, site.names)
         return Instruction(step, arguments, offset, bind, condition, statuses)
 
@@ -119,8 +122,8 @@ class RoutineBuilder:
         if label and not label.is_scalar:
             self._checker.error(label, "a label is text; put it in quotes")
         if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
-            rest = {key: node for key, node in written.entries.items() if key != "steps"}
-            written = Node(rest or None, written.position)
+            rest = written.only(written.entries.keys() - {"steps"})
+            written = Node(rest.value or None, written.position)
         text = shorten(written.flow_text(), _LONGEST_OUTLINE)
         self.outline.append(
             StepOutline(step.name, text, position.line, depth, label.typed if label else "")
@@ -130,7 +133,10 @@ class RoutineBuilder:
         return self.traits.size - 1
 
     def _bind(self, name: Node | None, step: Step | None, names: Names) -> str | None:
-        if name is None or not self._checker.name(name.data(), name):
+        if name is None:
+            return None
+        if not self._checker.name(name.data(), name):
+            names[name.typed.removeprefix("$")] = Symbol()  # So that its uses are not errors too.
             return None
         if step and step.result is type(None):
             self._checker.error(name, f"{step.name} gives no result for `as` to keep")
@@ -152,11 +158,7 @@ class RoutineBuilder:
             self._checker.error(node, f"expect_status: {mistake}")
         return statuses
 
-    def _arguments(
-        self, step: Step, given: Node, position: Position, site: _Site
-    ) -> dict[str, Template]:
-        if not self._has_right_keys(step, given, position):
-            self.traits.checks = True
+    def _arguments(self, step: Step, given: Node, site: _Site) -> dict[str, Template]:
         inner_names = site.names if step.shares_scope else dict(site.names)
         inner = _Site(inner_names, site.depth + 1, site.guarded)
         arguments = {
@@ -168,26 +170,6 @@ class RoutineBuilder:
         self._checker.values(step.model, given, known, site.names)
         return arguments
 
-    def _has_right_keys(self, step: Step, given: Node, position: Position) -> bool:
-        if not isinstance(given.value, dict):
-            self._checker.error(given, f"{step.name} takes no arguments")
-            return False
-        for key in given.entries.keys() & set(STEP_OPTIONS) - step.parameters.keys():
-            message = f"`{key}` is not an argument; put it on its own line, level with {step.name}"
-            self._checker.error(given.key_positions[key], message)
-            return False
-        self._checker.keys(
-            step.model,
-            Node(given.value, position, key_positions=given.key_positions),
-            step.name,
-            "argument",
-        )
-        all_known = given.entries.keys() <= step.parameters.keys()
-        if step.one_of and all_known and len(given.entries.keys() & set(step.one_of)) != 1:
-            choices = ", ".join(step.one_of)
-            self._checker.error(position, f"{step.name} takes exactly one of {choices}")
-        return True
-
     def _argument(
         self, step: Step, parameter: Parameter, given: Node, site: _Site, inner: _Site
     ) -> Template:
@@ -196,7 +178,7 @@ class RoutineBuilder:
             case Form.STEPS:
                 return Literal(self._block(node, inner))
             case Form.NAME:
-                inner.names[str(node.data())] = Symbol()
+                inner.names[node.typed.removeprefix("$")] = Symbol()
                 return Literal(node.data())
             case Form.DEFERRED:
                 return Literal(result_template(self._checker, node, inner.names))
@@ -205,50 +187,42 @@ class RoutineBuilder:
                     self._checker.error(node, "an empty list of conditions could not fail")
                 return Literal([self._checker.condition(n, site.names) for n in node.one_or_many])
             case Form.BINDINGS:
-                return Literal(bind_in_order(self._checker, node, site.names))
+                return Literal(Bindings(self._checker, node, site.names).values)
             case Form.PROCEDURE:
                 return self._call(node, given.entries.get("with"), site)
         value = self._checker.template(node, site.names, as_text=parameter.form is Form.TEXT)
         if not site.guarded and not isinstance(value, Literal):
-            feeds.follow(self._checker, node, value, {(step.name, parameter.name)}, site.names)
+            feed = Feed(step.model, parameter.name, parameter.kind.words if parameter.kind else ())
+            feeds.follow(self._checker, node, value, {feed}, site.names)
         return value
 
     def _call(self, name: Node, given: Node | None, site: _Site) -> Template:
         callee = self._find_callee(name)
         if callee is None:
-            self.traits.checks = True
             return BROKEN
         self.outline.append(callee.procedure)
         self.traits.absorb(callee.traits, site.depth)
         self.traits.procedures.add(callee.procedure.name)
-        passed = given.entries if given else {}
+        passed, names = given.entries if given else {}, site.names
         for key, node in passed.items():
             if given and key not in callee.params:
                 complaint = unknown("param", key, callee.params)
                 self._checker.error(given.key_positions[key], f"{name.typed} has an {complaint}")
-            elif not site.guarded:
-                value = self._checker.template(node, site.names)
-                feeds.follow(self._checker, node, value, callee.params[key].feeds, site.names)
-        if missing := callee.params.keys() - passed.keys() - callee.procedure.defaults.keys():
+                continue
+            fed = set() if site.guarded else callee.params[key].onward_feeds
+            errors_before = len(self._checker.errors)
+            feeds.follow(self._checker, node, self._checker.template(node, names), fed, names)
+            if len(self._checker.errors) == errors_before:
+                check_dollar(self._checker, key, node, names)
+        missing = callee.params.keys() - passed.keys() - callee.procedure.defaults.keys()
+        if missing and passed.keys() <= callee.params.keys():
             self._checker.error(
                 name, f"{name.typed} needs `with` to give {', '.join(sorted(missing))}"
             )
         return Literal(callee.procedure)
 
 
-def bind_in_order(checker: Checker, bindings: Node, names: Names) -> dict[str, Template]:
-    """Each value sees the names before it."""
-    if not isinstance(bindings.value, dict):
-        checker.error(bindings, f"expected names and values, not {describe(bindings.data())}")
-    values = {}
-    for name, node in bindings.entries.items():
-        values[name] = checker.template(node, names)
-        if checker.name(name, bindings.key_positions[name]):
-            names[name] = Symbol()
-    return values
-
-
 def result_template(checker: Checker, node: Node, names: Names) -> Template:
-    if not node.quoted and (name := name_without_dollar(node.data(), names)):
-        checker.error(node, f"result: {forgotten_dollar(name)}")
+    if not node.quoted and (text := hints.name_in(node.data(), names)):
+        checker.error(node, f"result: {hints.forgotten_dollar(text)}")
     return checker.template(node, names)

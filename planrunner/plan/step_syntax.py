@@ -15,6 +15,10 @@ def find_step(checker: Checker, item: Node) -> tuple[Step, Node, Position] | Non
         blank = Node(None, item.position)
         item = Node({item.value: blank}, item.position, key_positions={item.value: item.position})
     keys = [key for key in item.entries if key not in STEP_OPTIONS]
+    if item.entries and not keys:
+        option = next(iter(item.entries))
+        checker.error(item, f"`{option}` needs a step beside it; remove its dash, or add the step")
+        return None
     if not keys:
         found = describe(item.data())
         checker.error(item, f"expected a step, as in `- sleep: 1s`, not {found}")
@@ -33,6 +37,8 @@ def unknown_step(name: object) -> str:
     first, colon, _ = str(name).partition(":")
     if colon and first in STEPS:
         return f"the colon of {first}: needs a space after it"
+    if (first := str(name).partition(" ")[0]) in STEPS:
+        return f"a colon must follow the step's name: {str(name).replace(' ', ': ', 1)}"
     by_last_part = {each.rpartition(".")[2]: each for each in STEPS}
     if name in by_last_part:
         return f"unknown step {name!r}; did you mean {by_last_part[str(name)]!r}?"
@@ -49,15 +55,41 @@ def _explain_stray(step: Step, key: object) -> str:
     return f"beside {step.name} stands an {unknown('key', key, STEP_OPTIONS)}"
 
 
-def arguments_of(step: Step, written: Node) -> Node:
-    """As a mapping, whichever way they were written."""
+def arguments_of(checker: Checker, step: Step, written: Node, position: Position) -> Node:
+    """As a mapping, whichever way they were written. Reports keys that are wrong or missing."""
+    if slip := _wrong_shape(step, written):
+        checker.error(written, slip)
+        return written.only(())
+    given = _as_mapping(step, written, position)
+    misplaced = given.entries.keys() & set(STEP_OPTIONS) - step.parameters.keys()
+    for key in misplaced:
+        message = f"`{key}` is not an argument; put it on its own line, level with {step.name}"
+        checker.error(given.key_positions[key], message)
+    given = given.only(given.entries.keys() - misplaced)
+    given = checker.keys(step.model, given, step.name, "argument")
+    all_known = given.entries.keys() <= step.parameters.keys()
+    if step.one_of and all_known and len(given.entries.keys() & set(step.one_of)) != 1:
+        checker.error(position, f"{step.name} takes exactly one of {', '.join(step.one_of)}")
+    return given
+
+
+def _wrong_shape(step: Step, written: Node) -> str | None:
+    if written.is_blank or isinstance(written.value, dict):
+        return None
+    if not step.parameters:
+        return f"{step.name} takes no arguments"
+    if any(item.entries.keys() & step.parameters.keys() for item in written.items):
+        return f"the arguments of {step.name} are a mapping, not a list; remove their dashes"
+    if next(iter(step.parameters.values())).form is Form.NAME:
+        return f"name the arguments, as in `{step.name}: {{in: 3, steps: [...]}}`"
+    return None
+
+
+def _as_mapping(step: Step, written: Node, position: Position) -> Node:
     first = next(iter(step.parameters.values()), None)
-    if written.is_blank:
-        return Node({}, written.position)
-    is_raw_handle = first and first.form is Form.HANDLE and list(written.entries) == ["handle"]
-    if first and (
-        first.form is Form.BINDINGS or is_raw_handle or not isinstance(written.value, dict)
-    ):
-        positions = {first.name: written.position}
-        return Node({first.name: written}, written.position, key_positions=positions)
-    return written
+    if first and not written.is_blank:
+        is_raw_handle = first.form is Form.HANDLE and list(written.entries) == ["handle"]
+        if first.form is Form.BINDINGS or is_raw_handle or not isinstance(written.value, dict):
+            positions = {first.name: written.position}
+            return Node({first.name: written}, position, key_positions=positions)
+    return Node(written.entries, position, key_positions=written.key_positions)

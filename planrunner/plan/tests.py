@@ -1,63 +1,62 @@
 """Checks one test."""
 
-from typing import Any
-
 from planrunner.core.expressions.templates import Literal
 from planrunner.core.text import shorten
 from planrunner.plan import feeds
+from planrunner.plan.bindings import Bindings
 from planrunner.plan.checker import Checker
 from planrunner.plan.ids import make_test_id
 from planrunner.plan.matrix_builder import MatrixBuilder
 from planrunner.plan.models import Requires, Settings, Skip, TestKeys, Xfail
-from planrunner.plan.names import Names, Symbol
-from planrunner.plan.plan import Binding, Model, Pending, Test
+from planrunner.plan.names import Feed, Names, Symbol
+from planrunner.plan.plan import Model, Pending, Test
 from planrunner.plan.procedures import Procedures
-from planrunner.plan.routines import RoutineBuilder, bind_in_order
+from planrunner.plan.routines import RoutineBuilder
 from planrunner.plan.yaml import Node
 from planrunner.steps.kinds import Form, kind_of
 
 THREAD = "thread"
+_GPU_SETTINGS = ("device", "visible_gpus")
 
 
 def build_test(
     checker: Checker, node: Node, plan_name: str, shared: Names, procedures: Procedures
 ) -> Test | None:
-    keys = node.entries
-    name = keys["name"].typed if "name" in keys else ""
-    if not checker.keys(TestKeys, node, f"the test {shorten(name, 60)}" if name else "this test"):
-        return None
+    name = node.entries["name"].typed if "name" in node.entries else ""
+    node = checker.keys(TestKeys, node, f"the test {shorten(name, 60)}" if name else "this test")
     reads_before = checker.gpu_fact_reads
-    fixed = {key: value.data() for key, value in keys.items() if key not in Settings.model_fields}
-    bad = checker.values(TestKeys, node, fixed)
+    fixed = node.only(node.entries.keys() - Settings.model_fields.keys()).data()
+    node = node.only(node.entries.keys() - checker.values(TestKeys, node, fixed))
+    keys, blank = node.entries, Node({}, node.position)
 
     matrix = MatrixBuilder(checker, node, shared)
     names = shared | matrix.axes
-    lets = bindings(checker, None if "let" in bad else keys.get("let"), names)
-    refuse_thread(checker, [keys.get("matrix"), keys.get("let")])
-    requires = _optional(checker, Requires, node, "requires", shared)
+    lets = Bindings(checker, keys.get("let", blank), names)
+    refuse_thread(checker, keys.get("matrix", blank), keys.get("let", blank))
+    requires = _pending(checker, Requires, keys.get("requires", blank), "requires", shared)
     skips = [_pending(checker, Skip, n, "skip", names) for n in _listed(keys.get("skip"))]
     xfails = [_pending(checker, Xfail, n, "xfail", names) for n in _listed(keys.get("xfail"))]
-    settings = _pending(checker, Settings, _only(node, Settings.model_fields), "this test", names)
+    settings = _pending(checker, Settings, node.only(Settings.model_fields), "this test", names)
     routine = RoutineBuilder(checker, procedures.find)
     steps = routine.build(keys.get("steps"), names | {THREAD: Symbol()})
-    follow_bindings(checker, keys.get("let"), lets, names)
+    built_lets = lets.finish()
     built_matrix = matrix.build(pairwise=str(fixed.get("coverage")).lower() == "pairwise")
 
     traits = routine.traits
-    traits.uses_gpu |= "device" in keys or "visible_gpus" in keys
+    traits.uses_gpu |= any(keys.get(key, blank).value not in ({}, None) for key in _GPU_SETTINGS)
     traits.reads_gpu_facts |= checker.gpu_fact_reads > reads_before or bool(
-        requires and requires.values.keys() & {"gpus", "pools", "vendor"}
+        requires.values.keys() & {"gpus", "pools", "vendor"}
     )
     if steps and not traits.checks:
         checker.warn(node, "this test has no check, so its cases will be errors; add an assert")
-    return Test(
+    test = Test(
         id=make_test_id(plan_name, name),
-        description=keys["description"].typed if "description" in keys else "",
+        description=keys.get("description", blank).typed,
         position=node.position,
         tags=_tags(checker, keys.get("tags")),
-        requires=requires,
+        requires=requires if requires.values else None,
         matrix=built_matrix,
-        lets=lets,
+        lets=built_lets,
         skips=skips,
         xfails=xfails,
         settings=settings,
@@ -66,29 +65,12 @@ def build_test(
         traits=traits,
         sources=[node, *(procedures.definitions[each] for each in sorted(traits.procedures))],
     )
+    return test if name else None
 
 
-def bindings(checker: Checker, node: Node | None, names: Names) -> list[Binding]:
-    """`names` gains them."""
-    if node is None:
-        return []
-    values = bind_in_order(checker, node, names)
-    return [Binding(name, value, node.entries[name].position) for name, value in values.items()]
-
-
-def follow_bindings(
-    checker: Checker, node: Node | None, bound: list[Binding], names: Names
-) -> None:
-    """Last first, since each may pass on what it feeds to one before it."""
-    for binding in reversed(bound):
-        if node and binding.name in names:
-            fed = names[binding.name].feeds
-            feeds.follow(checker, node.entries[binding.name], binding.value, fed, names)
-
-
-def refuse_thread(checker: Checker, mappings: list[Node | None]) -> None:
+def refuse_thread(checker: Checker, *mappings: Node) -> None:
     for mapping in mappings:
-        if mapping and THREAD in mapping.entries:
+        if THREAD in mapping.entries:
             message = f"{THREAD} is the number of each of a test's threads; choose another name"
             checker.error(mapping.key_positions[THREAD], message)
 
@@ -97,34 +79,26 @@ def _listed(node: Node | None) -> list[Node]:
     return node.one_or_many if node else []
 
 
-def _only(node: Node, keys: dict[str, Any]) -> Node:
-    kept = {key: value for key, value in node.entries.items() if key in keys}
-    return Node(kept, node.position, key_positions=node.key_positions)
-
-
 def _tags(checker: Checker, node: Node | None) -> list[str]:
     for tag in _listed(node):
-        if not tag.typed:
-            checker.error(tag, "tags: expected a word, or a list of words")
+        if not tag.typed or "," in tag.typed:
+            checker.error(tag, "tags: expected a word, or a list of words such as [host, slow]")
     return [tag.typed for tag in _listed(node)]
-
-
-def _optional(
-    checker: Checker, model: type[Model], test: Node, key: str, names: Names
-) -> Pending[Model] | None:
-    return _pending(checker, model, test.entries[key], key, names) if key in test.entries else None
 
 
 def _pending(
     checker: Checker, model: type[Model], node: Node, owner: str, names: Names
 ) -> Pending[Model]:
-    checker.keys(model, node, owner)
+    node = checker.keys(model, node, owner)
     values = {}
     for key, field in model.model_fields.items():
         if key in node.entries:
             kind = kind_of(field.rebuild_annotation())
             as_text = kind is not None and kind.form is Form.TEXT
-            values[key] = checker.template(node.entries[key], names, as_text)
+            value = values[key] = checker.template(node.entries[key], names, as_text)
+            if not isinstance(value, Literal):
+                fed = {Feed(model, key, kind.words if kind else ())}
+                feeds.follow(checker, node.entries[key], value, fed, names)
     known = {key: value.value for key, value in values.items() if isinstance(value, Literal)}
     checker.values(model, node, known, names)
     condition = checker.condition(node.entries["if"], names) if "if" in node.entries else None

@@ -85,24 +85,24 @@ def load_topology(file_or_name: str) -> Machine:
     path = Path(file_or_name)
     if not path.is_file() and not path.suffix and path.name == file_or_name:
         return named_topology(file_or_name)
-    root, checker = read_file(path), Checker()
+    root, slips = read_file(path)
+    checker = Checker(slips)
     keys = _validate(checker, TopologyKeys, root, "a topology")
     written = {key: root.entries.get(key, Node(None, root.position)) for key in ("nodes", "gpus")}
     nodes = [_validate(checker, NodeKeys, node, "a node") for node in written["nodes"].items]
     gpus = [_validate(checker, GpuKeys, node, "a GPU") for node in written["gpus"].items]
-    if keys and not checker.problems:
+    if keys and not checker.errors:
         machine = _machine(keys, [*filter(None, nodes)], [*filter(None, gpus)], path.stem)
         _check_consistency(checker, machine, root)
-        if not checker.problems:
+        if not checker.errors:
             return machine
-    raise InvalidInput(checker.problems)
+    raise InvalidInput(checker.errors)
 
 
 def _validate(checker: Checker, model: type[Model], node: Node, owner: str) -> Model | None:
-    before = len(checker.problems)
-    if checker.keys(model, node, owner):
-        checker.values(model, node, node.data())
-    return model.model_validate(node.data()) if len(checker.problems) == before else None
+    node = checker.keys(model, node, owner)
+    checker.values(model, node, node.data())
+    return None if checker.errors else model.model_validate(node.data())
 
 
 def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], stem: str) -> Machine:

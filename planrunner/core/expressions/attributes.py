@@ -58,7 +58,8 @@ def get_method(owner: Any, name: str) -> Callable[..., Any]:
 
 def missing_member(kind: type, name: str, owner: str) -> str:
     if name in methods_of(kind):
-        return f"{name} is a method; write {name}(...)"
+        plural = f", or {name}s for the list" if f"{name}s" in attributes_of(kind) else ""
+        return f"{name} is a method; write {name}(...){plural}"
     if name in attributes_of(kind):
         return f"{name} is not a method; leave out the parentheses"
     return f"{owner}: {unknown('attribute', name, attributes_of(kind) + methods_of(kind))}"

@@ -9,6 +9,7 @@ from planrunner.core.expressions.attributes import attributes_of, methods_of, mi
 from planrunner.core.expressions.expression import Expression
 from planrunner.core.expressions.functions import compile_regex
 from planrunner.core.spelling import has_flag
+from planrunner.core.text import shorten
 
 Kinds = Mapping[str, type | None]
 """The class of each name's value, where that is known."""
@@ -29,6 +30,26 @@ def check_members(expression: Expression, kinds: Kinds) -> None:
                 has_flag(0, flag)
             case ast.Call(ast.Name("search"), [ast.Constant(str(regex)), _]):
                 compile_regex(regex)
+
+
+def check_condition(expression: Expression) -> None:
+    """Raise `PlanMistake` if it can never give true or false."""
+    match expression.tree:
+        case ast.Constant(bool()) | ast.BinOp(op=ast.BitAnd() | ast.BitOr() | ast.BitXor()):
+            return
+        case ast.Constant(str()):
+            remedy = "it is text; remove one pair of quotes"
+        case ast.List() | ast.Tuple() | ast.ListComp() | ast.GeneratorExp():
+            remedy = "it is a list; put it in all(...) or any(...)"
+        case ast.Constant() | ast.BinOp() | ast.Call(ast.Name("len" | "sum" | "search")):
+            remedy = "compare it with something"
+        case _:
+            return
+    raise PlanMistake(f"`{shorten(expression.source, 80)}` is never true or false: {remedy}")
+
+
+def compares(expression: Expression) -> bool:
+    return any(isinstance(node, ast.Compare) for node in ast.walk(expression.tree))
 
 
 def members_of(expression: Expression, name: str) -> set[str]:

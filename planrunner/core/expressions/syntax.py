@@ -32,13 +32,16 @@ _TOKEN = re.compile(
     r"""(?P<string> '(?:\\.|[^'\\])*' | "(?:\\.|[^"\\])*" )
       | (?P<dollar> \$(?=[\w(]) )
       | (?<![\w.]) (?P<quantity> [0-9]+(?:\.[0-9]+)?
-            (?: [ ]?[A-Za-z]{1,3}\b | %(?=\s*(?:$|[,)\]*/<>=!]|(?:and|or|if|else|for)\b)) ) )
+            (?: [ ]?(?!(?:and|or|not|if|in|is|for)\b)[A-Za-z]{1,3}\b
+              | %(?=\s*(?:$|[-+,:)\]}*/<>=!]|(?:and|or|not|if|in|else|for)\b)) ) )
       | (?<![\w.]) (?<![eE][-+]) (?P<zeros> 0+(?=[0-9]) )
+      | (?P<comment> [#] )
       | (?P<newline> [\r\n] )""",
     re.VERBOSE | re.DOTALL,
 )
 _QUANTITY_PREFIX = "_quantity_"
 _REMEDIES = {
+    r"\$\{|\{\{": "a name needs no braces around it",
     "&&": "write `and`",
     r"\|\|": "write `or`",
     "!(?!=)": "write `not`",
@@ -75,6 +78,9 @@ def _to_python(source: str) -> tuple[str, dict[str, str]]:
 
     def translate(token: re.Match[str]) -> str:
         text = token[0]
+        if token.lastgroup == "comment":
+            # YAML may have joined the lines, and the comment would swallow those after it.
+            raise PlanMistake("an expression cannot hold a # comment; put it on the line above")
         if token.lastgroup == "quantity":
             if parse_quantity(text) is not None:
                 placeholder = f"{_QUANTITY_PREFIX}{len(quantities)}"

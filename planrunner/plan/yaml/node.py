@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +36,10 @@ class Node:
         return self.value if isinstance(self.value, list) else [self]
 
     @property
+    def is_list(self) -> bool:
+        return isinstance(self.value, list)
+
+    @property
     def is_scalar(self) -> bool:
         return not isinstance(self.value, list | dict)
 
@@ -42,6 +47,10 @@ class Node:
     def is_blank(self) -> bool:
         """Nothing was written, not even `null`."""
         return self.value is None and not self.typed
+
+    def only(self, keys: Container[Any]) -> Node:
+        kept = {key: node for key, node in self.entries.items() if key in keys}
+        return Node(kept, self.position, key_positions=self.key_positions)
 
     def data(self) -> Any:
         if isinstance(self.value, dict):

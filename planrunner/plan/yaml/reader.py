@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -18,15 +18,22 @@ _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TEXT_TAG = "tag:yaml.org,2002:str"
 _MERGE_KEY = "<<"
 _CHARACTERS_PER_VALUE = 50
-_MOST_PROBLEMS = 100
+_PROSE_KEYS = frozenset({"description", "label", "message", "reason", "skip"})
+"""Their values are only ever shown to people, so any character is welcome there."""
 
 
-def read_file(path: Path) -> Node:
+class Document(NamedTuple):
+    root: Node
+    slips: list[Problem]
+    """Each spoils its own line only, so the rest of the file can still be checked."""
+
+
+def read_file(path: Path) -> Document:
     return read_text(encoding.load(path), str(path))
 
 
-def read_text(text: str, file: str) -> Node:
-    """Raises `InvalidInput` with every slip up to the first that stops the parser."""
+def read_text(text: str, file: str) -> Document:
+    """Raises `InvalidInput` if a slip leaves the file's structure in doubt."""
     return _Reader(encoding.normalise(text, file), file).read()
 
 
@@ -36,21 +43,23 @@ class _Reader:
         self._lines = text.split("\n")
         self._events: Iterator[Any] = yaml.parse(text, Loader=_PARSER)
         self._anchors: dict[str, Node] = {}
-        self._problems: list[Problem] = []
+        self._slips: dict[int, Problem] = {}
+        """By line. A second on the same line tends to follow from the first."""
+        self._has_doubtful_key = False
         self._values = 0
         self._in_flow: tuple[Any, bool] | None = None
         """The last unquoted scalar inside brackets, and whether they are a mapping's."""
 
-    def read(self) -> Node:
+    def read(self) -> Document:
         try:
             root = self._document()
         except yaml.MarkedYAMLError as error:
-            raise InvalidInput([*self._problems, self._diagnose(error)]) from None
+            raise self._stop(*self._diagnose(error)) from None
         except (yaml.YAMLError, UnicodeError) as error:
             raise self._stop(Position(self._file), f"this is not valid YAML: {error}") from None
-        if self._problems:
-            raise InvalidInput(self._problems)
-        return root
+        if self._has_doubtful_key:
+            raise InvalidInput(self._slips.values())
+        return Document(root, list(self._slips.values()))
 
     def _document(self) -> Node:
         next(self._events)
@@ -70,14 +79,15 @@ class _Reader:
         return self._lines[position.line - 1][position.column - 1 : position.column + 500]
 
     def _report(self, position: Position, message: str) -> None:
-        if len(self._problems) == _MOST_PROBLEMS:
-            raise InvalidInput(self._problems)
-        self._problems.append(Problem(position, message))
+        self._slips.setdefault(position.line, Problem(position, message))
+        if len(self._slips) == limits.PROBLEMS:
+            raise InvalidInput(self._slips.values())
 
     def _stop(self, position: Position, message: str) -> InvalidInput:
-        return InvalidInput([*self._problems, Problem(position, message)])
+        self._slips.setdefault(position.line, Problem(position, message))
+        return InvalidInput(self._slips.values())
 
-    def _node(self, event: Any, depth: int, parent: Any) -> Node:
+    def _node(self, event: Any, depth: int, parent: Any, is_prose: bool = False) -> Node:
         position = self._position(event.start_mark)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
@@ -90,7 +100,7 @@ class _Reader:
         before = self._values
         self._count(1 + len(getattr(event, "value", "")) // _CHARACTERS_PER_VALUE, depth, position)
         if isinstance(event, yaml.ScalarEvent):
-            node = self._scalar(event, position, parent)
+            node = self._scalar(event, position, parent, is_prose)
         else:
             is_list = isinstance(event, yaml.SequenceStartEvent)
             node = (self._list if is_list else self._mapping)(event, position, depth + 1)
@@ -113,20 +123,20 @@ class _Reader:
                 f"{limits.VALUES_AFTER_ALIASES:,} values; split it, or use procedures",
             )
 
-    def _scalar(self, event: Any, position: Position, parent: Any) -> Node:
+    def _scalar(self, event: Any, position: Position, parent: Any, is_prose: bool) -> Node:
         text = event.value
         if event.style in (">", "|") and not text.strip():
             self._report(position, slips.empty_block(event.style))
         if event.style or event.tag == _TEXT_TAG:
             return Node(text, position, text, quoted=True)
-        if slip := slips.in_plain_scalar(text):
+        if not is_prose and (slip := slips.in_plain_scalar(text)):
             self._report(position, slip)
         if parent and parent.flow_style:
             in_mapping = isinstance(parent, yaml.MappingStartEvent)
             self._in_flow = (event, in_mapping)
-            if text.count("(") > text.count(")") and self._follower(event) in (",", "["):
-                slip = slips.cut_at_comma(self._rest_of_line(position), in_mapping)
-                raise self._stop(position, slip)
+            is_cut = text.count("(") > text.count(")") and self._follower(event) in (",", "[")
+            if is_cut and not is_prose:
+                self._report(position, slips.cut_at_comma(self._rest_of_line(position), in_mapping))
         return Node(scalars.resolve(text), position, text)
 
     def _follower(self, event: Any) -> str:
@@ -142,27 +152,38 @@ class _Reader:
         mapping = Node({}, position)
         value = None
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key = self._node(event, depth, start)
-            if not key.is_scalar:
-                slip = slips.foreign_template(self._rest_of_line(position))
-                raise self._stop(position, slip or "a key must be a word, not a list or mapping")
-            if start.flow_style and self._follower(event) in (",", "}"):
-                raise self._key_without_value(key, value)
-            value = self._node(next(self._events), depth, start)
-            self._add(mapping, key, value)
+            key = self._key(event, depth, start)
+            is_alone = start.flow_style and self._follower(event) in (",", "}")
+            previous = value
+            value = self._node(next(self._events), depth, start, key.typed in _PROSE_KEYS)
+            if is_alone:
+                self._key_without_value(key, previous)
+            else:
+                self._add(mapping, key, value)
         if merged := mapping.value.pop(_MERGE_KEY, None):
             self._merge(mapping, merged)
         return mapping
 
-    def _key_without_value(self, key: Node, previous: Node | None) -> InvalidInput:
+    def _key(self, event: Any, depth: int, start: Any) -> Node:
+        is_nested = isinstance(event, yaml.CollectionStartEvent)
+        if is_nested or not (key := self._node(event, depth, start)).is_scalar:
+            position = self._position(start.start_mark)
+            slip = slips.foreign_template(self._rest_of_line(position))
+            raise self._stop(position, slip or "a key must be a word, not a list or mapping")
+        self._has_doubtful_key |= not key.quoted and bool(slips.in_plain_scalar(key.typed))
+        return key
+
+    def _key_without_value(self, key: Node, previous: Node | None) -> None:
         name, colon, value = key.typed.partition(":")
         if colon and name.isidentifier():
-            return self._stop(key.position, f"a colon needs a space after it: {name}: {value}")
-        if previous and previous.is_scalar and not previous.quoted:
+            self._has_doubtful_key = True
+            self._report(key.position, f"a colon needs a space after it: {name}: {value}")
+        elif previous and previous.is_scalar and not previous.quoted:
             slip = slips.cut_at_comma(self._rest_of_line(previous.position), in_mapping=True)
-            return self._stop(previous.position, slip)
-        message = f"{shorten(key.typed, 60)} has no value; write {{key: value}}, or [] for a list"
-        return self._stop(key.position, message)
+            self._report(previous.position, slip)
+        else:
+            advice = "write {key: value}, or [] for a list"
+            self._report(key.position, f"{shorten(key.typed, 60)} has no value; {advice}")
 
     def _add(self, mapping: Node, key: Node, value: Node) -> None:
         name = key.value if type(key.value) is int else key.typed
@@ -172,6 +193,7 @@ class _Reader:
                 f"the key {shorten(repr(name), 60)} is on line {first.line} and again on line "
                 f"{key.position.line}, and the first would be lost; keep one",
             )
+            value = _joined(mapping.value[name], value)
         mapping.value[name] = value
         mapping.key_positions[name] = key.position
 
@@ -185,23 +207,31 @@ class _Reader:
             mapping.key_positions = source.key_positions | mapping.key_positions
         mapping.value = inherited | mapping.value
 
-    def _diagnose(self, error: yaml.MarkedYAMLError) -> Problem:
+    def _diagnose(self, error: yaml.MarkedYAMLError) -> tuple[Position, str]:
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
         positions = [self._position(mark) for mark in marks] or [Position(self._file)]
-        for position in positions:
-            if slip := slips.in_unparsable_line(self._lines[position.line - 1]):
-                return Problem(position, slip)
         here = positions[0]
         if self._in_flow:
             event, in_mapping = self._in_flow
             start = self._position(event.start_mark)
             if start.line == here.line and self._follower(event) in ("[", "{"):
-                return Problem(start, slips.cut_at_comma(self._rest_of_line(start), in_mapping))
+                rest = self._rest_of_line(start)
+                return start, slips.foreign_template(rest) or slips.cut_at_comma(rest, in_mapping)
+        # The parser often gives up one line after the cause.
+        for position in (*positions, Position(self._file, max(here.line - 1, 1))):
+            if slip := slips.in_unparsable_line(self._lines[position.line - 1][:1000]):
+                return position, slip
         if slip := slips.needs_quotes(self._lines[here.line - 1][:1000]):
-            return Problem(here, slip)
+            return here, slip
         context = f" {error.context} that starts on line {positions[-1].line}" if marks[1:] else ""
-        return Problem(
-            here,
-            f"this is not valid YAML: {error.problem}{context}; "
-            "check the indentation, brackets and quotes",
-        )
+        return here, slips.from_parser(str(error.problem), context)
+
+
+def _joined(first: Node, second: Node) -> Node:
+    """Both values of a repeated key, so that both are checked and neither's names go missing."""
+    if first.items and second.items:
+        return Node(first.items + second.items, first.position)
+    if first.entries and second.entries:
+        positions = first.key_positions | second.key_positions
+        return Node(first.entries | second.entries, first.position, key_positions=positions)
+    return second

@@ -9,7 +9,21 @@ from planrunner.core.text import shorten
 _INVISIBLE = re.compile("[\u00a0\u00ad\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e"
 _LONG_DASHES = "\u2013\u2014\u2212\u2022"
-_FOREIGN_TEMPLATE = re.compile(r"\$?\{\{ *([A-Za-z_][\w.]*) *\}\}|\$\{ *([A-Za-z_][\w.]*) *\}")
+_FOREIGN_TEMPLATE = re.compile(
+    r"\$?\{\{ *([A-Za-z_][^{}]*?) *\}\}|\$\{ *([A-Za-z_](?:(?! for )[^{},:])*?) *\}"
+)
+_ODD_CHARACTER = re.compile(
+    rf"[ -]*(?:[\w.]+: *)?(?:{_INVISIBLE.pattern}|[{_CURLY_QUOTES}{_LONG_DASHES}])"
+)
+"""Where it would be syntax. Further on in a line it may be prose."""
+_LINE_SLIPS = {
+    r"[ -]*\t": "this line is indented with a tab; YAML takes only spaces",
+    r"<{7} |={7}$|>{7} ": "this is a merge conflict's marker; resolve the conflict",
+    r"```": "this is Markdown's fence around the YAML; remove the line",
+    r" *-[A-Za-z][\w.]*:": "a list's dash needs a space after it",
+    r"[ -]*[A-Za-z][\w.]*:[^\s/:]": "a key's colon needs a space after it",
+    "[ -]*[\\w.]+\uff1a": "this key ends in a full-width colon; type a plain one, and a space",
+}
 _KEY = re.compile(r"[ -]*(?:[\w.]+: +)?")
 _NEXT_KEY = re.compile(r", *[\w.]+:( |$)")
 
@@ -27,11 +41,15 @@ def in_plain_scalar(text: str) -> str | None:
 
 def foreign_template(text: str) -> str | None:
     """`${{ x }}`, `{{ x }}` and `${x}` are other tools' ways to write `$x`."""
-    match = _FOREIGN_TEMPLATE.match(text)
+    match = _FOREIGN_TEMPLATE.match(text[:500])
     if not match:
         return None
-    name = re.sub(r"^(matrix|params)\.", "", match[1] or match[2])
-    return f"{match[0]} is not how a plan names a value; write ${name}"
+    source = re.sub(r"\b(matrix|params)\.", "", match[1] or match[2])
+    return f"{match[0]} is not how a plan names a value; write {with_dollar(source)}"
+
+
+def with_dollar(source: str) -> str:
+    return f"${source}" if re.fullmatch(r"[\w.]+(\(.*\)|\[.*\])?", source) else f"$({source})"
 
 
 def cut_at_comma(rest_of_line: str, in_mapping: bool) -> str:
@@ -70,17 +88,18 @@ def empty_block(rest_of_line: str) -> str:
 
 def in_unparsable_line(line: str) -> str | None:
     """The likely cause, once the parser has given up at or just after this line."""
-    if re.match(r"[ -]*\t", line):
-        return "this line is indented with a tab; YAML takes only spaces"
-    if re.match(r"<{7} |={7}$|>{7} ", line):
-        return "this is a merge conflict's marker; resolve the conflict"
-    if match := _INVISIBLE.search(line) or re.search(f"[{_CURLY_QUOTES}]", line):
-        return in_plain_scalar(match[0])
-    if match := _FOREIGN_TEMPLATE.search(line):
-        return foreign_template(match[0])
-    if re.match(r"[ -]*[\w.]+:[^\s/]", line):
-        return "a key's colon needs a space after it"
-    return None
+    for pattern, slip in _LINE_SLIPS.items():
+        if re.match(pattern, line):
+            return slip
+    return in_plain_scalar(match[0][-1]) if (match := _ODD_CHARACTER.match(line)) else None
+
+
+def from_parser(problem: str, context: str) -> str:
+    if problem.startswith("mapping values are not allowed"):
+        return "the line above already has a value, so this key cannot be under it; align the two"
+    if "scanning an alias" in context or "cannot start any token" in problem:
+        return "YAML keeps *, %, @ and ` at the start of a value for itself; put it in quotes"
+    return f"this is not valid YAML: {problem}{context}; check the indentation, brackets and quotes"
 
 
 def needs_quotes(line: str) -> str | None:
