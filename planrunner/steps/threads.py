@@ -1,7 +1,10 @@
 """Groups of real threads that start together."""
 
+# Not threading.Thread: its handshakes at start and join double the cost of a small case.
+from _thread import start_new_thread
 from collections.abc import Callable, Sequence
-from threading import Event, Thread
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from planrunner.core import limits
@@ -25,9 +28,8 @@ class ThreadGroup:
         self._barrier = Barrier(len(scopes))
         self._inherit = case.bench.host.bequeath()
         self._contexts = [self._new_context(n, scope, parent) for n, scope in enumerate(scopes)]
-        self._threads: list[Thread] = []
         self._unfinished = set(self._contexts)
-        self._settled = Event()
+        self._news: SimpleQueue[None] = SimpleQueue()
         self.results: list[Any] = [None] * len(scopes)
 
     def _new_context(self, number: int, scope: Scope, parent: Context | None) -> Context:
@@ -47,29 +49,25 @@ class ThreadGroup:
         """
         self._case.on_end(self._wake)
         for number in range(len(self._contexts)):
-            thread = Thread(target=self._live, args=(number, body), daemon=True)
             try:
-                thread.start()
+                start_new_thread(self._live, (number, body))
             except RuntimeError:
                 raise PlanMistake(
                     f"the system refused to start thread {number:,}; "
                     "use fewer, or raise `ulimit -u` or the container's limit on processes"
                 ) from None
-            self._threads.append(thread)
-        self._settled.wait()
-        for thread in self._threads:
-            thread.join(grace if self._case.ending else None)
-            if thread.is_alive():
-                return False
+        with suppress(Empty):
+            while self._unfinished:
+                self._news.get(timeout=grace if self._case.ending else None)
         self._case.forget(self._wake)
         if not self._case.ending:
             for context in self._contexts:
                 del self._case.threads[context]
-        return True
+        return not self._unfinished
 
     def _wake(self) -> None:
         self._barrier.cancel()
-        self._settled.set()
+        self._news.put(None)
 
     def _live(self, number: int, body: Body) -> None:
         context = self._contexts[number]
@@ -89,4 +87,4 @@ class ThreadGroup:
         self._case.bench.breadcrumbs.remove_thread(context.slot)
         self._unfinished.discard(context)
         if not self._unfinished:
-            self._settled.set()
+            self._news.put(None)

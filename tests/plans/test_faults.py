@@ -1,0 +1,75 @@
+"""Each of the simulator's faults makes a shipped plan fail, with a message that points at it."""
+
+import re
+
+import pytest
+
+from planrunner.gpu.sim.faults import FAULTS
+from tests.support import cli
+
+NUMA = ["numa.yaml", "--set", "size=64KiB"]
+ON_EVERY_GPU = [*NUMA, "--set", "threads=[1]", "-k", "pinned-follows"]
+PINNED = [*ON_EVERY_GPU, "--where", "gpu in [0, 7]"]
+POOLS = ["mempool.yaml", "-k", "null-pool", "-k", "pending-free[gpu=0]"]
+MODULES = ["module-load.yaml", "--set", "threads_per_gpu=[2]", "-k", "concurrent"]
+MAPPED = [*PINNED, "--where", "policy == 'bind' and node == 0 and has_flag(flags, 'mapped')"]
+ACCEPTANCE = ["acceptance.yaml", "--params", cli.PLANS / "params" / "mi250x.yaml"]
+MISPLACED = r"16 of 16 pages on node \d, wanted node \d; first at page 0"
+NOT_COPIED = r"where the launch did nothing: 64 of 64 elements wrong.*: -1\.0, wanted"
+
+SYMPTOMS = {
+    "numa-user-ignored": (PINNED, MISPLACED),
+    "last-page-misplaced": (PINNED, r"1 of 16 pages on node \d, wanted node \d; first at page 15"),
+    "wrong-when-mapped": (PINNED, MISPLACED),
+    "wrong-on-highest-node": (ON_EVERY_GPU, r"on node [012], wanted node 3"),
+    "wrong-on-last-gpu": (PINNED, MISPLACED),
+    "nearest-node-zero": (ON_EVERY_GPU, r"on node 0, wanted node [123]"),
+    "policy-crosses-threads": (
+        [*NUMA, "-k", "per-thread"],
+        f"this thread's own policy: {MISPLACED}",
+    ),
+    "register-moves-pages": (
+        [*NUMA, "-k", "registered", "--where", "gpu == 0"],
+        "registering moved",
+    ),
+    "trim-does-nothing": (POOLS, "the trim gave too little back"),
+    "trim-frees-pending": (POOLS, "the trim released a block whose free was pending"),
+    "threshold-ignored": (POOLS, "synchronising released memory below the release threshold"),
+    "high-water-wrong": (POOLS, "the high-water mark is wrong"),
+    "null-pool-accepted": (POOLS, "the null pool: the call succeeded, wanted hipErrorInvalidValue"),
+    "concurrent-loads-corrupt": (MODULES, "1 of 64 elements wrong; first at index 63"),
+    "launch-does-nothing": (MODULES, NOT_COPIED),
+    "extra-args-ignored": (MODULES, NOT_COPIED),
+    "all-threads-on-gpu-0": (MODULES, "ran on another GPU than its own.*current is 0"),
+    "descriptors-leak": (["module-load.yaml", "-k", "leak[gpu=0"], "leaks file descriptors"),
+    "call-segfaults": (MAPPED, r"SIGSEGV.*thread 0 in hip\.host_malloc \(line \d+\)"),
+    "call-hangs": ([*MAPPED, "--timeout", "3s"], r"timed out.*thread 0 in hip\.host_malloc"),
+    "gpu-missing": ([*ACCEPTANCE, "--tag", "inventory"], r"len\(machine\.gpus\) is 7"),
+    "link-half-speed": (
+        [*ACCEPTANCE, "--tag", "bandwidth", "--where", "gpu >= 6"],
+        r"bandwidth is 12\.\d+ GB/s, wanted at least 20 GB/s",
+    ),
+}
+COMMON_FACTORS = {
+    "numa-user-ignored": ["policy=", "flags="],
+    "wrong-when-mapped": ["flags=mapped+numa_user"],
+    "wrong-on-highest-node": ["node=3"],
+    "wrong-on-last-gpu": ["gpu=7"],
+    "nearest-node-zero": ["gpu"],
+    "extra-args-ignored": ["pass_as=extra"],
+    "link-half-speed": ["gpu=7"],
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_shipped_plan_catches_the_fault(tmp_path, fault):
+    (plan, *arguments), symptom = SYMPTOMS[fault]
+    machine = ["--backend", "sim", "--topology", "mi250x-nps4", "--sim-fault", fault]
+    results = cli.run(cli.PLANS / plan, *machine, *arguments, cwd=tmp_path)
+    assert results.exit_code == (3 if fault == "gpu-missing" else 1)
+    messages = [case["message"] for case in results.having("failed", "error")]
+    assert messages
+    assert [message for message in messages if not re.search(symptom, message)] == []
+    in_common = results.done.stdout.partition("in common")[2]
+    for factor in COMMON_FACTORS.get(fault, ()):
+        assert factor in in_common, results.done.stdout
