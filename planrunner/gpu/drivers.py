@@ -23,8 +23,7 @@ def compute_driver(
     if hides_every_gpu(name, environ):
         return None
     if sys.platform == "win32":
-        system = Path(environ.get("SYSTEMROOT", "C:/Windows"), "System32")
-        evidence = list(system.glob(_WINDOWS_LIBRARIES[name]))
+        evidence = _windows_libraries(name, environ)
     elif name == "cuda" and (root / _WSL_CUDA).exists():
         evidence = [root / _WSL_CUDA]
     else:
@@ -41,6 +40,8 @@ def why_no_device(
         return f"every GPU is hidden by {settings}; unset that, or ask the scheduler for a GPU"
     if sys.platform == "linux" and (problem := _device_file_problem(name, root)):
         return problem
+    if sys.platform == "win32" and not _windows_libraries(name, environ):
+        return f"System32 has no {_WINDOWS_LIBRARIES[name]}; install {_VENDORS[name]}'s driver"
     if settings:
         return f"{settings} may name a GPU that is not there; correct or unset that"
     return "check that the driver is loaded, and that this runtime supports it and the GPU"
@@ -54,6 +55,11 @@ def nvidia_driver_version(root: Path = Path("/")) -> tuple[int, ...]:
         return ()
     release = re.search(r" (\d+(?:\.\d+)+) ", banner.partition("\n")[0])
     return tuple(map(int, release[1].split("."))) if release else ()
+
+
+def _windows_libraries(name: str, environ: Mapping[str, str]) -> list[Path]:
+    system = Path(environ.get("SYSTEMROOT", "C:/Windows"), "System32")
+    return sorted(system.glob(_WINDOWS_LIBRARIES[name]))
 
 
 def _device_file_problem(name: str, root: Path) -> str | None:

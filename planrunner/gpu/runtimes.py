@@ -5,7 +5,6 @@ Every run tries both runtimes, so their bindings are imported only once the libr
 
 import ctypes
 import os
-import platform
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +14,7 @@ from planrunner.core.errors import CallFailed
 from planrunner.gpu.drivers import compute_driver, why_no_device
 from planrunner.gpu.protocol import Gpu, NoRuntime
 from planrunner.gpu.visibility import narrow_visibility, visible_indices
+from planrunner.host.identity import identify
 from planrunner.host.protocol import Host
 
 __all__ = ["compute_driver", "narrow_visibility", "open_runtime", "visible_indices"]
@@ -25,6 +25,14 @@ _OLD_HIP_PYTHON = (
     f"run: pip install --upgrade 'hip-python>={_OLDEST_HIP_PYTHON}'"
 )
 _INSTALL_CUDA_BINDINGS = "run: pip install --upgrade 'planrunner[cuda]'"
+if sys.platform == "win32":
+    _CUDA_LIBRARY = "nvcuda.dll"
+    _INSTALL_CUDA = "install NVIDIA's display driver"
+    _INSTALL_HIP = "install AMD's driver, and its HIP SDK 6 or later"
+else:
+    _CUDA_LIBRARY = "libcuda.so.1"
+    _INSTALL_CUDA = "install NVIDIA's driver, or in a container, pass the GPUs in"
+    _INSTALL_HIP = "install ROCm 6 or later, or set ROCM_PATH to where it is"
 _NO_DEVICE = ("hipErrorNoDevice", "hipErrorInvalidDevice")
 
 
@@ -45,12 +53,11 @@ def open_runtime(name: Literal["hip", "cuda"], host: Host) -> Gpu:
 def _open_hip(host: Host) -> Gpu:
     if not _importable("rocm.bindings"):
         raise NoRuntime(_why_no_hip_python())
-    remedy = "install ROCm 6 or later, or set ROCM_PATH to where it is"
     # On Windows, and in ROCm's own wheels, only hip-python knows where to look.
     if sys.platform == "linux" and not _importable("rocm_sdk"):
         rocm = os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm"
         library = Path(rocm, "lib", "libamdhip64.so")
-        _load(str(library) if library.exists() else library.name, "the HIP runtime", remedy)
+        _load(str(library) if library.exists() else library.name, "the HIP runtime", _INSTALL_HIP)
     try:
         from rocm.bindings import hip
         from rocm.version import ROCM_VERSION_TUPLE
@@ -59,7 +66,7 @@ def _open_hip(host: Host) -> Gpu:
     if ROCM_VERSION_TUPLE[0] < _OLDEST_HIP_PYTHON:
         raise NoRuntime(_OLD_HIP_PYTHON)
     if not hip.has_symbol("hipGetDevicePropertiesR0600"):
-        raise NoRuntime(f"the HIP runtime is missing or older than ROCm 6; {remedy}")
+        raise NoRuntime(f"the HIP runtime is missing or older than ROCm 6; {_INSTALL_HIP}")
 
     from planrunner.gpu.hip import HipGpu
 
@@ -69,19 +76,17 @@ def _open_hip(host: Host) -> Gpu:
 def _why_no_hip_python() -> str:
     if _importable("hip"):  # Its only package before version 10.
         return _OLD_HIP_PYTHON
-    system, processor = platform.system(), platform.machine()
-    if (system, processor) == ("Linux", "x86_64"):
+    system = identify()
+    if (system.os, system.arch) == ("linux", "x86_64"):
         return f"hip-python is not installed; run: pip install 'hip-python>={_OLDEST_HIP_PYTHON}'"
     return (
-        f"hip-python is not installed, and PyPI has no wheel of it for {system} on {processor}; "
-        "to test AMD GPUs here, build it from source"
+        "hip-python is not installed, and PyPI has no wheel of it for "
+        f"{system.os.capitalize()} on {system.arch}; to test AMD GPUs here, build it from source"
     )
 
 
 def _open_cuda(host: Host) -> Gpu:
-    library = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
-    remedy = "install NVIDIA's driver, or in a container, pass the GPUs in"
-    _load(library, "the CUDA driver", remedy)
+    _load(_CUDA_LIBRARY, "the CUDA driver", _INSTALL_CUDA)
     if not _importable("cuda.bindings"):
         raise NoRuntime(f"cuda-bindings is not installed; {_INSTALL_CUDA_BINDINGS}")
     try:

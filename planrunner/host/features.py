@@ -1,6 +1,9 @@
 """The keys of `Machine.blocked`: what a host probes apart, because each can be missing alone."""
 
+from collections.abc import Collection
+
 from planrunner.core.errors import Unsupported
+from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Machine
 from planrunner.host.protocol import Mode
 
@@ -39,3 +42,12 @@ def require_mode(machine: Machine, feature: str, mode: Mode) -> None:
     if machine.blocked:
         require(machine, feature)
         require(machine, mode_feature(mode))
+
+
+def require_one_group(machine: Machine, cpus: Collection[int]) -> None:
+    size = machine.cpu_group_size
+    if size and min(cpus) // size != max(cpus) // size:
+        raise Unsupported(
+            f"{name_ids('CPU', cpus)} span processor groups, and Windows confines a thread to "
+            "one; start a thread for each of machine.node(n).cpu_groups"
+        )

@@ -13,6 +13,11 @@ def open_host() -> Host:
         if syscalls.NUMBERS:
             return LinuxHost()
 
+    if sys.platform == "win32" and sys.maxsize > 1 << 32:  # 32 bits cannot hold a group's CPUs.
+        from planrunner.host.windows import WindowsHost, dlls
+
+        return WindowsHost(dlls.SystemDlls())
+
     from planrunner.host.portable import PortableHost
 
     return PortableHost()

@@ -61,7 +61,10 @@ class Host(Protocol):
     def get_policy(self) -> Policy: ...
 
     def run_on(self, cpus: Sequence[int]) -> None:
-        """As the kernel does it: CPUs that cannot be used are dropped in silence."""
+        """As the kernel does it: CPUs that cannot be used are dropped in silence.
+
+        CPUs of several processor groups are `Unsupported`.
+        """
 
     def allowed_cpus(self) -> tuple[int, ...]: ...
 
@@ -82,7 +85,7 @@ class Host(Protocol):
         """Make every page of a range resident, as pinning does. The contents stay."""
 
     def note_write(self, address: int, size: int) -> None:
-        """The calling thread is about to write this range. Only a simulator needs telling."""
+        """The calling thread is about to write this range."""
 
     def page_nodes(self, address: int, size: int) -> array[int]:
         """The node of each page that a range touches, or `UNKNOWN_NODE`. The type code is `i`."""

@@ -1,7 +1,6 @@
 """Why a runtime does not open. Each reason comes with its remedy."""
 
 import ctypes
-import platform
 import sys
 from ctypes.util import find_library
 from types import SimpleNamespace
@@ -57,15 +56,14 @@ def test_a_library_that_is_there_and_will_not_load_is_told_from_one_that_is_abse
 @pytest.mark.parametrize(
     ("system", "processor", "remedy"),
     [
-        ("Linux", "x86_64", "run: pip install 'hip-python>=10'"),
-        ("Linux", "aarch64", "no wheel of it for Linux on aarch64"),
-        ("Windows", "AMD64", "no wheel of it for Windows on AMD64"),
+        ("linux", "x86_64", "run: pip install 'hip-python>=10'"),
+        ("linux", "aarch64", "no wheel of it for Linux on aarch64"),
+        ("windows", "x86_64", "no wheel of it for Windows on x86_64"),
     ],
 )
 @pytest.mark.usefixtures("installed")
 def test_the_remedy_for_no_hip_python_suits_the_platform(monkeypatch, system, processor, remedy):
-    monkeypatch.setattr(platform, "system", lambda: system)
-    monkeypatch.setattr(platform, "machine", lambda: processor)
+    monkeypatch.setattr(runtimes, "identify", lambda: SimpleNamespace(os=system, arch=processor))
     assert remedy in reason("hip")
 
 

@@ -12,7 +12,7 @@ from planrunner.core.errors import CallFailed
 from planrunner.core.machine import Machine
 from planrunner.host import features
 from planrunner.host.anonymous import AnonymousMemory
-from planrunner.host.features import require, require_mode
+from planrunner.host.features import require, require_mode, require_one_group
 from planrunner.host.pages import AddressMap, check_move_target, pages_touched, round_up
 from planrunner.host.process import process_usage
 from planrunner.host.protocol import UNKNOWN_NODE, Location, Mode, Policy, Usage
@@ -79,6 +79,7 @@ class SimHost:
         usable = set(cpus).intersection(self.machine.cpus)
         if not usable:
             raise CallFailed("sched_setaffinity", "EINVAL", "Invalid argument")
+        require_one_group(self.machine, usable)
         self._thread.cpus = tuple(sorted(usable))
 
     def allowed_cpus(self) -> tuple[int, ...]:

@@ -1,0 +1,95 @@
+"""Processors, their groups and their nodes. CPU n is bit n % 64 of group n // 64."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from ctypes import byref, c_uint32, c_uint64, create_string_buffer
+
+from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.host.windows.dlls import Dlls, checked, last_failure
+
+GROUP_SIZE = 64
+THIS_PROCESS, _THIS_THREAD = -1, -2
+
+_RELATION_NUMA_NODE, _RELATION_NUMA_NODE_EX = 1, 6
+_ERROR_INSUFFICIENT_BUFFER = 122
+_RECORD_HEADER = struct.Struct("<II")  # SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX: relation, size
+_NODE = struct.Struct("<I18xH")  # NUMA_NODE_RELATIONSHIP: number, count of the masks that follow
+_GROUP_AFFINITY = struct.Struct("<QH6x")  # mask, group
+_PROCESSOR_NUMBER = struct.Struct("<HBx")  # group, bit
+
+
+def cpus_by_node(dlls: Dlls) -> dict[int, tuple[int, ...]]:
+    """The older question gives only a node's first group, and older systems refuse the newer."""
+    with suppress(CallFailed, Unsupported):
+        if nodes := _parse_nodes(_relations(dlls, _RELATION_NUMA_NODE_EX)):
+            return nodes
+    if nodes := _parse_nodes(_relations(dlls, _RELATION_NUMA_NODE)):
+        return nodes
+    raise Unsupported("GetLogicalProcessorInformationEx lists no NUMA node")
+
+
+def _relations(dlls: Dlls, relation: int) -> bytes:
+    function, size = "GetLogicalProcessorInformationEx", c_uint32()
+    records = create_string_buffer(0)
+    # Twice as a rule, and again if a processor is added meanwhile.
+    while not dlls.call(function, relation, records, byref(size)):
+        if dlls.last_error() != _ERROR_INSUFFICIENT_BUFFER or size.value <= len(records):
+            raise last_failure(dlls, function)
+        records = create_string_buffer(size.value)
+    return records.raw[: size.value]
+
+
+def _parse_nodes(data: bytes) -> dict[int, tuple[int, ...]]:
+    nodes: dict[int, tuple[int, ...]] = {}
+    for record in _node_records(data):
+        node, group_count = _NODE.unpack_from(record)
+        # In the older layout the count is reserved, and there is one mask.
+        masks = record[_NODE.size :][: max(group_count, 1) * _GROUP_AFFINITY.size]
+        cpus = (cpu for each in _GROUP_AFFINITY.iter_unpack(masks) for cpu in _cpus_in(*each))
+        nodes[node] = tuple(sorted({*nodes.get(node, ()), *cpus}))
+    return nodes
+
+
+def _node_records(data: bytes) -> Iterator[bytes]:
+    while data:
+        relation, size = _RECORD_HEADER.unpack_from(data)
+        if not _RECORD_HEADER.size <= size <= len(data):
+            raise Unsupported("GetLogicalProcessorInformationEx gave a record of a wrong size")
+        if relation in (_RELATION_NUMA_NODE, _RELATION_NUMA_NODE_EX):
+            yield data[_RECORD_HEADER.size : size]
+        data = data[size:]
+
+
+def _cpus_in(mask: int, group: int) -> tuple[int, ...]:
+    return tuple(group * GROUP_SIZE + bit for bit in range(GROUP_SIZE) if mask >> bit & 1)
+
+
+def process_limit(dlls: Dlls) -> tuple[int, ...] | None:
+    """The CPUs that `start /affinity` or a scheduler confined this process to, if one did."""
+    ours, whole_group = c_uint64(), c_uint64()
+    checked(dlls, "GetProcessAffinityMask", THIS_PROCESS, byref(ours), byref(whole_group))
+    if ours.value in (0, whole_group.value):  # Zero: our threads are in several groups.
+        return None
+    return _cpus_in(ours.value, thread_affinity(dlls)[0] // GROUP_SIZE)
+
+
+def thread_affinity(dlls: Dlls) -> tuple[int, ...]:
+    """Within the thread's primary group. One that was never confined may run in others too."""
+    affinity = create_string_buffer(_GROUP_AFFINITY.size)
+    checked(dlls, "GetThreadGroupAffinity", _THIS_THREAD, affinity)
+    return _cpus_in(*_GROUP_AFFINITY.unpack(affinity.raw))
+
+
+def set_thread_affinity(dlls: Dlls, cpus_of_one_group: Sequence[int]) -> None:
+    mask = sum(1 << cpu % GROUP_SIZE for cpu in cpus_of_one_group)
+    affinity = create_string_buffer(_GROUP_AFFINITY.size)
+    _GROUP_AFFINITY.pack_into(affinity, 0, mask, cpus_of_one_group[0] // GROUP_SIZE)
+    checked(dlls, "SetThreadGroupAffinity", _THIS_THREAD, affinity, None)
+
+
+def current_cpu(dlls: Dlls) -> int:
+    number = create_string_buffer(_PROCESSOR_NUMBER.size)
+    dlls.call("GetCurrentProcessorNumberEx", number)
+    group, bit = _PROCESSOR_NUMBER.unpack(number.raw)
+    return int(group * GROUP_SIZE + bit)
