@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Pipe, wait
+from multiprocessing.connection import Pipe
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NoReturn
@@ -23,7 +23,10 @@ from planrunner.steps.plugins import load_steps
 
 if sys.platform == "win32":
     from planrunner.executor.processes import windows as system
+    from planrunner.executor.processes.windows import wait
 else:
+    from multiprocessing.connection import wait
+
     from planrunner.executor.processes import posix as system
 
 Environment = Mapping[str, str | None]
@@ -64,12 +67,13 @@ class Child:
         self, main: Callable[[Link], None], env: Environment, plugins: Sequence[Path] = ()
     ) -> None:
         self.exit_status: int | None = None
+        self.breadcrumbs: Breadcrumbs
         self._is_stopped = False
         try:
             self._output = TemporaryFile(buffering=0)  # noqa: SIM115
             self._connection, theirs = Pipe()
             with theirs:
-                if system.can_fork(env):
+                if sys.platform != "win32" and system.can_fork(env):
                     self._process = self._fork(main, env, theirs)
                 else:
                     self._process = self._spawn(main, env, theirs, plugins)
@@ -79,17 +83,19 @@ class Child:
                 "processes and open files, and that TMPDIR is a folder with room in it"
             ) from None
 
-    def _fork(
-        self, main: Callable[[Link], None], env: Environment, theirs: system.Connection
-    ) -> system.Process:
-        self.breadcrumbs = Breadcrumbs(mmap.mmap(-1, Breadcrumbs.SIZE))
+    if sys.platform != "win32":
 
-        def forked_main() -> None:
-            self._connection.close()
-            _apply(env, os.environ)
-            _serve(lambda: main, Link(theirs, self.breadcrumbs, self._output.fileno()))
+        def _fork(
+            self, main: Callable[[Link], None], env: Environment, theirs: system.Connection
+        ) -> system.Process:
+            self.breadcrumbs = Breadcrumbs(mmap.mmap(-1, Breadcrumbs.SIZE))
 
-        return system.fork(forked_main)
+            def forked_main() -> None:
+                self._connection.close()
+                _apply(env, os.environ)
+                _serve(lambda: main, Link(theirs, self.breadcrumbs, self._output.fileno()))
+
+            return system.fork(forked_main)
 
     def _spawn(
         self,
@@ -150,12 +156,14 @@ class Child:
 
 def wait_for_any(children: Iterable[Child], timeout: float) -> list[Child]:
     """Those that have sent something, or are gone."""
-    by_connection = {child._connection: child for child in children}
-    return [by_connection[ready] for ready in wait(list(by_connection), timeout)]  # type: ignore[index]
+    by_connection: dict[Any, Child] = {child._connection: child for child in children}
+    return [by_connection[ready] for ready in wait(list(by_connection), timeout)]
 
 
 def _apply(changes: Environment, environment: Any) -> None:
     for name, value in changes.items():
+        if sys.platform == "win32":
+            name = name.upper()  # as in `os.environ`, since case does not count there
         if value is None:
             environment.pop(name, None)
         else:

@@ -22,7 +22,7 @@ def take_output(descriptor: int) -> str:
         data = _read(descriptor, 0, half) + gap + _read(descriptor, size - half, half)
     os.lseek(descriptor, 0, os.SEEK_SET)
     os.ftruncate(descriptor, 0)
-    return data.decode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace").replace(os.linesep, "\n")
 
 
 def _read(descriptor: int, offset: int, size: int) -> bytes:
