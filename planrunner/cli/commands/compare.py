@@ -6,7 +6,7 @@ import click
 from planrunner.cli.options import PATH, PERCENT
 from planrunner.core.text import printable
 from planrunner.executor.folder import writing_to
-from planrunner.executor.journal import read_run
+from planrunner.fleet.gather import comparable, gather
 from planrunner.reports.compare import compare, print_comparison, write_comparison
 
 _PAGE = "compare.html"
@@ -22,13 +22,14 @@ _PAGE = "compare.html"
 def command(old: Path, new: Path, tolerance: float, out: Path | None) -> int:
     """Compare two runs, such as before and after a driver update.
 
-    Exits with status 1 if a pass became anything else or vanished, or a metric got worse.
+    Each side is a run's folder, a fleet's, or a folder of such folders. Exits with status 1 if a
+    pass became anything else or vanished, as on a lost node, or if a metric got worse.
 
     \b
     Example:
       planrunner compare before after --tolerance 3%
     """
-    comparison = compare([read_run(old)], [read_run(new)], tolerance)
+    comparison = compare(*comparable(gather([old], out), gather([new], out)), tolerance)
     print_comparison(comparison, sys.stdout)
     page = (out or (new if new.is_dir() else new.parent)) / _PAGE
     with writing_to(page):

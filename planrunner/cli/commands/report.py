@@ -6,9 +6,9 @@ import click
 from planrunner.cli.options import PATH
 from planrunner.core.errors import ExitCode
 from planrunner.executor.folder import locked, writing_to
-from planrunner.executor.journal import read_run
+from planrunner.fleet.gather import gather
 from planrunner.reports.terminal import print_summary
-from planrunner.reports.write import write_reports
+from planrunner.reports.write import JUNIT_FILE, PAGE_FILE, write_reports
 
 
 @click.command("report")
@@ -16,20 +16,32 @@ from planrunner.reports.write import write_reports
 @click.option(
     "--out", type=PATH, metavar="DIR", help="By default DIR itself, or merged/ for several."
 )
-def command(folders: tuple[Path, ...], out: Path | None) -> ExitCode:
+@click.option("--some-shards", is_flag=True, help="Do not count an absent shard as an error.")
+def command(folders: tuple[Path, ...], out: Path | None, some_shards: bool) -> ExitCode:
     """Write the reports again from journals, merging shards and hosts.
 
-    The exit status is that of all the results together. An incomplete run gives 1.
+    DIR is a run's folder, a fleet's, or a folder of such folders. The exit status is that of all
+    the results together. An incomplete run, a missing shard or a folder with no journal gives 1.
 
     \b
     Examples:
       planrunner report results
       planrunner report shard-* --out merged
     """
-    runs = [read_run(folder) for folder in folders]
-    home = folders[0] if folders[0].is_dir() else folders[0].parent
-    out = out or (home if len(folders) == 1 else Path("merged"))
+    if out is None and len(folders) > 1:
+        out = Path("merged")
+    if out and out.is_dir():
+        _withdraw_verdict(out)
+    found = gather(folders, out)
+    out = out or (folders[0] if folders[0].is_dir() else folders[0].parent)
     with locked(out), writing_to(out):
-        summary = write_reports(runs, out)
+        summary = write_reports(found.runs, out, found.missing, all_shards=not some_shards)
     print_summary(summary, out, sys.stdout)
     return summary.exit_code
+
+
+def _withdraw_verdict(out: Path) -> None:
+    """If no journal turns up at all, the last merge must not be left looking current."""
+    with locked(out), writing_to(out):
+        for name in (JUNIT_FILE, PAGE_FILE):
+            (out / name).unlink(missing_ok=True)

@@ -1,0 +1,142 @@
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import click
+
+from planrunner.cli import inputs
+from planrunner.cli.command_line import given_arguments
+from planrunner.cli.options import DURATION, run_options, together
+from planrunner.core.errors import ExitCode, InvalidInput
+from planrunner.executor.folder import locked
+from planrunner.executor.interrupts import Interrupts
+from planrunner.fleet.carry import digest
+from planrunner.fleet.folder import FleetFolder
+from planrunner.fleet.request import Request
+from planrunner.fleet.run import FleetOptions, FleetRun
+from planrunner.fleet.watch import Patience
+from planrunner.plan.plan import Plan
+from planrunner.plan.suite import check_without_machine
+
+_SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
+_NOT_IN_THE_DIGEST = {
+    *("jobs", "retries", "fail_fast", "timeout", "startup_timeout"),  # They spoil no pass.
+    *("plans", "params_files", "plugins"),  # Their contents count, and not their names.
+}
+_AFTER_THE_DASHES = "planrunner.slurm_options"
+_LEAST_SILENCE_S = 300
+
+_fleet_options = together(
+    click.option(
+        "-w",
+        "--nodelist",
+        metavar="LIST",
+        help="Such as gpu[001-200]. By default the allocation's nodes, or the earlier run's.",
+    ),
+    click.option("-p", "--partition", metavar="NAME", help="Passed to Slurm."),
+    click.option("-t", "--time", metavar="LIMIT", help="Passed to Slurm, for each node."),
+    click.option(
+        "--allow-partial",
+        is_flag=True,
+        help="Do not ask for whole nodes, and accept a node that is tested in part.",
+    ),
+    click.option(
+        "--queue-timeout",
+        type=DURATION,
+        default="30m",
+        show_default=True,
+        help="How long to wait for busy nodes, once no other is at work.",
+    ),
+    click.option(
+        "--silence-timeout",
+        type=DURATION,
+        help="How long a node may write nothing. By default 5m, or three startup timeouts.",
+    ),
+    click.option(
+        "--at-once",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Nodes at once. By default all, or 200 inside an allocation.",
+    ),
+)
+
+
+class _WithSlurmOptions(click.Command):
+    """Click would take what follows `--` for more plans."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        dashes = args.index("--") if "--" in args else len(args)
+        ctx.meta[_AFTER_THE_DASHES] = args[dashes + 1 :]
+        return super().parse_args(ctx, args[:dashes])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- SLURM_OPTION...]"]
+
+
+@click.command("fleet", cls=_WithSlurmOptions)
+@_fleet_options
+@run_options
+@click.pass_context
+def command(
+    context: click.Context,
+    /,
+    nodelist: str | None,
+    partition: str | None,
+    time: str | None,
+    allow_partial: bool,
+    queue_timeout: float,
+    silence_timeout: float | None,
+    at_once: int | None,
+    **given: Any,
+) -> ExitCode:
+    """Run plans on every node through Slurm, and merge the results.
+
+    The plans, --out and planrunner itself must be on a file system that the nodes share. A node
+    that is down, dies or never reports is an error in the results. Exit statuses are those of run.
+
+    \b
+    Examples:
+      planrunner fleet plans/acceptance.yaml --nodelist 'gpu[001-200]' --time 20
+      planrunner fleet plans/acceptance.yaml -w 'gpu[001-200]' -- --reservation=burn-in
+      planrunner fleet plans/acceptance.yaml --rerun-failed
+    """
+    with Interrupts() as interrupts, locked(given["out"]) as output:
+        folder = FleetFolder(output)
+        folder.make_way(carrying_on=given["resume"] or given["rerun_failed"])
+        plans = _validated_plans(given)
+        named = (("partition", partition), ("time", time))
+        slurm_options = [f"--{name}={value}" for name, value in named if value is not None]
+        passed_on = given.keys() - _SET_FOR_EACH_NODE
+        decisive = given_arguments(context, passed_on - _NOT_IN_THE_DIGEST)
+        silence = silence_timeout or max(_LEAST_SILENCE_S, 3 * given["startup_timeout"])
+        options = FleetOptions(
+            nodelist=nodelist,
+            run_arguments=given_arguments(context, passed_on),
+            digest=digest(plans, [*given["params_files"], *given["plugins"]], decisive),
+            counts_gpus=_counts_gpus(plans, given),
+            request=Request(slurm_options + context.meta[_AFTER_THE_DASHES], not allow_partial),
+            patience=Patience(queue_timeout, silence, at_once),
+            resume=given["resume"],
+            rerun_failed=given["rerun_failed"],
+        )
+        return FleetRun(options, folder).run(interrupts, sys.stdout)
+
+
+def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
+    """Whatever every node would refuse is refused once, here."""
+    inputs.machine_request_from(given)
+    selection, plans = inputs.selection_from(given), inputs.plans_from(given)
+    selection.check_against(plans)
+    problems = [problem for plan in plans for problem in check_without_machine(plan)]
+    if not all(problem.is_warning for problem in problems):
+        raise InvalidInput(problems)
+    inputs.print_problems(problems)
+    return plans
+
+
+def _counts_gpus(plans: Sequence[Plan], given: Mapping[str, Any]) -> bool:
+    is_real = given["backend"] not in ("sim", "none") and not given["topology"]
+    selection = inputs.selection_from(given)
+    traits = [test.traits for plan in plans for test in plan.tests if selection.admits_test(test)]
+    needs_gpu = any(each.uses_gpu or each.reads_gpu_facts for each in traits)
+    return is_real and needs_gpu and given["expect_gpus"] is None

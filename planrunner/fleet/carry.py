@@ -1,0 +1,55 @@
+"""`--resume` and `--rerun-failed` for a fleet: which nodes to return to.
+
+Which cases to run there is for each node's own `run` to say.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from planrunner.core.errors import CommandError, ExitCode
+from planrunner.core.records import Run
+from planrunner.fleet.folder import FleetFolder
+from planrunner.fleet.results import Result, fleet_results
+from planrunner.fleet.roster import Roster
+from planrunner.plan.fingerprint import fingerprint
+from planrunner.plan.plan import Plan
+from planrunner.reports.wording import listing
+
+
+def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -> str:
+    """Of all that results depend on, short of the node. `files` are params and plugins."""
+    named = [*(plan.path for plan in plans), *files]
+    tests = [fingerprint(t, {}, plan.path.parent, named) for plan in plans for t in plan.tests]
+    return hashlib.sha256(ascii([tests, list(flags)]).encode()).hexdigest()[:16]
+
+
+def carry_over(folder: FleetFolder, earlier: Roster, roster: Roster, rerun: bool) -> list[str]:
+    """Add the results that still stand to the roster, and give the nodes to return to."""
+    results = fleet_results(earlier)
+    if earlier.digest == roster.digest:
+        to_visit = [name for name in roster.members if not _stands(results.get(name), rerun)]
+    elif left_out := [name for name in earlier.members if name not in roster.members]:
+        raise CommandError(
+            f"the plans, params or flags have changed, so the results of {listing(left_out)} no "
+            "longer stand; add those nodes to --nodelist, or start afresh in another --out"
+        )
+    else:
+        to_visit = list(roster.members)
+    for name, member in earlier.members.items():
+        folder.take_over(earlier.journal(name), roster.journal(name))
+        if name not in to_visit:
+            folder.take_over(earlier.log(name), roster.log(name))
+            roster.members[name] = replace(member)
+        elif run := roster.any_run(name):
+            roster.members[name].inherited = run.header.run_id
+    return to_visit
+
+
+def _stands(result: Result | None, rerun: bool) -> bool:
+    if not isinstance(result, Run) or not result.complete:
+        return False
+    return not rerun or (result.end is not None and result.end.exit_code == ExitCode.OK)

@@ -1,0 +1,104 @@
+"""Finds the results in folders: a run's, a fleet's, or many that were collected some other way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planrunner.core.errors import CommandError, ExitCode, InvalidInput
+from planrunner.core.records import MissingRun, Run, RunEnd
+from planrunner.executor.journal import JOURNAL_FILE, read_run
+from planrunner.fleet.results import Result, fleet_results
+from planrunner.fleet.roster import Roster, is_fleet_folder
+
+_DEEPEST = 4
+_NOT_RESULTS = ("previous", "lost+found")
+
+
+@dataclass(frozen=True, slots=True)
+class Gathered:
+    runs: list[Run]
+    missing: list[MissingRun]
+
+    @classmethod
+    def of(cls, results: Iterable[Result]) -> Gathered:
+        every = list(results)
+        return cls(
+            [result for result in every if isinstance(result, Run)],
+            [result for result in every if isinstance(result, MissingRun)],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Unreadable:
+    path: Path
+    error: InvalidInput
+
+    def as_missing(self) -> MissingRun:
+        return MissingRun(str(self.path), self.error.problems[0].message)
+
+
+def gather(paths: Sequence[Path], out: Path | None = None) -> Gathered:
+    """A place with no journal is a missing host, unless there is nothing else to report on.
+
+    `out` is where the reports go. A pattern may match it, though it was never a host's.
+    """
+    found = [each for path in paths for each in _search(path, _DEEPEST)]
+    if out and len(found) > 1:
+        found = [each for each in found if not _is_only_reports(each, out)]
+    unreadable = [each for each in found if isinstance(each, _Unreadable)]
+    if len(unreadable) == len(found):
+        raise InvalidInput(problem for each in unreadable for problem in each.error.problems)
+    return Gathered.of(e.as_missing() if isinstance(e, _Unreadable) else e for e in found)
+
+
+def comparable(old: Gathered, new: Gathered) -> tuple[list[Run], list[Run]]:
+    """A lost host becomes a run with no cases: its passes vanish, and a banner tells why."""
+    headers = {run.header.host: run.header for run in (*old.runs, *new.runs)}
+    if not headers:
+        raise CommandError("no host left a journal on either side, so there is nothing to compare")
+
+    def stand_in(absent: MissingRun) -> Run:
+        header = headers.get(absent.host) or next(iter(headers.values()))
+        header = replace(header, host=absent.host, notes=[])
+        return Run(header, (), RunEnd(ExitCode.FAILED, stopped=absent.reason))
+
+    before, after = ([*side.runs, *map(stand_in, side.missing)] for side in (old, new))
+    return before, after
+
+
+def _search(path: Path, depth: int) -> Iterator[Result | _Unreadable]:
+    """Gives at least one thing. A folder of folders stands for them if any has results."""
+    try:
+        is_fleet, inside = is_fleet_folder(path), _candidates(path) if depth else []
+    except OSError:
+        is_fleet, inside = False, []
+    try:
+        if is_fleet:
+            yield from fleet_results(Roster.load(path)).values()
+            return
+        found = [each for child in inside for each in _search(child, depth - 1)]
+        if all(isinstance(each, _Unreadable) for each in found):
+            yield read_run(path)
+        else:
+            yield from found
+    except InvalidInput as error:
+        yield _Unreadable(path, error)
+
+
+def _candidates(folder: Path) -> list[Path]:
+    if (folder / JOURNAL_FILE).exists() or not folder.is_dir():
+        return []
+    return sorted(
+        child
+        for child in folder.iterdir()
+        if not child.name.startswith(".") and child.name not in _NOT_RESULTS
+        if child.is_dir() or child.suffix == ".jsonl"
+    )
+
+
+def _is_only_reports(found: Result | _Unreadable, out: Path) -> bool:
+    if not isinstance(found, _Unreadable) or found.path.resolve() != out.resolve():
+        return False
+    return not (out / JOURNAL_FILE).exists()

@@ -1,0 +1,54 @@
+"""What to ask of Slurm for one node: the user's options, and the whole node unless told not to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from planrunner.core.errors import CommandError
+
+_RESERVED = re.compile(
+    r"-[wFNnoeJaWDM].*|--(nodelist|nodefile|nodes|ntasks|output|error|job-name|array|wrap|wait"
+    r"|chdir|clusters?|test-only)(=.*)?"
+)
+_MEMORY = re.compile(r"--mem(-per-cpu|-per-gpu)?(=.*)?")
+_GPUS = re.compile(r"-G.*|--(gres|gpus|gpus-per-\w+)(=.*)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    options: Sequence[str] = ()
+    """The user's, for sbatch or srun."""
+    whole_node: bool = True
+
+    def __post_init__(self) -> None:
+        takes_value = False
+        for word in self.options:
+            is_option = word.startswith("-") and word.strip("-") != ""
+            if not is_option and not takes_value:
+                raise CommandError(f"{word!r} is not a Slurm option; plans go before the `--`")
+            if _RESERVED.fullmatch(word):
+                raise CommandError(
+                    f"the Slurm option {word} cannot be passed on: fleet itself places, names and "
+                    "logs one job for each node of --nodelist"
+                )
+            takes_value = is_option and "=" not in word
+
+    def for_job(self, gpus: int) -> list[str]:
+        """`--exclusive` brings every CPU, but not the memory, nor on every site the GPUs."""
+        if not self.whole_node:
+            return list(self.options)
+        whole = ["--exclusive"]
+        if not self._sets(_MEMORY):
+            whole.append("--mem=0")
+        if gpus and not self._sets(_GPUS):
+            whole.append(f"--gres=gpu:{gpus}")
+        return [*whole, *self.options]
+
+    def for_step(self) -> list[str]:
+        """All that the allocation has on the node, even if a shell of the user's holds some."""
+        return ["--whole", "--overlap", "--cpu-bind=none", "--mem-bind=none", *self.options]
+
+    def _sets(self, resource: re.Pattern[str]) -> bool:
+        return any(resource.fullmatch(word) for word in self.options)

@@ -1,0 +1,116 @@
+"""What each node of a fleet comes to: its journal and what Slurm adds to it, or why it has none."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from planrunner.core.errors import ExitCode
+from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Run, RunEnd, Status
+from planrunner.core.text import count, shorten
+from planrunner.fleet.roster import Member, Roster
+
+Result = Run | MissingRun
+
+_TAIL_BYTES = 4096
+_TAIL_LINES = 3
+_UNWATCHED = "the fleet command was killed before it heard from this node, or is still going"
+_GPU_REMEDY = (
+    "Check its driver, and that the job is given every GPU. To say what is right, use "
+    "--expect-gpus N, or --backend none for host cases alone"
+)
+_CPU_REMEDY = "Ask for the whole node (salloc --exclusive), or accept a part with --allow-partial"
+
+
+def fleet_results(roster: Roster) -> dict[str, Result]:
+    results = {name: _as_left(roster, member) for name, member in roster.members.items()}
+    runs = {name: result for name, result in results.items() if isinstance(result, Run)}
+    # Where Slurm knows of no GPUs at all, the only sign that one node lacks them is the others.
+    expects_some = not any(member.gpus for member in roster.members.values()) and any(
+        run.header.machine.gpus for run in runs.values()
+    )
+    for name, run in runs.items():
+        results[name] = _judged(roster, roster.members[name], run, expects_some)
+    return results
+
+
+def node_result(roster: Roster, name: str) -> Result:
+    """As far as can be told without the other nodes."""
+    result = _as_left(roster, roster.members[name])
+    return _judged(roster, roster.members[name], result) if isinstance(result, Run) else result
+
+
+def _as_left(roster: Roster, member: Member) -> Result:
+    run = roster.own_run(member.name)
+    if run is None:
+        return MissingRun(member.name, _story(roster, member))
+    if run.header.host != member.name:
+        return MissingRun(member.name, f"its job ran on {run.header.host} instead")
+    if run.end and run.end.exit_code not in (ExitCode.INTERRUPTED, ExitCode.TERMINATED):
+        return run
+    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=_story(roster, member)))
+
+
+def _story(roster: Roster, member: Member) -> str:
+    tail = _tail(roster.log(member.name))
+    return (member.fate or _UNWATCHED) + (f'; its log ends "{tail}"' if tail else "")
+
+
+def _tail(log: Path) -> str:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            lines = file.read().decode(errors="replace").splitlines()
+    except OSError:
+        return ""
+    # A runner that had time to sum up has buried Slurm's own words.
+    slurms = [line for line in lines if line.startswith(("slurmstepd", "srun:"))]
+    telling = slurms or [line for line in lines if line.strip()]
+    return " | ".join(shorten(line.strip(), 160) for line in telling[-_TAIL_LINES:])
+
+
+def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = False) -> Run:
+    """A node that was tested in part has a smaller matrix, which it may well pass."""
+    shortfalls = list(_shortfalls(roster, member, run, expects_some_gpu))
+    if not shortfalls:
+        return run
+    if not roster.whole_nodes:
+        notes = [*run.header.notes, *(finding for _, finding, _ in shortfalls)]
+        return replace(run, header=replace(run.header, notes=notes))
+    faults = [
+        CaseRecord(f"{RUNNER_TEST}[all {part}]", Status.FAILED, message=f"{finding}. {remedy}")
+        for part, finding, remedy in shortfalls
+    ]
+    return Run(
+        replace(run.header, planned=run.header.planned + len(faults)),
+        _Chain(faults, run.cases),
+        run.end and replace(run.end, exit_code=ExitCode.WRONG_MACHINE),
+    )
+
+
+def _shortfalls(
+    roster: Roster, member: Member, run: Run, expects_some_gpu: bool
+) -> Iterator[tuple[str, str, str]]:
+    cpus, gpus = len(run.header.machine.cpus), len(run.header.machine.gpus)
+    if not run.header.topology and cpus < member.cpus:
+        finding = f"the job could use {count(cpus, 'CPU')}, and Slurm lists {member.cpus}"
+        yield "CPUs", finding, _CPU_REMEDY
+    if roster.counts_gpus and gpus < member.gpus:
+        finding = f"the job found {count(gpus, 'GPU')}, and Slurm lists {member.gpus}"
+        yield "GPUs", finding, _GPU_REMEDY
+    elif roster.counts_gpus and expects_some_gpu and not gpus:
+        yield "GPUs", "the job found no GPU, and other nodes have some", _GPU_REMEDY
+
+
+@dataclass(frozen=True, slots=True)
+class _Chain:
+    """Unlike `itertools.chain`, it can be read again."""
+
+    first: Iterable[CaseRecord]
+    second: Iterable[CaseRecord]
+
+    def __iter__(self) -> Iterator[CaseRecord]:
+        yield from self.first
+        yield from self.second

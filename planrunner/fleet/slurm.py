@@ -1,0 +1,116 @@
+"""Slurm's client programs, and what they say about nodes. No shell is ever involved."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from planrunner.core.errors import CommandError, RunnerStopped
+
+_PROGRAMS = ("sbatch", "srun", "squeue", "scancel", "scontrol")
+_LONGEST_CALL_S = 120
+_OWN_DEFAULTS = ("SQUEUE_", "SCANCEL_", "SCONTROL_")
+"""Users set these to filter and format their own queries, which would spoil ours."""
+_NAME = r"\w[\w.-]*"
+_NAMES = r"(?:[\w.-]|\[[0-9]+(?:[,-][0-9]+)*\])+"
+_OUT_OF_SERVICE = {"DOWN", "FAIL", "FUTURE", "INVALID_REG"}
+
+
+class SlurmRefused(RunnerStopped):
+    """A program failed or did not answer. The message is in its own words."""
+
+
+@dataclass(frozen=True, slots=True)
+class SlurmNode:
+    state: str
+    reason: str
+    cpus: int
+    """Those that a job can have: a site may keep some for the system."""
+    gpus: int
+
+    def __str__(self) -> str:
+        return f"Slurm has the node as {self.state}" + (f" ({self.reason})" if self.reason else "")
+
+    @property
+    def is_down(self) -> bool:
+        flags = set(self.state.split("+"))
+        is_silent = "NOT_RESPONDING" in flags and "POWER" not in self.state
+        return is_silent or bool(flags & _OUT_OF_SERVICE)
+
+    @property
+    def is_draining(self) -> bool:
+        """It takes no new job, but serves an allocation that has it already."""
+        return "DRAIN" in self.state.split("+")
+
+
+def require_slurm() -> None:
+    if absent := [program for program in _PROGRAMS if not shutil.which(program)]:
+        raise CommandError(
+            f"fleet needs Slurm, and {absent[0]} is not on PATH. Use a login node; or, without "
+            "Slurm, `planrunner run` on each node and merge the folders with `planrunner report`"
+        )
+
+
+def call(*words: str, stdin: str = "") -> str:
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(_OWN_DEFAULTS)}
+    try:
+        done = subprocess.run(
+            words,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=environment,
+            timeout=_LONGEST_CALL_S,
+            start_new_session=True,  # Ctrl-C is for us, and must not cut a submission in half.
+        )
+    except subprocess.TimeoutExpired:
+        raise SlurmRefused(f"{words[0]} gave no answer in {_LONGEST_CALL_S} s") from None
+    except OSError as error:
+        raise SlurmRefused(f"cannot start {words[0]}: {error.strerror}") from None
+    if done.returncode:
+        said = "; ".join((done.stderr or done.stdout).strip().splitlines())
+        raise SlurmRefused(said or f"{words[0]} exited with status {done.returncode}")
+    return done.stdout
+
+
+def allocated_nodelist() -> str | None:
+    """None outside an allocation."""
+    return os.environ.get("SLURM_JOB_NODELIST") if os.environ.get("SLURM_JOB_ID") else None
+
+
+def expand(nodelist: str) -> list[str]:
+    """The names in a list such as `gpu[001-200],spare1`, each once. Each can name a folder."""
+    # scontrol makes something of anything: `n[1-` gives the node `n]`.
+    parts = nodelist.replace(",", " ").split()
+    tidy = ",".join(parts)
+    if re.fullmatch(rf"(?![-.]){_NAMES}(?:,{_NAMES})*", tidy):
+        names = call("scontrol", "show", "hostnames", tidy).split()
+        if names and all(re.fullmatch(_NAME, name) for name in names):
+            return list(dict.fromkeys(names))
+    raise CommandError(f"--nodelist: {nodelist!r} is not a list of nodes such as gpu[001-200],n7")
+
+
+def describe_nodes() -> dict[str, SlurmNode]:
+    """Every node of the cluster, for one request."""
+    lines = call("scontrol", "--all", "--oneliner", "show", "nodes").splitlines()
+    return dict(parse_node(line) for line in lines if line.startswith("NodeName="))
+
+
+def parse_node(line: str) -> tuple[str, SlurmNode]:
+    def field(name: str, value: str = r"\S*") -> str:
+        match = re.search(rf"(?:^| ){name}=({value})", line)
+        return match[1].strip() if match else ""
+
+    # As in `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400`.
+    resources = re.sub(r"\(.*?\)", "", field("Gres")).split(",")
+    counts = (re.fullmatch("gpu(?::.*)?:([0-9]+)", resource) for resource in resources)
+    return field("NodeName"), SlurmNode(
+        state=field("State").replace("*", "+NOT_RESPONDING"),
+        reason=field("Reason", r".*?(?= \[\S+@\S+\]|$)"),
+        cpus=int(field("CPUEfctv", "[0-9]+") or field("CPUTot", "[0-9]+") or 0),
+        gpus=sum(int(match[1]) for match in counts if match),
+    )
