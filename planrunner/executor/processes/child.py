@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import mmap
 import os
 import pickle
@@ -202,8 +203,8 @@ def _redirect(output: int) -> None:
     os.close(nowhere)
     for descriptor in (1, 2):
         os.dup2(output, descriptor)
-    sys.stdout = sys.stderr = open(  # noqa: SIM115
-        1, "w", buffering=1, encoding="utf-8", errors="backslashreplace", closefd=False
+    unbuffered = io.FileIO(1, "w", closefd=False)
+    sys.stdout = sys.stderr = io.TextIOWrapper(
+        unbuffered, "utf-8", "backslashreplace", write_through=True
     )
-    sys.stdout.reconfigure(write_through=True)
     system.unbuffer_c_output()

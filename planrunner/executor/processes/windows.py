@@ -128,11 +128,18 @@ def wait(waited_for: Sequence[Connection[Any, Any]], timeout: float) -> list[Any
     """Windows waits for at most 64 things at once, so more are looked at in turns."""
     size = _MOST_HANDLES_PER_WAIT
     if len(waited_for) <= size:
-        return connections.wait(waited_for, timeout)
+        return _wait_for_a_few(waited_for, timeout)
     turns = [waited_for[start : start + size] for start in range(0, len(waited_for), size)]
     deadline = time.monotonic() + timeout
     while True:
-        ready = [each for turn in turns for each in connections.wait(turn, 0)]
+        ready = [each for turn in turns for each in _wait_for_a_few(turn, 0)]
         if ready or time.monotonic() >= deadline:
             return ready
         time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _wait_for_a_few(waited_for: Sequence[Connection[Any, Any]], timeout: float) -> list[Any]:
+    try:
+        return connections.wait(waited_for, timeout)
+    except InterruptedError:  # Ctrl-C, whose handler has run. Only on POSIX does Python retry.
+        return []
