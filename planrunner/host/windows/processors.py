@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from ctypes import byref, c_uint32, c_uint64, create_string_buffer
 
 from planrunner.core.errors import CallFailed, Unsupported
@@ -11,6 +10,7 @@ from planrunner.host.windows.dlls import Dlls, checked, last_failure
 GROUP_SIZE = 64
 THIS_PROCESS, _THIS_THREAD = -1, -2
 
+_LIST_RELATIONS = "GetLogicalProcessorInformationEx"
 _RELATION_NUMA_NODE, _RELATION_NUMA_NODE_EX = 1, 6
 _ERROR_INSUFFICIENT_BUFFER = 122
 _RECORD_HEADER = struct.Struct("<II")  # SYSTEM_LOGICAL_PROCESSOR_INFORMATION_EX: relation, size
@@ -21,33 +21,38 @@ _PROCESSOR_NUMBER = struct.Struct("<HBx")  # group, bit
 
 def cpus_by_node(dlls: Dlls) -> dict[int, tuple[int, ...]]:
     """The older question gives only a node's first group, and older systems refuse the newer."""
-    with suppress(CallFailed, Unsupported):
-        if nodes := _parse_nodes(_relations(dlls, _RELATION_NUMA_NODE_EX)):
-            return nodes
-    if nodes := _parse_nodes(_relations(dlls, _RELATION_NUMA_NODE)):
-        return nodes
-    raise Unsupported("GetLogicalProcessorInformationEx lists no NUMA node")
+    try:
+        return _ask_for_nodes(dlls, _RELATION_NUMA_NODE_EX)
+    except (CallFailed, Unsupported):
+        return _ask_for_nodes(dlls, _RELATION_NUMA_NODE)
 
 
 def _relations(dlls: Dlls, relation: int) -> bytes:
-    function, size = "GetLogicalProcessorInformationEx", c_uint32()
-    records = create_string_buffer(0)
+    records, size = create_string_buffer(0), c_uint32()
     # Twice as a rule, and again if a processor is added meanwhile.
-    while not dlls.call(function, relation, records, byref(size)):
+    while not dlls.call(_LIST_RELATIONS, relation, records, byref(size)):
         if dlls.last_error() != _ERROR_INSUFFICIENT_BUFFER or size.value <= len(records):
-            raise last_failure(dlls, function)
+            raise last_failure(dlls, _LIST_RELATIONS)
         records = create_string_buffer(size.value)
     return records.raw[: size.value]
+
+
+def _ask_for_nodes(dlls: Dlls, relation: int) -> dict[int, tuple[int, ...]]:
+    try:
+        if nodes := _parse_nodes(_relations(dlls, relation)):
+            return nodes
+    except struct.error:
+        raise Unsupported(f"{_LIST_RELATIONS} gave a record that is cut short") from None
+    raise Unsupported(f"{_LIST_RELATIONS} lists no node")
 
 
 def _parse_nodes(data: bytes) -> dict[int, tuple[int, ...]]:
     nodes: dict[int, tuple[int, ...]] = {}
     for record in _node_records(data):
         node, group_count = _NODE.unpack_from(record)
-        # In the older layout the count is reserved, and there is one mask.
-        masks = record[_NODE.size :][: max(group_count, 1) * _GROUP_AFFINITY.size]
-        cpus = (cpu for each in _GROUP_AFFINITY.iter_unpack(masks) for cpu in _cpus_in(*each))
-        nodes[node] = tuple(sorted({*nodes.get(node, ()), *cpus}))
+        for place in range(max(group_count, 1)):  # The older layout has a count of 0, and one mask.
+            mask = _GROUP_AFFINITY.unpack_from(record, _NODE.size + place * _GROUP_AFFINITY.size)
+            nodes[node] = tuple(sorted({*nodes.get(node, ()), *_cpus_in(*mask)}))
     return nodes
 
 
@@ -55,7 +60,7 @@ def _node_records(data: bytes) -> Iterator[bytes]:
     while data:
         relation, size = _RECORD_HEADER.unpack_from(data)
         if not _RECORD_HEADER.size <= size <= len(data):
-            raise Unsupported("GetLogicalProcessorInformationEx gave a record of a wrong size")
+            raise Unsupported(f"{_LIST_RELATIONS} gave a record of a wrong size")
         if relation in (_RELATION_NUMA_NODE, _RELATION_NUMA_NODE_EX):
             yield data[_RECORD_HEADER.size : size]
         data = data[size:]
