@@ -14,6 +14,8 @@ STEPS_PER_TEST = 10_000
 EXPRESSION_CHARACTERS = 4_000
 EXPRESSION_COST = 10_000_000
 """In units of about one element visited."""
+HELD_ITEMS = 2_500_000
+"""In all of a plan's params, or in one list or mapping that has expressions in it."""
 INTEGER_BITS = 4_096
 FORMAT_WIDTH = 1_000
 REGEX_SECONDS = 1.0

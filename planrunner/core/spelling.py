@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import IntFlag
+from functools import lru_cache
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.hip_terms import EventFlag, HostMallocFlag, HostRegisterFlag, StreamFlag
@@ -82,11 +84,7 @@ _FLAG_SETS = (HOST_MALLOC_FLAGS, HOST_REGISTER_FLAGS, STREAM_FLAGS, EVENT_FLAGS)
 def has_flag(flags: object, name: object) -> bool:
     """Whether `flags` includes `name`. The flag `default` is included only in no flags at all."""
     mistake: PlanMistake | None = None
-    for flag_set in _FLAG_SETS:
-        try:
-            wanted = flag_set.parse(name)
-        except Misspelt:
-            continue
+    for flag_set, wanted in _meanings(name) if isinstance(name, str) else _find_meanings(name):
         try:
             given = flag_set.parse(flags)
         except Misspelt as error:
@@ -95,3 +93,15 @@ def has_flag(flags: object, name: object) -> bool:
             return given & wanted == wanted if wanted else not given
     every_name = {name for flag_set in _FLAG_SETS for name in flag_set.vocabulary.names}
     raise mistake or Misspelt(unknown("flag", name, every_name))
+
+
+def _find_meanings(name: object) -> list[tuple[FlagSet, int]]:
+    meanings = []
+    for flag_set in _FLAG_SETS:
+        with suppress(Misspelt):
+            meanings.append((flag_set, flag_set.parse(name)))
+    return meanings
+
+
+# Each set that lacks the name looks for a near one, which is slow.
+_meanings = lru_cache(maxsize=256)(_find_meanings)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -43,9 +43,11 @@ class Checker:
         if (position.file, position.line) not in self._spoilt_lines:
             self.errors.add(Problem(position, message))
         if len(self.errors) >= limits.PROBLEMS:
-            last = max(self.errors).position
-            notice = Problem(last, f"stopped checking after {limits.PROBLEMS} problems")
-            raise InvalidInput([*self.errors, notice])
+            self.stop(max(self.errors).position, f"stopped after {limits.PROBLEMS} problems")
+
+    def stop(self, where: Node | Position, message: str) -> NoReturn:
+        """Past a limit, to go on would be slow and would only say the same again."""
+        raise InvalidInput([*self.errors, Problem(_position(where), message)])
 
     def warn(self, where: Node | Position, message: str) -> None:
         self.warnings.add(Problem(_position(where), message, is_warning=True))

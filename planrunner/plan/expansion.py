@@ -80,21 +80,25 @@ class Expansion:
         return matches
 
     def _pairwise(self) -> list[Row]:
-        groups, skipped = [], []
-        for axes in self._linked_axes():
-            product = Product(axes, self._scope)
-            if product.size(limits.PAIRWISE_LINKED_ROWS) > limits.PAIRWISE_LINKED_ROWS:
-                raise InvalidInput.at(
-                    axes[0].position,
-                    f"the axes tied to {axes[0].name} by excludes or dependencies have more than "
-                    f"{limits.PAIRWISE_LINKED_ROWS:,} combinations; use fewer values",
-                )
-            rows = list(self._valid(product.rows()))
-            skipped += [row for row in rows if row.empty_axis]
-            groups.append([row for row in rows if not row.empty_axis])
+        skipped: dict[tuple[str, ...], Row] = {}
+        # One group at a time, so that too many pairs are refused before all are in memory.
+        groups = (self._group(axes, skipped) for axes in self._linked_axes())
         with located(self._matrix.position):
-            cover = pairwise.cover(groups) if all(groups) else []
-        return [*{row.labels: row for row in skipped}.values(), *map(self._join, cover)]
+            cover = pairwise.cover(groups)
+        return [*skipped.values(), *map(self._join, cover)]
+
+    def _group(self, axes: list[Axis], skipped: dict[tuple[str, ...], Row]) -> list[Row]:
+        """The valid rows of some axes. `skipped` gains those that meet an empty axis."""
+        product = Product(axes, self._scope)
+        if product.size(limits.PAIRWISE_LINKED_ROWS) > limits.PAIRWISE_LINKED_ROWS:
+            raise InvalidInput.at(
+                axes[0].position,
+                f"the axis {axes[0].name}, with those tied to it by excludes or dependencies, has "
+                f"more than {limits.PAIRWISE_LINKED_ROWS:,} rows; use fewer values",
+            )
+        rows = list(self._valid(product.rows()))
+        skipped.update((row.labels, row) for row in rows if row.empty_axis)
+        return [row for row in rows if not row.empty_axis]
 
     def _linked_axes(self) -> list[list[Axis]]:
         """Sets of axes such that any row of one goes with any row of another."""

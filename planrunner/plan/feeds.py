@@ -21,10 +21,10 @@ def follow(checker: Checker, node: Node, value: Template, feeds: set[Feed], name
         return
     if not feeds:
         return
-    by_item = {feed._replace(by_item=False) for feed in feeds if feed.by_item}
-    whole = {feed for feed in feeds if not feed.by_item}
+    by_item = {feed for feed in feeds if feed.by_item}
+    whole = feeds - by_item
     if isinstance(value, ListTemplate):
-        inner = by_item | {feed._replace(as_item=True) for feed in whole}
+        inner = {f._replace(by_item=False, as_item=f.as_item or not f.by_item) for f in feeds}
         for item_node, item in zip(node.items, value.items, strict=True):
             follow(checker, item_node, item, inner, names)
     elif isinstance(value, Literal):
@@ -42,7 +42,10 @@ def _check(checker: Checker, node: Node, value: object, feeds: set[Feed], names:
         for error in value_errors(feed.model, {feed.argument: value}):
             is_wrong = (isinstance(value, str) and not feed.vetted) or hints.name_in(value, names)
             if isinstance(cause_of(error), Misspelt) or (is_wrong and not feed.as_item):
-                checker.error(node, f"{feed.argument}: {hints.explain_value(error, names)}")
+                reason = hints.explain_value(error, names)
+                if feed.by_item and "," in node.typed:
+                    reason += f"; for several values, write [{node.typed}]"
+                checker.error(node, f"{feed.argument}: {reason}")
                 return
 
 

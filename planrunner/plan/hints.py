@@ -8,7 +8,7 @@ from pydantic_core import ErrorDetails
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expressions import Expression
-from planrunner.core.text import shorten, unknown
+from planrunner.core.text import unknown
 from planrunner.core.units import ambiguous_size
 from planrunner.plan.yaml import Node, slips
 from planrunner.steps.kinds import explain_error
@@ -23,8 +23,6 @@ def explain_value(error: ErrorDetails, names: Collection[str]) -> str:
     reason = explain_error(error)
     if error["type"] == "list_type" and isinstance(value, dict):
         return f"{reason}; start each item with a dash"
-    if isinstance(value, str) and re.fullmatch(r"[\w.]+(, ?[\w.]+)+", value):
-        return f"{reason}; for several values, write a list: [{shorten(value, 60)}]"
     return reason
 
 

@@ -92,8 +92,10 @@ class Product:
         self._latest: dict[str, tuple[list[str], dict[str, Any]]] = {}
 
     def _values(self, axis: Axis, row: dict[str, Any]) -> list[Any]:
-        with located(axis.position):
-            values = axis.values.evaluate(Scope(self._scope | row))
+        try:  # `located` would double the time that a large matrix takes to count.
+            values = axis.values.evaluate(Scope(self._scope, **row))
+        except PlanMistake as mistake:
+            raise InvalidInput.at(axis.position, str(mistake)) from None
         if isinstance(values, set):
             return in_order(values)
         return values if isinstance(values, list) else [values]
@@ -111,6 +113,8 @@ class Product:
             return 1
         axis, *later = axes
         values = self._values(axis, row)
+        if not later:
+            return len(values) or 1
         if values and not any(axis.name in each.depends_on for each in later):
             factor = len(values)
             del values

@@ -170,8 +170,8 @@ class ProcedureKeys(Keys):
 
 
 class PlanKeys(Keys):
-    version: Annotated[int, Kind("", {"const": PLAN_VERSION}, _version)] = Field(
-        PLAN_VERSION, description="The version of the plan language."
+    version: Annotated[int, Kind("", {"enum": [PLAN_VERSION, str(PLAN_VERSION)]}, _version)] = (
+        Field(PLAN_VERSION, description="The version of the plan language.")
     )
     name: Title = Field("", description="The first part of each case's id. By default, the file's.")
     description: Text = Field("", description="What the plan proves.")

@@ -1,6 +1,7 @@
 """Few rows that hold every pair of values: a greedy search, with a fixed seed."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import combinations
 from random import Random
 
@@ -15,14 +16,14 @@ _EFFORT = 20_000
 _MOST_ATTEMPTS = 30
 
 
-def cover(groups: list[list[Row]]) -> list[list[Row]]:
+def cover(groups: Iterable[list[Row]]) -> list[list[Row]]:
     """Each result takes one row from every group. Together they hold every possible pair."""
     return _Search(groups).run()
 
 
 class _Search:
-    def __init__(self, groups: list[list[Row]]) -> None:
-        self._groups = groups
+    def __init__(self, groups: Iterable[list[Row]]) -> None:
+        self._groups: list[list[Row]] = []
         self._random = Random(0)
         self._rows_with: dict[str, list[Row]] = defaultdict(list)
         self._group_of: dict[str, int] = {}
@@ -30,6 +31,7 @@ class _Search:
         """For each value, those that it has yet to share a row with."""
         self._pairs = 0
         for number, rows in enumerate(groups):
+            self._groups.append(rows)
             earlier = list(self._group_of)
             for row in rows:
                 for value in row.labels:
@@ -50,6 +52,8 @@ class _Search:
             )
 
     def run(self) -> list[list[Row]]:
+        if not all(self._groups):
+            return []
         attempts = max(1, min(_MOST_ATTEMPTS, _EFFORT // self._pairs))
         chosen = []
         while self._missing[first := max(self._group_of, key=lambda v: len(self._missing[v]))]:

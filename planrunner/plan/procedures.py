@@ -35,7 +35,7 @@ class Procedures:
             or self._callee(name).traits.call_depth >= limits.PROCEDURE_DEPTH
         ):
             message = f"procedures call each other more than {limits.PROCEDURE_DEPTH} deep"
-            self._checker.error(reference, f"{message}; merge some of them")
+            self._checker.stop(reference, f"{message}; merge some of them")
         else:
             return self._callee(name)
         return None

@@ -80,18 +80,22 @@ class RoutineBuilder:
         if steps is None or not steps.items:
             return ()
         block = self._block(steps, _Site(names))
-        if self.traits.size > limits.STEPS_PER_TEST:
-            limit = f"{limits.STEPS_PER_TEST:,} steps, counting each call's; use `repeat`"
-            self._checker.error(steps, f"these come to more than {limit}")
         if self.traits.depth > limits.NESTING:
-            self._checker.error(steps, f"these steps nest deeper than {limits.NESTING} levels")
+            message = f"with their calls, these steps nest deeper than {limits.NESTING} levels"
+            self._checker.stop(steps, message)
         return block
 
     def _block(self, steps: Node, site: _Site) -> Block:
         if not steps.items:
             self._checker.error(steps, f"expected a list of steps, not {describe(steps.data())}")
-        instructions = (self._instruction(item, site) for item in steps.items)
-        return tuple(instruction for instruction in instructions if instruction)
+        block = []
+        for done, item in enumerate(steps.items, start=1):
+            if instruction := self._instruction(item, site):
+                block.append(instruction)
+            if self.traits.size + len(steps.items) - done > limits.STEPS_PER_TEST:
+                limit = f"{limits.STEPS_PER_TEST:,} steps, counting each call's; use `repeat`"
+                self._checker.stop(steps, f"these come to more than {limit}")
+        return tuple(block)
 
     def _instruction(self, item: Node, site: _Site) -> Instruction | None:
         options, found = item.entries, find_step(self._checker, item)

@@ -1,5 +1,6 @@
 """The JSON Schema of plans, for editors. It derives from the models and the registry of steps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ from planrunner.steps.registry import STEP_OPTIONS, STEPS, Step
 Schema = dict[str, Any]
 
 _EXPRESSION = {"$ref": "#/definitions/expression"}
+_BLANK = {"type": "null"}
 _STEPS = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/step"}}
 _TAKE_EXPRESSIONS = (Form.VALUE, Form.TEXT, Form.HANDLE)
 
@@ -29,6 +31,8 @@ def plan_schema() -> Schema:
         properties = definitions[model.__name__]["properties"]
         for key in models.Settings.model_fields if model is models.TestKeys else list(properties):
             properties[key] = _or_expression(properties[key])
+    for mapping in (schema, *definitions.values()):
+        _allow_blanks(mapping)
     definitions["expression"] = {
         "description": "An expression, such as $gpu or $(pages * machine.page_size).",
         "type": "string",
@@ -53,7 +57,7 @@ def _step_schema(definitions: Schema) -> Schema:
         "as": {"type": "string", "description": "Keep the step's result under this name."},
         "if": {"type": ["string", "boolean"], "description": "Run the step only if this holds."},
         "label": {"type": ["string", "number"], "description": "Starts a failure's message."},
-        "expect_status": statuses.schema | {"description": statuses.description},
+        "expect_status": _or_expression(statuses.schema | {"description": statuses.description}),
     }
     assert tuple(options) == STEP_OPTIONS
     steps = {name: _arguments_schema(step, definitions) for name, step in STEPS.items()}
@@ -89,15 +93,15 @@ def _arguments_schema(step: Step, definitions: Schema) -> Schema:
     if step.one_of:
         mapping["oneOf"] = [{"required": [name]} for name in step.one_of]
     short_forms = list(properties.values())[:1]
+    _allow_blanks(mapping, but=step.one_of)
     if not _needs_arguments(step):
-        short_forms.append({"type": "null"})
+        short_forms.append(_BLANK)
     return {"description": step.description, "anyOf": [mapping, *short_forms]}
 
 
 def _or_expression(schema: Schema) -> Schema:
     """The same, with an expression allowed in its place and in that of each of its parts."""
-    notes = {key: schema[key] for key in ("description", "default") if key in schema}
-    inner = {key: value for key, value in schema.items() if key not in notes}
+    notes, inner = _split_notes(schema)
     for key in ("items", "additionalProperties"):
         if isinstance(inner.get(key), dict) and inner[key]:
             inner[key] = _or_expression(inner[key])
@@ -107,6 +111,22 @@ def _or_expression(schema: Schema) -> Schema:
         return {"anyOf": [inner, _EXPRESSION]} | notes
     choices = [_or_expression(choice)["anyOf"][:-1] for choice in inner["anyOf"]]
     return {"anyOf": [*(each for choice in choices for each in choice), _EXPRESSION]} | notes
+
+
+def _allow_blanks(mapping: Schema, but: Sequence[str] = ()) -> None:
+    """An optional key with nothing after its colon counts as left out."""
+    properties, needed = mapping["properties"], {"if", *but, *mapping.get("required", ())}
+    for key in properties.keys() - needed:
+        notes, inner = _split_notes(properties[key])
+        choices = inner["anyOf"] if list(inner) == ["anyOf"] else [inner]
+        if inner and _BLANK not in choices:
+            properties[key] = {"anyOf": [*choices, _BLANK]} | notes
+
+
+def _split_notes(schema: Schema) -> tuple[Schema, Schema]:
+    """What editors show, and what they check."""
+    notes = {key: schema[key] for key in ("description", "default") if key in schema}
+    return notes, {key: value for key, value in schema.items() if key not in notes}
 
 
 def _tidy(schema: Any) -> Any:

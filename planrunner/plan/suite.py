@@ -1,6 +1,8 @@
 """Plans on a machine: every selected case, and whether the machine is the one they expect."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 
 from planrunner.core import limits
@@ -8,6 +10,7 @@ from planrunner.core.errors import InvalidInput, PlanMistake, Problem
 from planrunner.core.expressions import Scope
 from planrunner.core.expressions.explain import explain
 from planrunner.core.expressions.machine_view import MachineView
+from planrunner.core.expressions.meter import Meter
 from planrunner.core.expressions.templates import names_in
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
@@ -16,7 +19,7 @@ from planrunner.plan.cases import BoundTest, Case
 from planrunner.plan.expansion import Expansion
 from planrunner.plan.ids import label, make_case_id, make_test_id
 from planrunner.plan.matrix import Matrix, located
-from planrunner.plan.plan import Plan
+from planrunner.plan.plan import Plan, Test
 from planrunner.plan.selection import Selection
 
 
@@ -36,7 +39,7 @@ class Suite:
             for test in plan.tests
             if selection.admits_test(test)
         ]
-        _check_total(candidates)
+        _check_total((bound.test, bound.expansion) for bound in candidates)
         for bound in candidates:
             if selected := sum(1 for _ in bound.selected(selection)):
                 self._counts[bound] = selected
@@ -98,43 +101,47 @@ class Suite:
 
 
 def _with_params(plan: Plan, scope: Scope) -> Scope:
+    """Without `machine` in the scope, the params that depend on it are left out."""
+    meter = Meter(limits.HELD_ITEMS)
     for param in plan.params:
-        with located(param.position):
-            scope[param.name] = param.value.evaluate(scope)
+        if scope.keys() >= set(names_in(param.value)):
+            with located(param.position):
+                scope[param.name] = meter.weigh(param.value.evaluate(scope))
     return scope
 
 
-def _check_total(tests: list[BoundTest]) -> None:
+def _check_total(expansions: Iterable[tuple[Test, Expansion | None]]) -> None:
     total = 0
-    for bound in tests:
-        total += bound.expansion.size if bound.expansion else 1
+    for test, expansion in expansions:
+        total += expansion.size if expansion else 1
         if total > limits.CASES:
-            message = (
-                f"with this test there are more than {limits.CASES:,} cases; run fewer at once"
-            )
-            raise InvalidInput.at(bound.test.position, message)
+            message = f"with this test there are more than {limits.CASES:,} cases"
+            raise InvalidInput.at(test.position, f"{message}; run fewer at once")
 
 
 def check_without_machine(plan: Plan) -> list[Problem]:
     """Expand each matrix that is the same on every machine, and give what that brings out."""
-    scope, problems = Scope(), list(plan.warnings)
+    problems, expansions = set(plan.warnings), []
+    with _collecting(problems):
+        scope = _with_params(plan, Scope())
+        for test in plan.tests:
+            if _outside_names(test.matrix) <= scope.keys():
+                with _collecting(problems):
+                    expansions.append((test, Expansion(test.matrix, scope)))
+        _check_total(expansions)
+        for _, expansion in expansions:
+            with _collecting(problems):
+                deque(expansion.rows(), maxlen=0)
+                problems.update(expansion.warnings())
+    return sorted(problems)
+
+
+@contextmanager
+def _collecting(problems: set[Problem]) -> Iterator[None]:
     try:
-        for param in plan.params:
-            if scope.keys() >= set(names_in(param.value)):
-                with located(param.position):
-                    scope[param.name] = param.value.evaluate(scope)
+        yield
     except InvalidInput as invalid:
-        problems += invalid.problems
-    for matrix in (test.matrix for test in plan.tests):
-        try:
-            if _outside_names(matrix) <= scope.keys():
-                expansion = Expansion(matrix, scope)
-                for _ in expansion.rows():
-                    pass
-                problems += expansion.warnings()
-        except InvalidInput as invalid:
-            problems += invalid.problems
-    return sorted(set(problems))
+        problems.update(invalid.problems)
 
 
 def _outside_names(matrix: Matrix) -> set[str]:

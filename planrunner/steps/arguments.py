@@ -122,15 +122,18 @@ def parse_name(value: object) -> str:
     return value
 
 
+_OTHER_SPELLING = {"type": "string", "pattern": "[^a-z0-9_]"}
+"""Such as `Bind` or `hipHostMallocMapped`. Only the short names are held to their list."""
+
+
 def word_kind(description: str, vocabulary: Vocabulary) -> Kind:
-    # Other spellings are valid too, so the names are offered and not enforced.
-    schema = {"anyOf": [{"enum": list(vocabulary.names)}, {"type": "string"}]}
+    schema = {"anyOf": [{"enum": list(vocabulary.names)}, _OTHER_SPELLING]}
     return Kind(description, schema, vocabulary.parse, words=vocabulary.names)
 
 
 def _flags_kind(flags: FlagSet) -> Kind:
     names = flags.vocabulary.names
-    flag = [{"enum": list(names)}, {"type": ["string", "integer"]}]
+    flag = [{"enum": list(names)}, _OTHER_SPELLING, {"type": "integer"}]
     schema = {"anyOf": [*flag, {"type": "array", "items": {"anyOf": [*flag, {"type": "array"}]}}]}
     return Kind("A list of names, HIP's spelling, or a number.", schema, flags.parse, words=names)
 
@@ -150,7 +153,12 @@ def parse_statuses(value: object) -> list[str]:
 
 
 _TEXT = {"type": ["string", "number", "boolean"]}
-_STATUS = {"anyOf": [{"enum": [SUCCESS, *STATUSES.values(), "EINVAL"]}, {"type": "string"}]}
+_STATUS = {
+    "anyOf": [
+        {"enum": [SUCCESS, *STATUSES.values(), *_SAME_STATUS, COMPILE_ERROR, "EINVAL"]},
+        {"type": "string", "pattern": "^E[A-Z0-9]+$"},
+    ]
+}
 
 
 def quantity_schema(units: str) -> dict[str, Any]:
@@ -168,7 +176,7 @@ DeviceId = Annotated[int, integer_kind("A GPU's number.", -(1 << 31), (1 << 31) 
 Size = Annotated[
     int, Kind("Bytes, or a size such as 4MiB.", quantity_schema("[KMGTkmgt]?[iI]?[Bb]"), parse_size)
 ]
-_DURATION = quantity_schema("[num]?s|sec|m|min|h")
+_DURATION = quantity_schema("[numNUM]?[sS]|[sS]ec|SEC|m|[mM]in|MIN|[hH]")
 Duration = Annotated[float, Kind("Seconds, or 500ms, 2s, 5m.", _DURATION, parse_duration)]
 Timeout = Annotated[float, Kind("Seconds, or 500ms, 2s, 5m.", _DURATION, parse_timeout)]
 Fraction = Annotated[float, Kind("A share, such as 90%.", quantity_schema("%"), parse_fraction)]

@@ -18,6 +18,11 @@ from planrunner.core.units import parse_quantity
 
 Function = Callable[[dict[str, Any], Meter], Any]
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_COST_OF_A_NEW_COLLECTION: dict[type, int] = {
+    **dict.fromkeys((ast.List, ast.Tuple, ast.ListComp), 8),
+    **dict.fromkeys((ast.Set, ast.SetComp, ast.Dict, ast.DictComp), 24),
+}
+"""In proportion to the memory that one takes."""
 
 
 def compile_tree(tree: ast.expr) -> tuple[Function, frozenset[str]]:
@@ -116,7 +121,11 @@ class _Rewriter(ast.NodeTransformer):
         return self._comprehension(ast.ListComp(node.elt, node.generators))
 
     def _comprehension(self, node: _Comprehension) -> ast.expr:
-        cost_of_each = sum(isinstance(part, ast.expr) for part in ast.walk(node))
+        cost_of_each = sum(
+            _COST_OF_A_NEW_COLLECTION.get(type(part), isinstance(part, ast.expr))
+            for part in ast.walk(node)
+            if part is not node
+        )
         outer_names = self._loop_names
         for loop in node.generators:
             loop.iter = _metered("iterate", self.visit(loop.iter), cost_of_each)

@@ -5,6 +5,7 @@ Matrix expressions run in the supervisor, where no timeout protects us.
 
 import operator
 import re
+import string
 from collections.abc import Callable
 from typing import Any
 
@@ -31,6 +32,8 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 _SCALARS = frozenset({int, float, bool, type(None)})
 _COST_OF_A_NEW_ITEM = 4
 _COST_OF_A_CALL = 8
+_COST_OF_A_SLOW_CALL = 60
+_COST_OF_A_NEW_TEXT = 8
 _CHARACTERS_PER_UNIT = 4
 _BITS_PER_UNIT = 32
 
@@ -38,17 +41,17 @@ _BITS_PER_UNIT = 32
 class Meter:
     """The budget of one evaluation."""
 
-    __slots__ = ("_left",)
+    __slots__ = ("_budget", "_left")
 
-    def __init__(self) -> None:
-        self._left = limits.EXPRESSION_COST
+    def __init__(self, budget: int = limits.EXPRESSION_COST) -> None:
+        self._budget = self._left = budget
 
     def pay(self, cost: int) -> None:
         self._left -= cost
         if self._left < 0:
             raise PlanMistake(
-                f"this expression handles too much data (the limit is {limits.EXPRESSION_COST:,} "
-                "operations); use smaller ranges or fewer nested loops"
+                f"this handles too much data (the limit is {self._budget:,} items); "
+                "use smaller ranges or fewer nested loops"
             )
 
     def weigh(self, value: Any, depth: int = 0) -> Any:
@@ -119,6 +122,10 @@ class Meter:
     def call(self, name: str, /, *arguments: Any, **options: Any) -> Any:
         if name != "len":
             self.weigh([*arguments, *options.values()])
+        if name in ("has_flag", "search"):
+            self.pay(_COST_OF_A_SLOW_CALL)
+        elif name in ("set", "sorted") and arguments and isinstance(arguments[0], str):
+            self.pay(len(arguments[0]) * _COST_OF_A_NEW_TEXT)
         result = FUNCTIONS[name](*arguments, **options)
         if isinstance(result, range):
             bits = max(abs(result.start), abs(result.stop)).bit_length()
@@ -131,6 +138,11 @@ class Meter:
     def call_method(self, owner: Any, name: str, /, *arguments: Any, **options: Any) -> Any:
         method = get_method(owner, name)
         self.weigh([*arguments, *options.values()] + ([] if name == "get" else [owner]))
+        self.pay(_COST_OF_A_CALL)
+        if name in ("split", "splitlines"):
+            separator = next(iter(arguments), options.get("sep"))
+            separators = [separator] if isinstance(separator, str) else string.whitespace
+            self.pay(sum(map(owner.count, separators)) * _COST_OF_A_NEW_TEXT)
         result = method(*arguments, **options)
         if isinstance(owner, dict) and name != "get":
             return [list(item) if name == "items" else item for item in result]

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
+from planrunner.core import limits
 from planrunner.core.expressions.expression import Expression, Scope
 from planrunner.core.expressions.meter import Meter
-
-Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +22,8 @@ class ListTemplate:
     items: list["Template"]
 
     def evaluate(self, scope: Scope) -> list[Any]:
-        return _bounded([item.evaluate(scope) for item in self.items])
+        meter = _meter()
+        return [meter.weigh(item.evaluate(scope), depth=1) for item in self.items]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,16 +31,16 @@ class MappingTemplate:
     items: dict[Any, "Template"]
 
     def evaluate(self, scope: Scope) -> dict[Any, Any]:
-        return _bounded({key: item.evaluate(scope) for key, item in self.items.items()})
+        meter = _meter()
+        return {key: meter.weigh(item.evaluate(scope), depth=1) for key, item in self.items.items()}
 
 
 Template = Literal | Expression | ListTemplate | MappingTemplate
 
 
-def _bounded(value: Value) -> Value:
+def _meter() -> Meter:
     """A chain such as `b: [$a, $a]`, `c: [$b, $b]` doubles with every link."""
-    Meter().weigh(value)
-    return value
+    return Meter(limits.HELD_ITEMS)
 
 
 def names_in(template: Template) -> Iterator[str]:

@@ -114,8 +114,7 @@ class _Reader:
     def _count(self, values: int, depth: int, position: Position) -> None:
         self._values += values
         if depth > limits.NESTING:
-            message = f"this nests deeper than {limits.NESTING} levels; use a procedure"
-            raise self._stop(position, message)
+            raise self._stop(position, slips.TOO_DEEP)
         if self._values > limits.VALUES_AFTER_ALIASES:
             raise self._stop(
                 position,

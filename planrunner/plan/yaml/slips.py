@@ -4,7 +4,10 @@ import json
 import re
 import unicodedata
 
+from planrunner.core import limits
 from planrunner.core.text import shorten
+
+TOO_DEEP = f"this nests deeper than {limits.NESTING} levels; use a procedure"
 
 _INVISIBLE = re.compile("[\u00a0\u00ad\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e"
@@ -97,6 +100,8 @@ def in_unparsable_line(line: str) -> str | None:
 def from_parser(problem: str, context: str) -> str:
     if problem.startswith("mapping values are not allowed"):
         return "the line above already has a value, so this key cannot be under it; align the two"
+    if "nesting depth" in problem:
+        return TOO_DEEP
     if "scanning an alias" in context or "cannot start any token" in problem:
         return "YAML keeps *, %, @ and ` at the start of a value for itself; put it in quotes"
     return f"this is not valid YAML: {problem}{context}; check the indentation, brackets and quotes"
