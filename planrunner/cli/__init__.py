@@ -82,9 +82,11 @@ def _prepare_streams() -> None:
     os.close(nowhere)
     sys.stdout = sys.stdout or os.fdopen(1, "w")
     sys.stderr = sys.stderr or os.fdopen(2, "w")
+    # Windows would give a pipe or a file its legacy code page, which cannot spell every case id.
+    is_legacy = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
 
 
 def main() -> None:
