@@ -26,16 +26,16 @@ if [ "$here/wine-prng.c" -nt "$python/bcryptprimitives.dll" ]; then
 fi
 
 # A virtual environment, as users have: its python.exe is a launcher that starts the real one.
-if [ ! -f "$venv/Scripts/python.exe" ]; then
+if [ ! -d "$WINEPREFIX" ] || [ ! -f "$venv/Scripts/python.exe" ]; then
   trap 'wineserver --kill || true' EXIT # the server of this prefix, and no other
   wine wineboot --init 9>&-
   wine winecfg -v win10 9>&-
-  # Python needs a pipe: under Wine it cannot start with a plain file for its output.
+  # A pipe, because under Wine Python cannot use every kind of file for its output.
   wine "$python/python.exe" -m venv --without-pip "Z:$venv" 9>&- </dev/null 2>&1 | cat
   wineserver --wait
 fi
 
 # Unlike pip, uv reads markers as Windows would, and so leaves out hip-python.
-uv pip install --quiet --native-tls --python "$(command -v python)" --only-binary :all: \
+uv pip install --quiet --system-certs --python "$(command -v python)" --only-binary :all: \
   --python-platform x86_64-pc-windows-msvc --python-version "$version" \
   --target "$venv/Lib/site-packages" --requirements "$here/../../pyproject.toml"

@@ -113,6 +113,7 @@ def test_a_host_plan_runs_and_resumes_in_a_folder_with_an_awkward_name(tmp_path)
         "plan/move": "Windows cannot move pages between nodes",
         "plan/environment": "跳过 é",
     }
+    assert "跳过 é" in results.done.stdout
     assert_valid_reports(results)
 
     resumed = wine.run("plan.yaml", *PLUGIN, "--resume", cwd=folder)
@@ -145,6 +146,16 @@ def test_crashes_and_a_timeout_are_errors_and_each_costs_its_worker(tmp_path):
     assert results["hang"]["message"] == "timed out after 2s, with thread 0 in sleep (line 6)"
     assert len(set(workers)) == 5
     assert_valid_reports(results)
+
+
+def test_a_report_that_is_held_open_stops_the_run_before_it_starts(tmp_path):
+    write_plan(tmp_path, "tests: [{name: a, steps: [assert: 1 < 2]}]")
+    (tmp_path / "results").mkdir()
+    code = "from planrunner.cli import main; held = open('results/junit.xml', 'w'); main()"
+    done = wine.python("-c", code, "run", "plan.yaml", cwd=tmp_path)
+    assert done.returncode == 4
+    assert "cannot write to results" in done.stderr
+    assert not (tmp_path / "results/results.jsonl").exists()
 
 
 def stop_a_run(how, folder):
