@@ -161,7 +161,7 @@ class Execution:
             return ExitCode.WRONG_MACHINE, stopped
         if not is_whole or any(status.is_bad for status in self._tally):
             return ExitCode.FAILED, stopped
-        ran = self._tally.total() > self._tally[Status.SKIPPED]
+        ran = self._survey.suite and self._tally.total() > self._tally[Status.SKIPPED]
         return ExitCode.OK if ran else ExitCode.NOTHING_RAN, stopped
 
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from planrunner.core.errors import PlanMistake
+from planrunner.core.errors import PlanMistake, RunnerStopped
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.units import Duration
 from planrunner.executor.interrupts import Interrupts
@@ -72,6 +72,9 @@ class Supervisor:
                 elif not self._waiting:
                     break
             self._wind_down()
+        except RunnerStopped:
+            self._wind_down()
+            raise
         finally:
             for lane in list(self._lanes):
                 self._retire(lane)

@@ -74,14 +74,14 @@ def pid(context: Context) -> None:
 
 
 @step("lab.log", check=True)
-def log(context: Context, text: str) -> None:
+def log(context: Context, text: str | int) -> None:
     """Add a line to the file `log`."""
     with Path("log").open("a") as file:
         file.write(f"{text}\n")
 
 
 @step("lab.fail_at_first", check=True)
-def fail_at_first(context: Context, name: str, times: int, how: str = "none") -> None:
+def fail_at_first(context: Context, name: str | int, times: int, how: str = "none") -> None:
     """Go wrong this many times, across workers and runs."""
     with Path(f"tries-{name}").open("a") as file:
         file.write(".")
@@ -105,7 +105,7 @@ def fork(context: Context) -> None:
     if not (child := _libc.fork()):
         _libc.sleep(300)
         _libc._exit(0)
-    log(context, str(child))
+    log(context, child)
 
 
 @step("lab.perturbed")

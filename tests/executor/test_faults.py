@@ -10,11 +10,13 @@ from tests.executor.helpers import (
     PASSING,
     assert_reports,
     linux_only,
+    logged,
     notes,
     run_lab,
     standin,
     statuses,
     wait_until,
+    wait_until_gone,
 )
 from tests.support import cli
 
@@ -67,6 +69,13 @@ def test_a_fault_in_clean_up_belongs_to_the_case(tmp_path):
     assert results.counts == {"passed": 6, "error": 3}
     for how in ways:
         assert results[f"t[how={how},n=2]"]["message"] == f"{ENDINGS[how]} while cleaning up"
+
+
+def test_a_crash_is_seen_though_a_fork_holds_the_workers_connection_open(tmp_path):
+    results = run_lab("tests: [{name: t, steps: [lab.fork: , lab.fault: abort]}]", cwd=tmp_path)
+
+    assert "SIGABRT" in results["t"]["message"]
+    wait_until_gone(logged(tmp_path))
 
 
 def test_a_timeout_names_every_threads_step_and_blames_one_that_is_not_waiting(tmp_path):
