@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -18,6 +18,7 @@ from typing import Protocol
 
 from planrunner.core.errors import CommandError
 from planrunner.core.text import describe_exit
+from planrunner.fleet.logs import last_lines
 from planrunner.fleet.request import Request
 from planrunner.fleet.slurm import SlurmNode, SlurmRefused, call
 
@@ -136,11 +137,14 @@ class Steps:
     most_at_once: int | None = 200
     """Each srun takes about five ports, and sites often open only a thousand for it."""
 
-    def __init__(self, run_id: str, request: Request, allocated: Collection[str]) -> None:
+    def __init__(self, run_id: str, request: Request, allocated: Mapping[str, int]) -> None:
+        """`allocated` has each node's GPUs. Unless told, a step asks for all the allocation's."""
         self._run_id = run_id
         self._request = request
         self._allocated = allocated
         self._sruns: dict[str, subprocess.Popen[bytes]] = {}
+        self._logs: dict[str, Path] = {}
+        self._ended: dict[str, JobState] = {}
 
     def check_options(self) -> None:
         _check_syntax("srun", self._request.options)
@@ -152,11 +156,13 @@ class Steps:
 
     def start(self, name: str, node: SlurmNode, command: Sequence[str], log: Path) -> None:
         placement = (*_ONE_TASK, f"--nodelist={name}", f"--job-name={job_name(self._run_id)}")
+        options = self._request.for_step(self._allocated[name])
+        self._logs[name] = log
         environment = {k: v for k, v in os.environ.items() if not _SHAPE_OF_THE_ALLOCATION.match(k)}
         try:
             with log.open("wb") as output:
                 self._sruns[name] = subprocess.Popen(
-                    ["srun", "--mpi=none", *self._request.for_step(), *placement, *command],
+                    ["srun", "--mpi=none", *options, *placement, *command],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
@@ -167,7 +173,11 @@ class Steps:
             raise SlurmRefused(f"cannot start srun: {error.strerror}; lower --at-once") from None
 
     def states(self) -> dict[str, JobState]:
-        return {name: _step_state(srun.poll()) for name, srun in self._sruns.items()}
+        for name, srun in self._sruns.items():
+            if name not in self._ended and (code := srun.poll()) is not None:
+                self._ended[name] = _step_ending(code, self._logs[name])
+        going = JobState(Phase.RUNNING, "its srun was still going")
+        return dict.fromkeys(self._sruns, going) | self._ended
 
     def cancel(self, names: Collection[str]) -> None:
         for name in names:
@@ -209,7 +219,7 @@ def _job_state(job: str, state: str, wait_status: str, reason: str) -> JobState:
     return JobState(phase, f"job {job} was {state}{because}")
 
 
-def _step_state(code: int | None) -> JobState:
-    if code is None:
-        return JobState(Phase.RUNNING, "its srun was still going")
-    return JobState(Phase.ENDED, f"its srun {describe_exit(code)}", code)
+def _step_ending(code: int, log: Path) -> JobState:
+    """srun gives 1 for its own troubles too. Only its words tell whose status it is."""
+    is_commands = code == 0 or any("Exited with exit code" in line for line in last_lines(log))
+    return JobState(Phase.ENDED, f"its srun {describe_exit(code)}", code if is_commands else None)

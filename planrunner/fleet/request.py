@@ -42,13 +42,21 @@ class Request:
         whole = ["--exclusive"]
         if not self._sets(_MEMORY):
             whole.append("--mem=0")
-        if gpus and not self._sets(_GPUS):
-            whole.append(f"--gres=gpu:{gpus}")
-        return [*whole, *self.options]
+        return [*whole, *self._with_gpus(gpus)]
 
-    def for_step(self) -> list[str]:
+    def for_step(self, gpus: int) -> list[str]:
         """All that the allocation has on the node, even if a shell of the user's holds some."""
-        return ["--whole", "--overlap", "--cpu-bind=none", "--mem-bind=none", *self.options]
+        return [
+            "--whole",
+            "--overlap",
+            "--cpu-bind=none",
+            "--mem-bind=none",
+            *self._with_gpus(gpus),
+        ]
+
+    def _with_gpus(self, gpus: int) -> list[str]:
+        asks = gpus and not self._sets(_GPUS)
+        return [f"--gres=gpu:{gpus}", *self.options] if asks else list(self.options)
 
     def _sets(self, resource: re.Pattern[str]) -> bool:
         return any(resource.fullmatch(word) for word in self.options)

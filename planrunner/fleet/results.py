@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Run, RunEnd, Status
-from planrunner.core.text import count, shorten
+from planrunner.core.text import count
+from planrunner.fleet.logs import last_words
 from planrunner.fleet.roster import Member, Roster
 
 Result = Run | MissingRun
 
-_TAIL_BYTES = 4096
-_TAIL_LINES = 3
 _UNWATCHED = "the fleet command was killed before it heard from this node, or is still going"
 _GPU_REMEDY = (
     "Check its driver, and that the job is given every GPU. To say what is right, use "
@@ -54,21 +51,8 @@ def _as_left(roster: Roster, member: Member) -> Result:
 
 
 def _story(roster: Roster, member: Member) -> str:
-    tail = _tail(roster.log(member.name))
+    tail = last_words(roster.log(member.name))
     return (member.fate or _UNWATCHED) + (f'; its log ends "{tail}"' if tail else "")
-
-
-def _tail(log: Path) -> str:
-    try:
-        with log.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            lines = file.read().decode(errors="replace").splitlines()
-    except OSError:
-        return ""
-    # A runner that had time to sum up has buried Slurm's own words.
-    slurms = [line for line in lines if line.startswith(("slurmstepd", "srun:"))]
-    telling = slurms or [line for line in lines if line.strip()]
-    return " | ".join(shorten(line.strip(), 160) for line in telling[-_TAIL_LINES:])
 
 
 def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = False) -> Run:

@@ -83,7 +83,7 @@ class FleetRun:
     def _choose_launcher(self) -> Launcher:
         run_id, request = self._roster.run_id, self._options.request
         if self._allocation:
-            return Steps(run_id, request, set(slurm.expand(self._allocation)))
+            return Steps(run_id, request, slurm.allocated_gpus(self._allocation))
         return BatchJobs(run_id, request)
 
     def run(self, interrupts: Interrupts, stream: TextIO) -> ExitCode:

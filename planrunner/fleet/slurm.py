@@ -82,6 +82,15 @@ def allocated_nodelist() -> str | None:
     return os.environ.get("SLURM_JOB_NODELIST") if os.environ.get("SLURM_JOB_ID") else None
 
 
+def allocated_gpus(nodelist: str) -> dict[str, int]:
+    """Each node of the present allocation, with the number of GPUs that it was given there."""
+    gpus = dict.fromkeys(expand(nodelist), 0)
+    details = call("scontrol", "--details", "show", "job", os.environ["SLURM_JOB_ID"])
+    for nodes, gres in re.findall(r"^ +Nodes=(\S+) .*GRES=(\S+)", details, re.MULTILINE):
+        gpus |= dict.fromkeys(expand(nodes), _count_gpus(gres))
+    return gpus
+
+
 def expand(nodelist: str) -> list[str]:
     """The names in a list such as `gpu[001-200],spare1`, each once. Each can name a folder."""
     # scontrol makes something of anything: `n[1-` gives the node `n]`.
@@ -105,12 +114,16 @@ def parse_node(line: str) -> tuple[str, SlurmNode]:
         match = re.search(rf"(?:^| ){name}=({value})", line)
         return match[1].strip() if match else ""
 
-    # As in `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400`.
-    resources = re.sub(r"\(.*?\)", "", field("Gres")).split(",")
-    counts = (re.fullmatch("gpu(?::.*)?:([0-9]+)", resource) for resource in resources)
     return field("NodeName"), SlurmNode(
         state=field("State").replace("*", "+NOT_RESPONDING"),
         reason=field("Reason", r".*?(?= \[\S+@\S+\]|$)"),
         cpus=int(field("CPUEfctv", "[0-9]+") or field("CPUTot", "[0-9]+") or 0),
-        gpus=sum(int(match[1]) for match in counts if match),
+        gpus=_count_gpus(field("Gres")),
     )
+
+
+def _count_gpus(gres: str) -> int:
+    """As in `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400`."""
+    resources = re.sub(r"\(.*?\)", "", gres).split(",")
+    counts = (re.fullmatch("gpu(?::.*)?:([0-9]+)", resource) for resource in resources)
+    return sum(int(match[1]) for match in counts if match)

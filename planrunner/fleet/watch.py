@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import time
 from collections import deque
@@ -15,6 +14,7 @@ from planrunner.core.errors import ExitCode
 from planrunner.core.units import Duration
 from planrunner.executor.interrupts import Interrupts
 from planrunner.fleet.launchers import JobState, Launcher, Phase
+from planrunner.fleet.logs import log_size
 from planrunner.fleet.progress import FleetProgress
 from planrunner.fleet.results import node_result
 from planrunner.fleet.roster import Roster
@@ -159,7 +159,8 @@ class Watch:
         for name, job in self._jobs.items():
             if job.state.phase is Phase.ENDED:
                 continue
-            size = self._log_size(name) if states[name].phase is Phase.RUNNING else job.log_size
+            is_running = states[name].phase is Phase.RUNNING
+            size = log_size(self.roster.log(name)) if is_running else job.log_size
             if (states[name].phase, size) != (job.state.phase, job.log_size):
                 job.since = self._last_at_work = self.clock.monotonic()
             job.state, job.log_size = states[name], size
@@ -169,14 +170,6 @@ class Watch:
         if (run := self.roster.own_run(name)) is None:
             return self._jobs[name].state
         return JobState(Phase.ENDED if run.end else Phase.RUNNING, "Slurm did not answer")
-
-    def _log_size(self, name: str) -> int:
-        """Opening the file makes NFS ask the server, where `stat` would be told an old size."""
-        try:
-            with self.roster.log(name).open("rb") as log:
-                return os.fstat(log.fileno()).st_size
-        except OSError:
-            return 0
 
     def _collect(self, name: str) -> None:
         job, run = self._jobs[name], self.roster.own_run(name)

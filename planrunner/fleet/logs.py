@@ -1,0 +1,38 @@
+"""Reads a node's log, which another machine is writing."""
+
+import os
+from pathlib import Path
+
+from planrunner.core.text import shorten
+
+_TAIL_BYTES = 8192
+_LINES_QUOTED = 2
+_SLURM = ("slurmstepd", "srun:")
+
+
+def log_size(log: Path) -> int:
+    """Opening the file makes NFS ask the server, where `stat` would be told an old size."""
+    try:
+        with log.open("rb") as file:
+            return os.fstat(file.fileno()).st_size
+    except OSError:
+        return 0
+
+
+def last_lines(log: Path) -> list[str]:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            text = file.read().decode(errors="replace")
+    except OSError:
+        return []
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def last_words(log: Path) -> str:
+    """The runner's and Slurm's, on one line. Either could bury the other's."""
+    lines = last_lines(log)
+    runners = [line for line in lines if not line.startswith((*_SLURM, "Reports: "))]
+    slurms = [line for line in lines if line.startswith(_SLURM) and "error" in line]
+    quoted = (*runners[-_LINES_QUOTED:], *slurms[-_LINES_QUOTED:])
+    return " | ".join(shorten(line, 200) for line in quoted)
