@@ -45,7 +45,8 @@ def assert_runs_the_main_job(program, folder):
     folder.mkdir()
     call(program, "run", "plans/numa.yaml", cwd=folder)
     assert assert_valid_junit(folder / "results" / "junit.xml")["tests"] >= 16
-    assert "<svg" in (folder / "results" / "report.html").read_text()
+    assert "numa/bind-and-locate" in (folder / "results" / "results.jsonl").read_text()
+    assert "</script>" in (folder / "results" / "report.html").read_text()
 
 
 def test_from_a_git_url(tmp_path, source):

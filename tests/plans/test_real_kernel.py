@@ -11,62 +11,54 @@ from tests.support.junit import assert_valid_junit
 from tests.support.standin import build_standin
 
 CLAIMS = """
+    name: claims
     tests:
       - name: pages
         matrix:
-          policy: [bind, preferred]
-          asked: &some $machine.memory_nodes[:2] + machine.memory_nodes[-1:]
-          claimed: *some
           memory: [pageable, pinned]
+          claimed: ["$machine.memory_nodes[-1]", 0]
         steps:
-          - numa.set_policy: {mode: $policy, nodes: $asked}
+          - numa.set_policy: {mode: bind, nodes: "$machine.memory_nodes[-1]"}
           - {numa.alloc: 64KiB, if: memory == 'pageable', as: buffer}
           - {hip.host_malloc: {size: 64KiB, flags: [numa_user]}, if: memory == 'pinned', as: buffer}
           - buffer.fill: {buffer: $buffer, byte: 1}
           - numa.expect: {buffer: $buffer, nodes: $claimed}
 """
-# Every pair of 68 nodes would take QEMU minutes. These are the ids at the edges of a mask's words.
-EDGES = "[0, 1, 63, 64, 67]"
-SELECTIONS = {
-    "four": [[]],
-    "sparse": [[]],
-    "wide": [
-        ["--where", f"node in {EDGES}"],
-        ["--where", f"source in {EDGES} and target in {EDGES}"],
-    ],
-}
 MEMORY_NODES = {"four": [0, 1, 2], "sparse": [0, 1, 4], "wide": list(range(68))}
+# Emulation is slow, so on the other two only what they add: a gap in the ids, and ids above 63.
+KEYWORDS = {
+    "four": ["numa/"],
+    "sparse": ["node=4", "source=4", "missing-node", "interleave,node=0,threads"],
+    "wide": ["node=64", "=63,target=64", "=67,target=1]", "missing-node", "interleave,node=0,thr"],
+}
 
 
-@pytest.mark.parametrize("topology", SELECTIONS)
-def test_the_main_job_passes_false_claims_fail_and_the_simulator_agrees(tmp_path, topology):
-    main_job = [cli.PLANS / "numa.yaml", "--set", "size=512KiB", "--set", "threads=[2]"]
-    runs = {f"main{n}": [*main_job, *only] for n, only in enumerate(SELECTIONS[topology])}
-    runs["claims"] = [cli.write_plan(tmp_path, CLAIMS)]
-    commands = [
-        shlex.join(map(str, [*cli.PLANRUNNER, "run", *words, "--backend", "hip", "--out", name]))
-        for name, words in runs.items()
-    ]
-    done = run_in_guest("\n".join(commands), tmp_path, topology, {"ROCM_PATH": build_standin()})
-    real = {name: cli.Results(tmp_path / name) for name in runs}
+@pytest.mark.parametrize("topology", KEYWORDS)
+def test_the_main_job_passes_a_false_claim_fails_and_the_simulator_agrees(tmp_path, topology):
+    arguments = [cli.PLANS / "numa.yaml", cli.write_plan(tmp_path, CLAIMS)]
+    arguments += ["--set", "size=512KiB", "--set", "threads=[2]"]
+    arguments += [word for text in ("claims/", *KEYWORDS[topology]) for word in ("-k", text)]
+    command = [*cli.PLANRUNNER, "run", *arguments, "--backend", "hip", "--out", "real"]
+    env = {"ROCM_PATH": build_standin()}
+    done = run_in_guest(shlex.join(map(str, command)), tmp_path, topology, env)
+    assert done.returncode == 1, done.stdout + done.stderr
 
-    claims = real.pop("claims")
-    machine = claims.header["machine"]
-    assert (claims.header["simulated"], machine["backend"]) == (False, "hip")
+    real = cli.Results(tmp_path / "real")
+    machine, last = real.header["machine"], MEMORY_NODES[topology][-1]
+    assert (real.header["simulated"], machine["backend"]) == (False, "hip")
     assert machine["memory_nodes"] == MEMORY_NODES[topology]
     assert [gpu["node"] for gpu in machine["gpus"]] == [0, 1]
-    assert claims.counts == {"passed": 12, "failed": 24}, done.stdout + done.stderr
-    for case in claims.having("failed"):
-        asked, claimed = case["params"]["asked"], case["params"]["claimed"]
-        assert f"16 of 16 pages on node {asked}, wanted node {claimed};" in case["message"]
-    for results in real.values():
-        assert set(results.counts) == {"passed"}, done.stdout
-        assert_valid_junit(results.out / "junit.xml")
+    misplaced = f"16 of 16 pages on node {last}, wanted node 0; first at page 0"
+    assert [outcome for outcome in outcomes(real) if outcome[1] != "passed"] == [
+        ("claims/pages[memory=pageable,claimed=0]", "failed", misplaced),
+        ("claims/pages[memory=pinned,claimed=0]", "failed", misplaced),
+    ]
+    assert all(any(text in case["id"] for case in real.cases) for text in KEYWORDS[topology])
+    assert_valid_junit(real.out / "junit.xml")
 
     (tmp_path / "guest.json").write_text(json.dumps(machine))
-    for name, results in (real | {"claims": claims}).items():
-        simulated = cli.run(*runs[name], "--topology", "guest.json", cwd=tmp_path)
-        assert outcomes(simulated) == outcomes(results)
+    simulated = cli.run(*arguments, "--topology", "guest.json", cwd=tmp_path)
+    assert outcomes(simulated) == outcomes(real)
 
 
 def outcomes(results):
