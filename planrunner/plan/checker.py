@@ -36,10 +36,16 @@ class Checker:
         self.warnings: set[Problem] = set()
         self.gpu_fact_reads = 0
         """Rises whenever an expression asks `machine` about GPUs."""
+        self._faulted_scalars: set[Position] = set()
         self._spoilt_lines = {(slip.position.file, slip.position.line) for slip in yaml_slips}
 
     def error(self, where: Node | Position, message: str) -> None:
         position = _position(where)
+        if isinstance(where, Node) and where.is_scalar:
+            # An anchor or a param is checked for each of its uses. One complaint is enough.
+            if position in self._faulted_scalars:
+                return
+            self._faulted_scalars.add(position)
         if (position.file, position.line) not in self._spoilt_lines:
             self.errors.add(Problem(position, message))
         if len(self.errors) >= limits.PROBLEMS:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from collections.abc import Collection
 
 from pydantic_core import ErrorDetails
@@ -42,6 +43,10 @@ def _reads_as_expression(text: str, names: Collection[str]) -> bool:
         return all(name in names for name in Expression.parse(text).names)
     except PlanMistake:
         return False
+
+
+def intended_name(text: str) -> str:
+    return re.sub(r"\W", "", unicodedata.normalize("NFKC", text))
 
 
 def words_of(text: str) -> list[str]:

@@ -11,6 +11,7 @@ from planrunner.plan.bindings import Bindings
 from planrunner.plan.checker import Checker
 from planrunner.plan.models import PlanKeys
 from planrunner.plan.names import Names, Symbol
+from planrunner.plan.overrides import check_override
 from planrunner.plan.plan import Plan, Test
 from planrunner.plan.procedures import Procedures
 from planrunner.plan.tests import build_test, refuse_thread
@@ -93,6 +94,8 @@ def _build(checker: Checker, root: Node, path: Path, overrides: Mapping[str, Nod
     names: Names = {"machine": Symbol(MachineView)}
     declared = keys.get("params", blank)
     given = {key: overrides.get(key, default) for key, default in declared.entries.items()}
+    for key in given.keys() & overrides.keys():
+        check_override(checker, key, declared.entries[key], overrides[key])
     params = Bindings(checker, replace(declared, value=given), names)
     refuse_thread(checker, declared)
     conditions = keys["expect_machine"].one_or_many if "expect_machine" in keys else []

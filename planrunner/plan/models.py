@@ -66,6 +66,7 @@ def _choice(noun: str, *names: str) -> Kind:
 _SCALAR = ["string", "number", "boolean"]
 Title = Annotated[str, Kind("", {"type": _SCALAR}, _title, Form.TEXT)]
 Condition = Annotated[Any, Kind("", {"type": ["string", "boolean"]}, form=Form.CONDITIONS)]
+System = Annotated[str, _choice("system", "linux", "windows", "darwin")]
 StepList = Annotated[list[Any], Field(min_length=1)]
 Environment = Annotated[
     dict[str, str | None],
@@ -96,9 +97,7 @@ class Requires(Computed):
     vendor: Annotated[str, _choice("vendor", "amd", "nvidia")] | None = Field(
         None, description="The GPUs' vendor. The simulator's is amd."
     )
-    os: Annotated[str, _choice("system", "linux", "windows", "darwin")] | None = Field(
-        None, description="The operating system."
-    )
+    os: System | None = Field(None, description="The operating system.")
 
 
 class Skip(Computed):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from planrunner.core.errors import CommandError, InvalidInput, Position
 from planrunner.core.values import describe
-from planrunner.plan.yaml import Document, Node, read_file, read_text
+from planrunner.plan.checker import Checker
+from planrunner.plan.yaml import Document, Node, read_file, read_text, scalars
 
 
 def read_overrides(files: Sequence[Path], settings: Sequence[str]) -> Node:
@@ -19,6 +20,21 @@ def read_overrides(files: Sequence[Path], settings: Sequence[str]) -> Node:
     if slips:
         raise InvalidInput(slips)
     return merged
+
+
+def check_override(checker: Checker, name: str, default: Node, given: Node) -> None:
+    """Text where a number or a boolean belongs would only ever compare as unequal."""
+    if given.is_blank:
+        checker.error(given, f"{name} has no value; give it one, or write null")
+    usual = next(iter(default.one_or_many), default).value
+    for node in given.one_or_many:
+        if not isinstance(node.value, str) or isinstance(usual, str):
+            continue
+        if isinstance(usual, bool) and not node.value.startswith("$"):
+            checker.error(node, f"{name}: expected true or false, not {describe(node.value)}")
+        elif isinstance(scalars.resolve(node.value), int | float):
+            report = checker.warn if usual is None else checker.error
+            report(node, f"{name}: in quotes, {node.value} is text; for a number, remove them")
 
 
 def _read_params(path: Path) -> Document:

@@ -140,7 +140,7 @@ class RoutineBuilder:
         if name is None:
             return None
         if not self._checker.name(name.data(), name):
-            names[name.typed.removeprefix("$")] = Symbol()  # So that its uses are not errors too.
+            names[hints.intended_name(name.typed)] = Symbol()  # Or each use would be an error too.
             return None
         if step and step.result is type(None):
             self._checker.error(name, f"{step.name} gives no result for `as` to keep")
@@ -182,7 +182,7 @@ class RoutineBuilder:
             case Form.STEPS:
                 return Literal(self._block(node, inner))
             case Form.NAME:
-                inner.names[node.typed.removeprefix("$")] = Symbol()
+                inner.names[hints.intended_name(node.typed)] = Symbol()
                 return Literal(node.data())
             case Form.DEFERRED:
                 return Literal(result_template(self._checker, node, inner.names))
@@ -214,10 +214,8 @@ class RoutineBuilder:
                 self._checker.error(given.key_positions[key], f"{name.typed} has an {complaint}")
                 continue
             fed = set() if site.guarded else callee.params[key].onward_feeds
-            errors_before = len(self._checker.errors)
             feeds.follow(self._checker, node, self._checker.template(node, names), fed, names)
-            if len(self._checker.errors) == errors_before:
-                check_dollar(self._checker, key, node, names)
+            check_dollar(self._checker, key, node, names)
         missing = callee.params.keys() - passed.keys() - callee.procedure.defaults.keys()
         if missing and passed.keys() <= callee.params.keys():
             self._checker.error(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
 
 from planrunner.plan import models
 from planrunner.steps.arguments import Statuses
@@ -16,6 +17,11 @@ _EXPRESSION = {"$ref": "#/definitions/expression"}
 _BLANK = {"type": "null"}
 _STEPS = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/step"}}
 _TAKE_EXPRESSIONS = (Form.VALUE, Form.TEXT, Form.HANDLE)
+
+
+class _Generator(GenerateJsonSchema):
+    # A default such as the null stream has no JSON form, and is simply not shown.
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 
 
 def plan_schema() -> Schema:
@@ -45,7 +51,10 @@ def plan_schema() -> Schema:
 
 def _model_schema(model: type[BaseModel], definitions: Schema) -> Schema:
     """`definitions` gains the models that it refers to."""
-    schema: Schema = _tidy(model.model_json_schema(ref_template="#/definitions/{model}"))
+    generated = model.model_json_schema(
+        ref_template="#/definitions/{model}", schema_generator=_Generator
+    )
+    schema: Schema = _tidy(generated)
     definitions.update(schema.pop("$defs", {}))
     return schema
 
@@ -86,10 +95,10 @@ def _arguments_schema(step: Step, definitions: Schema) -> Schema:
             return {"description": step.description, "type": "object"}
         if parameter.form is Form.STEPS:
             properties[name] = dict(_STEPS)
-        elif parameter.form in _TAKE_EXPRESSIONS:
-            properties[name] = _or_expression(properties[name])
         if parameter.description:
             properties[name]["description"] = parameter.description
+        if parameter.form in _TAKE_EXPRESSIONS:
+            properties[name] = _or_expression(properties[name])
     if step.one_of:
         mapping["oneOf"] = [{"required": [name]} for name in step.one_of]
     short_forms = list(properties.values())[:1]
@@ -102,14 +111,16 @@ def _arguments_schema(step: Step, definitions: Schema) -> Schema:
 def _or_expression(schema: Schema) -> Schema:
     """The same, with an expression allowed in its place and in that of each of its parts."""
     notes, inner = _split_notes(schema)
+    help_text = {"description": notes["description"]} if "description" in notes else {}
     for key in ("items", "additionalProperties"):
         if isinstance(inner.get(key), dict) and inner[key]:
             inner[key] = _or_expression(inner[key])
     if "properties" in inner:
-        inner["properties"] = {k: _or_expression(v) for k, v in inner["properties"].items()}
+        parts = inner["properties"].items()
+        inner["properties"] = {key: _or_expression(help_text | part) for key, part in parts}
     if list(inner) != ["anyOf"]:
         return {"anyOf": [inner, _EXPRESSION]} | notes
-    choices = [_or_expression(choice)["anyOf"][:-1] for choice in inner["anyOf"]]
+    choices = [_or_expression(help_text | choice)["anyOf"][:-1] for choice in inner["anyOf"]]
     return {"anyOf": [*(each for choice in choices for each in choice), _EXPRESSION]} | notes
 
 
@@ -125,7 +136,7 @@ def _allow_blanks(mapping: Schema, but: Sequence[str] = ()) -> None:
 
 def _split_notes(schema: Schema) -> tuple[Schema, Schema]:
     """What editors show, and what they check."""
-    notes = {key: schema[key] for key in ("description", "default") if key in schema}
+    notes = {key: value for key, value in schema.items() if key in ("description", "default")}
     return notes, {key: value for key, value in schema.items() if key not in notes}
 
 

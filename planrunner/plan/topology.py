@@ -13,7 +13,7 @@ from planrunner.core.units import GiB
 from planrunner.core.values import as_text
 from planrunner.host.topologies import named_topology
 from planrunner.plan.checker import Checker
-from planrunner.plan.models import Keys
+from planrunner.plan.models import Keys, System
 from planrunner.plan.yaml import Node, read_file
 from planrunner.steps.arguments import Boolean, Count, Ids, NodeId, Size, Text, parse_size
 from planrunner.steps.kinds import Kind
@@ -62,7 +62,7 @@ class TopologyKeys(Keys):
     about: Any = None
     sources: Any = None
     hostname: Text = ""
-    os: Text = "linux"
+    os: System = "linux"
     arch: Text = "x86_64"
     kernel: Text = ""
     page_size: Annotated[int, Kind("", {}, _page_size)] = 4096

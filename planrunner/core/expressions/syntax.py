@@ -47,6 +47,7 @@ _REMEDIES = {
     "!(?!=)": "write `not`",
     "(?<![=!<>])=(?!=)": "to compare, write `==`",
     "[\u2018\u2019\u201c\u201d]": "it has curly quotes; write straight ones",
+    "[\u2013\u2014\u2212]": "it has a long dash; type a plain -",
     "\u00a0": "it has a no-break space; type a plain one",
 }
 

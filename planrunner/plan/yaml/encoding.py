@@ -1,6 +1,7 @@
 """From a file's bytes to text, however an editor saved it."""
 
 import codecs
+import json
 import re
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _MARKS = (
 _FORBIDDEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]"
 )
+_SURROGATE_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 
 
 def load(path: Path) -> str:
@@ -50,6 +52,9 @@ def _encoding_of(data: bytes) -> str:
 
 def normalise(text: str, file: str) -> str:
     text = re.sub("\r{0,2}\n|\r", "\n", text.removeprefix("\ufeff"))
+    if text.startswith("{"):
+        # JSON escapes an emoji as two halves, which the parser refuses.
+        text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     if match := _FORBIDDEN.search(text):
         raise InvalidInput.at(
             _end_of(text[: match.start()], file),

@@ -206,6 +206,12 @@ class _Reader:
             mapping.key_positions = source.key_positions | mapping.key_positions
         mapping.value = inherited | mapping.value
 
+    def _line_before(self, position: Position) -> Position:
+        """The nearest that is neither empty nor a comment."""
+        numbers = range(position.line - 1, 0, -1)
+        written = (n for n in numbers if self._lines[n - 1].lstrip(" ")[:1] not in ("", "#"))
+        return Position(self._file, next(written, position.line))
+
     def _diagnose(self, error: yaml.MarkedYAMLError) -> tuple[Position, str]:
         marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
         positions = [self._position(mark) for mark in marks] or [Position(self._file)]
@@ -217,7 +223,7 @@ class _Reader:
                 rest = self._rest_of_line(start)
                 return start, slips.foreign_template(rest) or slips.cut_at_comma(rest, in_mapping)
         # The parser often gives up one line after the cause.
-        for position in (*positions, Position(self._file, max(here.line - 1, 1))):
+        for position in (*positions, self._line_before(here)):
             if slip := slips.in_unparsable_line(self._lines[position.line - 1][:1000]):
                 return position, slip
         if slip := slips.needs_quotes(self._lines[here.line - 1][:1000]):

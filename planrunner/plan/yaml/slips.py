@@ -22,12 +22,13 @@ _ODD_CHARACTER = re.compile(
 _LINE_SLIPS = {
     r"[ -]*\t": "this line is indented with a tab; YAML takes only spaces",
     r"<{7} |={7}$|>{7} ": "this is a merge conflict's marker; resolve the conflict",
+    r" *(//|/\*)": "a comment starts with #",
     r"```": "this is Markdown's fence around the YAML; remove the line",
     r" *-[A-Za-z][\w.]*:": "a list's dash needs a space after it",
     r"[ -]*[A-Za-z][\w.]*:[^\s/:]": "a key's colon needs a space after it",
     "[ -]*[\\w.]+\uff1a": "this key ends in a full-width colon; type a plain one, and a space",
 }
-_KEY = re.compile(r"[ -]*(?:[\w.]+: +)?")
+_KEY = re.compile(r'[ -]*(?:"?[\w.]+"?: +)?')
 _NEXT_KEY = re.compile(r", *[\w.]+:( |$)")
 
 
@@ -113,7 +114,7 @@ def needs_quotes(line: str) -> str | None:
     value = line[key.end() :].strip() if key else ""
     if value[:1] in (">", "|") and len(value) > 1:
         return empty_block(value)
-    if re.search(r"""^[*&!%@`]|^(["']).*\1 *[^\s#]|^\[.*\] *[^\s#]|^[^\[{"'].*: """, value):
+    if re.search(r"""^[*&!%@`]|^(["']).*\1 *[^\s#,]|^\[.*\] *[^\s#,]|^[^\[{"'].*: """, value):
         return (
             f"YAML takes part of this value for its own syntax; put it in quotes: {_quote(value)}"
         )
