@@ -11,6 +11,7 @@ from planrunner.core.text import shorten
 from planrunner.steps.program import Block
 from planrunner.steps.state import CaseState, Ending
 from planrunner.steps.threads import ThreadGroup
+from planrunner.steps.warm_cpu import on_this_cpu
 
 _SECONDS_TO_CANCEL = 2.0
 """A thread that takes longer is stuck in the driver, and must not hide the first failure."""
@@ -57,7 +58,8 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
     scopes = [Scope(routine.scope, thread=number) for number in range(routine.threads)]
     try:
         group = ThreadGroup(case, scopes, None, routine.device)
-        return group.run(lambda ctx: ctx.run(routine.steps, ctx.scope), _SECONDS_TO_CANCEL)
+        with on_this_cpu() as release:
+            return group.run(lambda c: c.run(routine.steps, c.scope), _SECONDS_TO_CANCEL, release)
     except PlanMistake as mistake:
         case.end(Ending(mistake))
         return False

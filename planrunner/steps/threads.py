@@ -42,15 +42,18 @@ class ThreadGroup:
         self._case.threads[context] = None
         return context
 
-    def run(self, body: Body, grace: float | None = None) -> bool:
-        """Wait for every thread; once the case is decided, only for `grace` seconds more.
+    def run(
+        self, body: Body, grace: float | None = None, first: Callable[[], None] | None = None
+    ) -> bool:
+        """Wait for every thread, and say whether they all ended.
 
-        Say whether they all ended.
+        grace: Once the case is decided, wait only this many seconds more.
+        first: What each thread does before all else.
         """
         self._case.on_end(self._wake)
         for number in range(len(self._contexts)):
             try:
-                start_new_thread(self._live, (number, body))
+                start_new_thread(self._live, (number, body, first))
             except RuntimeError:
                 raise PlanMistake(
                     f"the system refused to start thread {number:,}; "
@@ -69,9 +72,11 @@ class ThreadGroup:
         self._barrier.cancel()
         self._news.put(None)
 
-    def _live(self, number: int, body: Body) -> None:
+    def _live(self, number: int, body: Body, first: Callable[[], None] | None) -> None:
         context = self._contexts[number]
         try:
+            if first:
+                first()
             self._inherit()
             if self._device is not None:
                 context.use_device(self._device)

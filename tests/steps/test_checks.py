@@ -22,7 +22,7 @@ def test_every_false_condition_is_reported_with_its_operands(run):
 
 
 def test_a_condition_must_be_a_boolean(run):
-    run("- assert: len(machine.gpus)").erred("gives 8, not true or false")
+    run("- let: {n: $len(machine.gpus)}\n- assert: n").erred("gives 8, not true or false")
 
 
 def test_a_false_condition_does_not_print_the_environment(run, monkeypatch):

@@ -1,5 +1,6 @@
 """Threads start together, inherit from their parent, and fail as one."""
 
+import os
 from threading import Event
 
 from planrunner.core.errors import CallFailed
@@ -120,3 +121,10 @@ def test_a_skip_does_not_hide_a_failure_that_a_sibling_was_already_meeting(run, 
 
 def test_too_many_threads_at_once_is_an_error(run):
     run("- parallel: {in: 1024, steps: [assert: true]}").erred("at most 1,024 threads")
+
+
+def test_threads_start_with_every_real_cpu_and_the_worker_keeps_them_too(run, bench, monkeypatch):
+    allowed, seen = os.sched_getaffinity(0), []
+    monkeypatch.setattr(bench.host, "usage", lambda: seen.append(os.sched_getaffinity(0)))
+    run("- process.usage\n- assert: true", threads=3).passed()
+    assert [*seen, os.sched_getaffinity(0)] == [allowed] * 4
