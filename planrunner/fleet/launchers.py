@@ -220,6 +220,9 @@ def _job_state(job: str, state: str, wait_status: str, reason: str) -> JobState:
 
 
 def _step_ending(code: int, log: Path) -> JobState:
-    """srun gives 1 for its own troubles too. Only its words tell whose status it is."""
-    is_commands = code == 0 or any("Exited with exit code" in line for line in last_lines(log))
+    """srun gives 1 for its own troubles too, and 0 for a node that died. Only its words tell."""
+    said = "\n".join(line for line in last_lines(log) if line.startswith("srun: error"))
+    if "Node failure" in said:
+        return JobState(Phase.ENDED, "its step ended in a node failure")
+    is_commands = code == 0 or "Exited with exit code" in said
     return JobState(Phase.ENDED, f"its srun {describe_exit(code)}", code if is_commands else None)

@@ -29,10 +29,13 @@ def last_lines(log: Path) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def last_words(log: Path) -> str:
-    """The runner's and Slurm's, on one line. Either could bury the other's."""
+def last_words(log: Path, farewell: str = "") -> str:
+    """The runner's and Slurm's, on one line. Either could bury the other's.
+
+    A runner that had time for a `farewell` in its journal has filled its log with a summary.
+    """
     lines = last_lines(log)
-    runners = [line for line in lines if not line.startswith((*_SLURM, "Reports: "))]
+    runners = [farewell] if farewell else [line for line in lines if not line.startswith(_SLURM)]
     slurms = [line for line in lines if line.startswith(_SLURM) and "error" in line]
     quoted = (*runners[-_LINES_QUOTED:], *slurms[-_LINES_QUOTED:])
     return " | ".join(shorten(line, 200) for line in quoted)

@@ -45,13 +45,21 @@ def _as_left(roster: Roster, member: Member) -> Result:
         return MissingRun(member.name, _story(roster, member))
     if run.header.host != member.name:
         return MissingRun(member.name, f"its job ran on {run.header.host} instead")
+    run = replace(run, header=replace(run.header, rerun=_on_its_node(roster, member, run)))
     if run.end and run.end.exit_code not in (ExitCode.INTERRUPTED, ExitCode.TERMINATED):
         return run
-    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=_story(roster, member)))
+    story = _story(roster, member, run.end.stopped if run.end else "")
+    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=story))
 
 
-def _story(roster: Roster, member: Member) -> str:
-    tail = last_words(roster.log(member.name))
+def _on_its_node(roster: Roster, member: Member, run: Run) -> list[str]:
+    """As it stands, the rerun command would test the login node and displace the fleet's run."""
+    srun = ["srun", *member.slurm_options, "--ntasks=1", f"--nodelist={member.name}"]
+    return [*srun, *run.header.rerun, "--out", str(roster.home / "reruns" / member.name)]
+
+
+def _story(roster: Roster, member: Member, farewell: str = "") -> str:
+    tail = last_words(roster.log(member.name), farewell)
     return (member.fate or _UNWATCHED) + (f'; its log ends "{tail}"' if tail else "")
 
 

@@ -28,6 +28,8 @@ class Member:
     cpus: int = 0
     gpus: int = 0
     """What Slurm says that the node has."""
+    slurm_options: list[str] = field(default_factory=list)
+    """What it takes to be given this node."""
     inherited: str | None = None
     """The run id of an earlier journal that was put in its folder to carry results over from."""
     fate: str | None = None

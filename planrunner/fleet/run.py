@@ -71,6 +71,7 @@ class FleetRun:
         for member in members.values():
             if node := self._nodes.get(member.name):
                 member.cpus, member.gpus = node.cpus, node.gpus
+                member.slurm_options = options.request.for_job(node.gpus)
         return Roster(
             home=self._folder.path,
             run_id=new_run_id(),

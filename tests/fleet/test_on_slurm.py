@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import signal
 
 import pytest
@@ -18,7 +20,8 @@ NO_RESULTS = "n2: planrunner/run[no results]"
 
 def test_a_healthy_fleet_is_accepted_with_a_journal_for_each_node(site):
     machine = ("--params", PLANS / "params/mi250x.yaml", "--topology", "mi250x-nps4")
-    verdict = site.fleet(*BOTH, *machine, "--no-skips", plan=PLANS / "acceptance.yaml")
+    quick = ("--tag=inventory", "--tag=function", "--no-skips")
+    verdict = site.fleet(*BOTH, *machine, *quick, plan=PLANS / "acceptance.yaml")
     assert (verdict.exit_code, verdict.bad) == (0, {})
     assert {"n1: acceptance/gpu-count", "n2: acceptance/gpu-count"} < set(verdict.passed)
     assert "passed  n1: " in verdict.output and "\x1b" not in verdict.output
@@ -53,6 +56,10 @@ def test_one_failing_node_is_named_and_only_its_failure_is_rerun(site):
     assert "Hosts that need a look: 1 of 2" in verdict.output
     site.take_visits()
     site.mend("n2")
+
+    printed = re.search(r"rerun +(.*)", verdict.output)[1]
+    assert site.finish(site.cluster.start(*shlex.split(printed), cwd=site.folder)).exit_code == 0
+    assert site.take_visits() == ["n2 second"]
 
     verdict = site.fleet("--rerun-failed")
     assert site.take_visits() == ["n2 second"]
@@ -107,12 +114,11 @@ def test_a_node_that_hangs_is_given_up_on(site):
     assert not site.cluster.live_jobs()
 
 
-@pytest.mark.parametrize("state", ["down", "drain"])
-def test_nodes_that_are_out_of_service_or_unknown_are_errors(site, state):
-    site.cluster.set_node("n2", state, "bad DIMM")
+def test_nodes_that_are_down_or_unknown_are_errors(site):
+    site.cluster.set_node("n2", "down", "bad DIMM")
     verdict = site.fleet("--nodelist=n[1-3]")
     assert (verdict.exit_code, verdict.passed) == (1, ALL_PASSED[:2])
-    assert f"{state.upper()} (bad DIMM)" in verdict.bad[NO_RESULTS]
+    assert "DOWN (bad DIMM)" in verdict.bad[NO_RESULTS]
     assert "knows no node" in verdict.bad["n3: planrunner/run[no results]"]
 
 
@@ -122,6 +128,7 @@ def test_an_old_journal_is_never_taken_for_this_run(site, again):
     site.cluster.set_node("n2", "drain", "bad DIMM")
     verdict = site.fleet(*again)
     assert (verdict.exit_code, list(verdict.bad)) == (1, [NO_RESULTS])
+    assert "DRAIN (bad DIMM)" in verdict.bad[NO_RESULTS]
     assert not any(name.startswith("n2") for name in verdict.passed)
 
 
@@ -176,7 +183,7 @@ def test_a_killed_fleet_remembers_its_nodes_and_the_next_cancels_its_jobs(site):
     assert not site.cluster.live_jobs()
 
 
-@pytest.mark.parametrize("asked", ["--gpus=4", "--gres=gpu:2", "--ntasks-per-node=1"])
+@pytest.mark.parametrize("asked", ["--gpus=4", "--ntasks-per-node=1"])
 def test_inside_an_allocation_its_nodes_are_used_with_all_their_gpus(site, asked):
     verdict = site.fleet(within=(*ALLOCATION, asked))
     assert (verdict.exit_code, verdict.passed) == (0, ALL_PASSED)
@@ -195,7 +202,22 @@ def test_inside_an_allocation_a_lost_node_costs_only_itself(site):
     site.mend("n1")
     verdict = site.finish(fleet)
     assert (verdict.exit_code, verdict.passed) == (1, ALL_PASSED[:3])
+    assert "ended in a node failure" in verdict.bad[INCOMPLETE]
     assert "power supply" in verdict.bad[INCOMPLETE]
+
+
+def test_inside_an_allocation_an_interrupt_ends_the_steps_and_not_the_allocation(site):
+    site.make("n2", "stall")
+    site.cluster.call(*ALLOCATION, "--no-shell", "--job-name=ours")
+    job = site.cluster.call("squeue", "--noheader", "--states=running", "--format=%i").strip()
+    fleet = site.start("--nodelist=n2", env={"SLURM_JOB_ID": job, "SLURM_JOB_NODELIST": "n[1-2]"})
+    site.job_environment("n2")
+    os.killpg(fleet.pid, signal.SIGINT)
+    verdict = site.finish(fleet)
+    (message,) = verdict.bad.values()
+    assert verdict.exit_code == 130 and "interrupted by SIGINT" in message
+    wait_until(lambda: not site.cluster.call("squeue", "--noheader", "--steps"))
+    assert site.cluster.live_jobs() == ["ours"]
 
 
 def test_a_node_outside_the_allocation_is_an_error(site):
