@@ -16,6 +16,8 @@ class Cost(NamedTuple):
 
 
 def timed(command, folder, env=None):
+    # Every contender keeps its bytecode, as an installed package does.
+    env = {"PYTHONDONTWRITEBYTECODE": None} | (env or {})
     log = folder / "benchmark.log"
     with log.open("wb") as output:
         started = time.perf_counter()
@@ -30,6 +32,6 @@ def timed(command, folder, env=None):
 
 
 def alternate(rounds, *contenders):
-    """The median of what each function gives."""
-    samples = [[contender() for contender in contenders] for _ in range(rounds)]
+    """The median of what each function gives, after a round to warm up."""
+    _, *samples = ([contender() for contender in contenders] for _ in range(1 + rounds))
     return [median(column) for column in zip(*samples, strict=True)]
