@@ -91,4 +91,8 @@ def _prepare_streams() -> None:
 
 def main() -> None:
     _prepare_streams()
-    planrunner.main(prog_name="planrunner", windows_expand_args=False)
+    try:
+        planrunner.main(prog_name="planrunner", windows_expand_args=False)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(ExitCode.RUNNER_STOPPED)  # Python's own 1 would blame the machine under test.

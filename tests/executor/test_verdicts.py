@@ -203,6 +203,15 @@ def test_bad_usage_runs_nothing(tmp_path, flags, words):
     assert not logged(tmp_path) and not (results.out / "results.jsonl").exists()
 
 
+def test_a_bug_in_the_runner_is_not_taken_for_a_failed_case(tmp_path):
+    cli.write_plan(tmp_path, PASSING)
+    (tmp_path / "bug.py").write_text("import planrunner.executor.run as run; del run.Journal")
+    command = [*cli.PLANRUNNER, "run", "plan.yaml", "--backend", "none", "--plugin", "bug.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=cli.environment(), capture_output=True)
+
+    assert done.returncode == 4 and b"NameError" in done.stderr
+
+
 def test_list_runs_nothing_and_agrees_with_run_on_a_saved_topology(tmp_path):
     plan = """
         tests:

@@ -147,6 +147,14 @@ def test_a_worker_is_the_oom_killers_first_choice_and_the_supervisor_loads_no_ru
     assert results.counts == {"passed": 1}, results.cases
 
 
+def test_the_supervisor_that_workers_fork_from_has_one_thread(tmp_path):
+    script = 'test $(ls /proc/$(cut -d" " -f4 /proc/$PPID/stat)/task | wc -l) = 1'
+    cli.write_plan(tmp_path, f"tests: [{{name: t, steps: [exec: [sh, -c, '{script}']]}}]")
+    results = cli.run("plan.yaml", "--backend", "sim", cwd=tmp_path)
+
+    assert results["t"]["status"] == "passed"
+
+
 def test_jobs_run_together_and_an_exclusive_case_runs_alone(tmp_path):
     plan = """
         tests:
