@@ -121,12 +121,13 @@ tests:
       gpu_node: $machine.gpu(gpu).node
       follows_policy: $has_flag(flags, 'numa_user') and policy in ['bind', 'preferred']
       # HIP takes the policy's node only with numa_user, and otherwise the one nearest the GPU. It
-      # never interleaves. NVIDIA promises no node, so there the pages need only be on usable ones.
+      # never interleaves. No node is promised on NVIDIA, or if the GPU's is unknown or has no
+      # memory for us. Then the pages need only be resident on usable nodes.
       expected: >-
         $machine.memory_nodes if machine.vendor != 'amd'
         else [node] if follows_policy
-        else machine.memory_nodes if gpu_node == null
-        else machine.node(gpu_node).nearest_memory
+        else [gpu_node] if gpu_node in machine.memory_nodes
+        else machine.memory_nodes
     skip: *too-full
     device: $gpu
     threads: $threads

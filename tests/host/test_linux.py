@@ -145,3 +145,16 @@ def test_a_released_huge_allocation_leaves_none_of_its_padding():
     for _ in range(200):
         host.release(host.allocate(12_345, huge_pages=True), 12_345)
     assert mapped_pages() - before < 2000
+
+
+def test_memory_below_the_watermarks_is_not_free():
+    zone = (
+        "Node {}, zone {}\n  pages free 9\n        low 1\n        high {}\n  cpu: 0\n   high: 99\n"
+    )
+    zoneinfo = "".join(
+        zone.format(*z) for z in [(0, "DMA", 2), (0, "Normal", 3), (64, "Normal", 7)]
+    )
+    assert discovery.reserved_bytes(zoneinfo) == {
+        0: 5 * syscalls.PAGE_SIZE,
+        64: 7 * syscalls.PAGE_SIZE,
+    }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def describe_machine() -> Machine:
     """Everything but what is blocked, which takes probing."""
     system = identify()
     cpus = _usable_cpus()
-    nodes = tuple(map(_read_node, online_nodes())) or (_whole_machine_as_node(cpus),)
+    reserved = reserved_bytes(_read("/proc/zoneinfo"))
+    nodes = tuple(_read_node(node, reserved[node]) for node in online_nodes())
+    nodes = nodes or (_whole_machine_as_node(cpus),)
     with_memory = [node.id for node in nodes if node.total_bytes != 0]
     allowed = set(allowed_memory_nodes()).intersection(with_memory) or with_memory
     balancing = _number(r"(\d+)", _read("/proc/sys/kernel/numa_balancing"))
@@ -78,11 +81,25 @@ def _usable_cpus() -> tuple[int, ...]:
     return parse_id_list(_status("Cpus_allowed_list")) or tuple(range(os.cpu_count() or 1))
 
 
-def _read_node(node_id: int) -> Node:
+def reserved_bytes(zoneinfo: str) -> Counter[int]:
+    """By node, what counts as free but is below the watermarks, where pages already spill.
+
+    On a node full of page cache that is all of its free memory, and can be gigabytes.
+    """
+    reserved: Counter[int] = Counter()
+    for zone in zoneinfo.split("Node ")[1:]:
+        node, pages = _number(r"^(\d+),", zone), _number(r"\n +high +(\d+)", zone)
+        if node is not None and pages:
+            reserved[node] += pages * syscalls.PAGE_SIZE
+    return reserved
+
+
+def _read_node(node_id: int, reserved: int) -> Node:
     folder = NODES / f"node{node_id}"
     cpus = parse_id_list(_read(folder / "cpulist"))
     distances = tuple(map(int, _read(folder / "distance").split()))
-    return Node(node_id, cpus, *_total_and_free(folder / "meminfo"), distances)
+    total, free = _total_and_free(folder / "meminfo")
+    return Node(node_id, cpus, total, free and max(0, free - reserved), distances)
 
 
 def _whole_machine_as_node(usable_cpus: tuple[int, ...]) -> Node:

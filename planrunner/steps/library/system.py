@@ -1,12 +1,13 @@
 """Processes: other programs, and this one."""
 
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Annotated
 
 from planrunner.core import limits
-from planrunner.core.errors import CheckFailed, PlanMistake
+from planrunner.core.errors import CheckFailed, PlanMistake, Unsupported
 from planrunner.core.text import describe_exit
 from planrunner.core.units import format_bytes
 from planrunner.core.values import as_text, describe
@@ -59,6 +60,8 @@ def exec_(context: Context, argv: Argv, exit_code: ExitStatus = 0) -> Completed:
     from subprocess import DEVNULL, Popen
     from tempfile import TemporaryFile
 
+    if sys.platform == "win32" and context.host.allowed_cpus() != context.machine.cpus:
+        raise Unsupported("on Windows a program does not inherit the CPUs that numa.run_on chose")
     # Files and not pipes, which a child left in the background would keep open for ever.
     with TemporaryFile() as stdout, TemporaryFile() as stderr:
         try:
