@@ -1,5 +1,7 @@
 """The command line. Each command is a module, imported only when it is asked for."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -17,6 +19,7 @@ COMMANDS = (
     *("topology", "doctor", "report", "compare", "fleet", "completion"),
 )
 _BROKEN_PIPE = 141
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -90,6 +93,9 @@ def _prepare_streams() -> None:
 
 
 def main() -> None:
+    # Start-up makes many objects and no garbage. Collecting in it, and at exit, cost a tenth of it.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     _prepare_streams()
     try:
         planrunner.main(prog_name="planrunner", windows_expand_args=False)

@@ -6,6 +6,7 @@ import pickle
 import time
 from collections import deque
 from functools import partial
+from importlib import import_module
 
 from planrunner.core import limits
 from planrunner.core.records import CaseRecord, Failure, Status, StepOutline, ThreadState
@@ -72,7 +73,10 @@ class Lane:
             report.record.repetition = record.repetition
             record = report.record
         record.duration_s = report.duration_s
-        return job, record, report.is_last or self._is_isolated
+        is_spent = report.is_last or self._is_isolated
+        if is_spent and report.has_numpy:
+            import_module("planrunner.core.numeric")  # so that its successors fork with it
+        return job, record, is_spent
 
     def _running_since(self) -> float | None:
         serial, started = self.child.breadcrumbs.progress()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import sys
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -59,6 +60,7 @@ class Report(NamedTuple):
     record: CaseRecord | None
     """With neither id nor params. None for a pass with nothing to tell, which is most cases."""
     is_last: bool
+    has_numpy: bool = False
 
 
 class _LostGpus(Exception):
@@ -107,7 +109,7 @@ class _Worker:
         record.output = self._link.take_output() + record.output
         has_news = record.status is not Status.PASSED or record.metrics or record.output
         is_last = not is_fit or duration > order.timeout
-        return Report(duration, record if has_news else None, is_last)
+        return Report(duration, record if has_news else None, is_last, "numpy" in sys.modules)
 
     def _prepare(self, traits: Traits, device: int | None) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""
