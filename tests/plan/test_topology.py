@@ -48,7 +48,7 @@ def test_a_short_file_is_filled_in(tmp_path):
         ("node: 8", "node: 1", 7, "there is no node 1, only nodes 0,8"),
         ("gpus:", "gpu:", 6, "did you mean 'gpus'?"),
         ("Linux", "linus", 1, "did you mean 'linux'?"),
-        ("os: Linux", "// two sockets\nos: Linux", 1, "a comment starts with #"),
+        ("os: Linux", "// two sockets\n{\nos: Linux", 1, "a comment starts with #"),
     ],
 )
 def test_a_mistake_is_located(right, wrong, line, fragment, tmp_path):

@@ -222,8 +222,8 @@ class _Reader:
             if start.line == here.line and self._follower(event) in ("[", "{"):
                 rest = self._rest_of_line(start)
                 return start, slips.foreign_template(rest) or slips.cut_at_comma(rest, in_mapping)
-        # The parser often gives up one line after the cause.
-        for position in (*positions, self._line_before(here)):
+        # The parser often gives up one line after the cause, or well after a bad first line.
+        for position in (*positions, self._line_before(here), Position(self._file)):
             if slip := slips.in_unparsable_line(self._lines[position.line - 1][:1000]):
                 return position, slip
         if slip := slips.needs_quotes(self._lines[here.line - 1][:1000]):
