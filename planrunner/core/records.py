@@ -276,6 +276,8 @@ class Run:
     """Can be iterated again and again. Each pass may read the disk, so make few and keep little."""
     end: RunEnd | None
     """None if the runner was killed, or is still going."""
+    output: str = ""
+    """The end of the runner's log, if it was cut short and someone kept one."""
 
     @property
     def complete(self) -> bool:
@@ -288,6 +290,11 @@ class MissingRun:
 
     host: str
     reason: str
+    output: str = ""
+    """The end of its log, if there is one."""
+
+
+Result = Run | MissingRun
 
 
 def _build(cls: type[Record], data: Json, **converted: object) -> Record:

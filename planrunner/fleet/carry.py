@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from planrunner.core.errors import CommandError, ExitCode
-from planrunner.core.records import Run
+from planrunner.core.records import Result, Run
 from planrunner.fleet.folder import FleetFolder
-from planrunner.fleet.results import Result, fleet_results
+from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Roster
 from planrunner.plan.fingerprint import fingerprint
 from planrunner.plan.plan import Plan

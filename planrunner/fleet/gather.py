@@ -2,32 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from planrunner.core.errors import CommandError, ExitCode, InvalidInput
-from planrunner.core.records import MissingRun, Run, RunEnd
+from planrunner.core.errors import InvalidInput
+from planrunner.core.records import MissingRun, Result
 from planrunner.executor.journal import JOURNAL_FILE, read_run
-from planrunner.fleet.results import Result, fleet_results
+from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Roster, is_fleet_folder
 
 _DEEPEST = 4
 _NOT_RESULTS = ("previous", "lost+found")
-
-
-@dataclass(frozen=True, slots=True)
-class Gathered:
-    runs: list[Run]
-    missing: list[MissingRun]
-
-    @classmethod
-    def of(cls, results: Iterable[Result]) -> Gathered:
-        every = list(results)
-        return cls(
-            [result for result in every if isinstance(result, Run)],
-            [result for result in every if isinstance(result, MissingRun)],
-        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +25,7 @@ class _Unreadable:
         return MissingRun(str(self.path), self.error.problems[0].message)
 
 
-def gather(paths: Sequence[Path], out: Path | None = None) -> Gathered:
+def gather(paths: Sequence[Path], out: Path | None = None) -> list[Result]:
     """A place with no journal is a missing host, unless there is nothing else to report on.
 
     `out` is where the reports go. A pattern may match it, though it was never a host's.
@@ -50,22 +36,7 @@ def gather(paths: Sequence[Path], out: Path | None = None) -> Gathered:
     unreadable = [each for each in found if isinstance(each, _Unreadable)]
     if len(unreadable) == len(found):
         raise InvalidInput(problem for each in unreadable for problem in each.error.problems)
-    return Gathered.of(e.as_missing() if isinstance(e, _Unreadable) else e for e in found)
-
-
-def comparable(old: Gathered, new: Gathered) -> tuple[list[Run], list[Run]]:
-    """A lost host becomes a run with no cases: its passes vanish, and a banner tells why."""
-    headers = {run.header.host: run.header for run in (*old.runs, *new.runs)}
-    if not headers:
-        raise CommandError("no host left a journal on either side, so there is nothing to compare")
-
-    def stand_in(absent: MissingRun) -> Run:
-        header = headers.get(absent.host) or next(iter(headers.values()))
-        header = replace(header, host=absent.host, notes=[])
-        return Run(header, (), RunEnd(ExitCode.FAILED, stopped=absent.reason))
-
-    before, after = ([*side.runs, *map(stand_in, side.missing)] for side in (old, new))
-    return before, after
+    return [each.as_missing() if isinstance(each, _Unreadable) else each for each in found]
 
 
 def _search(path: Path, depth: int) -> Iterator[Result | _Unreadable]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from planrunner.core.text import shorten
 
 _TAIL_BYTES = 8192
-_LINES_QUOTED = 2
+_RUNNER_LINES, _SLURM_LINES = 6, 2
 _SLURM = ("slurmstepd", "srun:")
 
 
@@ -29,13 +29,13 @@ def last_lines(log: Path) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
 
 
-def last_words(log: Path, farewell: str = "") -> str:
-    """The runner's and Slurm's, on one line. Either could bury the other's.
+def log_tail(log: Path, farewell: str = "") -> str:
+    """The runner's last lines, and then Slurm's. Either could bury the other's.
 
     A runner that had time for a `farewell` in its journal has filled its log with a summary.
     """
     lines = last_lines(log)
     runners = [farewell] if farewell else [line for line in lines if not line.startswith(_SLURM)]
     slurms = [line for line in lines if line.startswith(_SLURM) and "error" in line]
-    quoted = (*runners[-_LINES_QUOTED:], *slurms[-_LINES_QUOTED:])
-    return " | ".join(shorten(line, 200) for line in quoted)
+    quoted = (*runners[-_RUNNER_LINES:], *slurms[-_SLURM_LINES:])
+    return "\n".join(shorten(line, 300) for line in quoted)

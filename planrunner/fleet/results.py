@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from planrunner.core.errors import ExitCode
-from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Run, RunEnd, Status
+from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Result, Run, RunEnd, Status
 from planrunner.core.text import count
-from planrunner.fleet.logs import last_words
+from planrunner.fleet.logs import log_tail
 from planrunner.fleet.roster import Member, Roster
-
-Result = Run | MissingRun
 
 _UNWATCHED = "the fleet command was killed before it heard from this node, or is still going"
 _GPU_REMEDY = (
@@ -40,27 +38,22 @@ def node_result(roster: Roster, name: str) -> Result:
 
 
 def _as_left(roster: Roster, member: Member) -> Result:
-    run = roster.own_run(member.name)
+    run, log, fate = roster.own_run(member.name), roster.log(member.name), member.fate or _UNWATCHED
     if run is None:
-        return MissingRun(member.name, _story(roster, member))
+        return MissingRun(member.name, fate, log_tail(log))
     if run.header.host != member.name:
         return MissingRun(member.name, f"its job ran on {run.header.host} instead")
     run = replace(run, header=replace(run.header, rerun=_on_its_node(roster, member, run)))
     if run.end and run.end.exit_code not in (ExitCode.INTERRUPTED, ExitCode.TERMINATED):
         return run
-    story = _story(roster, member, run.end.stopped if run.end else "")
-    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=story))
+    output = log_tail(log, farewell=run.end.stopped if run.end else "")
+    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=fate), output=output)
 
 
 def _on_its_node(roster: Roster, member: Member, run: Run) -> list[str]:
     """As it stands, the rerun command would test the login node and displace the fleet's run."""
     srun = ["srun", *member.slurm_options, "--ntasks=1", f"--nodelist={member.name}"]
     return [*srun, *run.header.rerun, "--out", str(roster.home / "reruns" / member.name)]
-
-
-def _story(roster: Roster, member: Member, farewell: str = "") -> str:
-    tail = last_words(roster.log(member.name), farewell)
-    return (member.fate or _UNWATCHED) + (f'; its log ends "{tail}"' if tail else "")
 
 
 def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = False) -> Run:
@@ -75,10 +68,11 @@ def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = F
         CaseRecord(f"{RUNNER_TEST}[all {part}]", Status.FAILED, message=f"{finding}. {remedy}")
         for part, finding, remedy in shortfalls
     ]
-    return Run(
-        replace(run.header, planned=run.header.planned + len(faults)),
-        _Chain(faults, run.cases),
-        run.end and replace(run.end, exit_code=ExitCode.WRONG_MACHINE),
+    return replace(
+        run,
+        header=replace(run.header, planned=run.header.planned + len(faults)),
+        cases=_Chain(faults, run.cases),
+        end=run.end and replace(run.end, exit_code=ExitCode.WRONG_MACHINE),
     )
 
 

@@ -14,9 +14,8 @@ from planrunner.executor.interrupts import Interrupts
 from planrunner.fleet import slurm
 from planrunner.fleet.carry import carry_over
 from planrunner.fleet.folder import FleetFolder
-from planrunner.fleet.gather import Gathered
 from planrunner.fleet.launchers import BatchJobs, Launcher, Steps, cancel_jobs_of, job_name
-from planrunner.fleet.progress import open_progress
+from planrunner.fleet.progress import FleetProgress
 from planrunner.fleet.request import Request
 from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Member, Roster
@@ -92,7 +91,7 @@ class FleetRun:
         to_visit = self._begin()
         self._announce(screen, to_visit)
         with writing_to(out):
-            with open_progress(screen, len(to_visit)) as progress:
+            with FleetProgress(screen, len(to_visit)) as progress:
                 Watch(
                     roster,
                     self._launcher,
@@ -104,8 +103,7 @@ class FleetRun:
                 ).run(to_visit)
             roster.finished = True
             roster.save()
-            found = Gathered.of(fleet_results(roster).values())
-            summary = write_reports(found.runs, out, found.missing, all_shards=False)
+            summary = write_reports(list(fleet_results(roster).values()), out, all_shards=False)
         print_summary(summary, out, stream)
         return interrupts.exit_code if interrupts else summary.exit_code
 

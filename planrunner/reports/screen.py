@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,10 @@ from planrunner.core.text import one_line
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from planrunner.reports.analysis.banners import Banner
+
+_MOST_ROWS = 20
 
 Span = str | tuple[str, str]
 """Text, or text and its style in rich's terms."""
@@ -25,10 +29,16 @@ STYLES = {
     "xfailed": "cyan",
     "skipped": "dim",
     "odd": "yellow",
+    "stopped": "yellow",
+    "lost": "bold magenta",
     "simulated": "bold yellow",
     "incomplete": "bold red",
     "note": "cyan",
 }
+
+
+def captions(*names: str) -> list[Span]:
+    return [(name, "dim") for name in names]
 
 
 class Screen:
@@ -77,6 +87,18 @@ class Screen:
                     text = text.ljust(widths[column])
                 spans += ["  ", (text, style)]
             self.line(*spans)
+
+    def section(self, heading: str, rows: Sequence[Sequence[Span]]) -> None:
+        """A table of bounded length, or nothing if there are no rows."""
+        if rows:
+            self.heading(heading)
+            self.table(rows[:_MOST_ROWS])
+        if len(rows) > _MOST_ROWS:
+            self.line(f"  ... and {len(rows) - _MOST_ROWS:,} more")
+
+    def banners(self, banners: Iterable[Banner]) -> None:
+        for banner in banners:
+            self.line((f"{banner.kind.upper()}: ", STYLES[banner.kind]), banner.text)
 
     def safe(self, text: str) -> str:
         return one_line(text).encode(self._encoding, "backslashreplace").decode(self._encoding)

@@ -28,6 +28,10 @@ def duration(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
 
 
+def moment(iso_utc: str) -> str:
+    return iso_utc and f"{iso_utc[:16].replace('T', ' ')} UTC"
+
+
 def listing(words: Sequence[str], most: int = 6, joiner: str = "and") -> str:
     """`a, b and c`, or `a, b and 40 more`."""
     if len(words) > most:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from planrunner.core.records import MissingRun, Run
+from planrunner.core.records import Result
 from planrunner.reports.analysis.merge import merge
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.files import replacing
@@ -14,21 +14,20 @@ JUNIT_FILE = "junit.xml"
 PAGE_FILE = "report.html"
 
 
-def write_reports(
-    runs: Sequence[Run],
-    out: Path,
-    missing: Sequence[MissingRun] = (),
-    all_shards: bool | None = None,
-) -> Summary:
-    """Merge the runs and report on them. See `merge` for `all_shards`."""
+def withdraw_reports(out: Path) -> None:
+    """If no new verdict follows, an earlier one must not be left looking current."""
+    for name in (JUNIT_FILE, PAGE_FILE):
+        (out / name).unlink(missing_ok=True)
+
+
+def write_reports(results: Sequence[Result], out: Path, all_shards: bool | None = None) -> Summary:
+    """Merge the results and report on them. See `merge` for `all_shards`."""
     from planrunner.reports.junit.writer import JUnitWriter
     from planrunner.reports.page.data import Notes
     from planrunner.reports.page.report import write_page
 
-    # If writing fails, an earlier verdict must not be left looking current.
-    for name in (JUNIT_FILE, PAGE_FILE):
-        (out / name).unlink(missing_ok=True)
-    hosts = merge(runs, missing, all_shards)
+    withdraw_reports(out)
+    hosts = merge(results, all_shards)
     summary, notes = Summary(hosts), Notes()
     with replacing(out / JUNIT_FILE) as file:
         junit = JUnitWriter(file, hosts)

@@ -7,7 +7,7 @@ import pytest
 
 from planrunner.executor.interrupts import Interrupts
 from planrunner.fleet.launchers import JobState, Phase
-from planrunner.fleet.progress import open_progress
+from planrunner.fleet.progress import FleetProgress
 from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Member, Roster
 from planrunner.fleet.slurm import SlurmNode, SlurmRefused
@@ -34,7 +34,7 @@ class Controller:
         self.outage = (0, 0)
 
     def watch(self, queue=600):
-        with open_progress(Screen(io.StringIO()), len(self.nodes)) as progress:
+        with FleetProgress(Screen(io.StringIO()), len(self.nodes)) as progress:
             patience, interrupts = Patience(queue, silence=300), Interrupts()
             Watch(
                 *(self.roster, self, lambda name: [], patience, progress, interrupts),

@@ -3,7 +3,7 @@ from io import StringIO
 import pytest
 
 from planrunner.core.errors import CommandError
-from planrunner.core.records import Attempt, Metric, Status
+from planrunner.core.records import Attempt, Metric, MissingRun, Status
 from planrunner.reports.compare import compare, print_comparison, write_comparison
 from tests.support.records import PINNED, case, machine, matrix, outline, run
 
@@ -133,5 +133,23 @@ def test_fleets_compare_host_by_host():
 
 def test_an_incomplete_side_is_pointed_out():
     text = printed(compare([run([case()], end=None)], [run([case()])], 0.05))
-    assert "INCOMPLETE: Old: the run is incomplete" in text
+    assert "INCOMPLETE: Old: 1 of 1 case recorded: the runner was killed" in text
     assert "Vanished" not in text
+
+
+def test_a_lost_host_loses_its_passes_and_is_listed_with_the_reason(tmp_path):
+    old = [run([case()], host) for host in "ab"]
+    comparison = compare(old, [old[0], MissingRun("b", "it burned")], 0.05)
+    assert [(change.name, change.kind) for change in comparison.cases] == [
+        ("b: numa/pinned", "vanished")
+    ]
+    assert comparison.machine == {}
+    assert "New  b  no results: it burned" in printed(comparison)
+    write_comparison(comparison, tmp_path / "compare.html")
+    assert "no results: it burned" in (tmp_path / "compare.html").read_text(encoding="utf-8")
+
+
+def test_runs_that_were_simulated_differently_share_one_banner():
+    old, new = (run([case()], simulated=True, sim_faults=faults) for faults in ([], ["slow"]))
+    text = printed(compare([old], [new], 0.05))
+    assert text.count("SIMULATED: ") == 1 and "none -> slow" in text

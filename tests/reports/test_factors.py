@@ -77,7 +77,7 @@ def test_two_faults_at_once_are_told_apart():
 
 def test_an_axis_with_one_value_is_never_a_factor():
     cases = matrix(lambda row: row["node"] == 1, gpu=[0], node=range(4), threads=[1, 4])
-    assert sentences(cases) == ["all 2 failures have node=1" + NONE_PASSED]
+    assert sentences(cases) == ["both failures have node=1" + NONE_PASSED]
 
 
 def test_nor_is_one_whose_other_values_were_skipped():

@@ -1,6 +1,7 @@
 import random
 from dataclasses import replace
 
+from planrunner.core.records import MissingRun
 from planrunner.core.units import GiB, MiB
 from tests.support.records import bandwidth, case, machine, matrix, run
 
@@ -106,3 +107,20 @@ def test_a_host_that_skipped_what_the_others_ran_is_named(report):
         return [case("p/host"), case("p/gpu", "skipped" if number == 1 else "passed")]
 
     assert suspects(report(*fleet(3, cases))) == {"n01": ["ran 1 case; most ran 2"]}
+
+
+def test_lost_hosts_share_a_banner_and_each_has_its_reason_and_log(report):
+    cut = replace(run([case()], "y", planned=2, end=None), output="last words")
+    reports = report(*fleet(2), MissingRun("x", "it is down", "no\nlibrary"), cut)
+    assert [b.text for b in reports.summary.banners] == ["2 of 4 hosts did not finish: x and y"]
+    assert reports.terminal.count("it is down") == 1
+    assert "The log of x ends\n  | no\n  | library\n" in reports.terminal
+    assert [host.state for host in reports.summary.fleet.suspects] == ["error", "error"]
+    lost = reports.junit_cases["y: planrunner/run[incomplete run]"]
+    assert lost.findtext("system-out") == "last words"
+
+
+def test_a_fleet_of_one_lost_host_still_shows_why_and_its_log(report):
+    reports = report(MissingRun("x", "it is down", "no library"))
+    for text in (reports.terminal, reports.page):
+        assert "it is down" in text and "no library" in text

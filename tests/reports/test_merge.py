@@ -3,23 +3,24 @@ import pytest
 from planrunner.core.records import MissingRun, RunEnd
 from tests.support.records import PINNED, case, misplaced, outline, run
 
+KILLED = "the runner was killed, or is still going"
+
 
 def shard(index, total, host="node1", **changes):
     return run([case(row={"i": index})], host, shard=(index, total), **changes)
 
 
 @pytest.mark.parametrize(
-    ("changes", "reason"),
+    ("changes", "message"),
     [
-        ({"end": None, "planned": 9}, "the runner was killed, or is still going; 1 of 9 cases"),
-        ({"end": None}, "the runner was killed, or is still going; 1 of 1 case"),
-        ({"end": RunEnd(130, stopped="SIGINT"), "planned": 2}, "SIGINT; 1 of 2 cases"),
-        ({"planned": 2}, "its journal lacks records; 1 of 2 cases"),
+        ({"end": None, "planned": 9}, f"1 of 9 cases recorded: {KILLED}"),
+        ({"end": None}, f"1 of 1 case recorded: {KILLED}"),
+        ({"end": RunEnd(130, stopped="SIGINT"), "planned": 2}, "1 of 2 cases recorded: SIGINT"),
+        ({"planned": 2}, "1 of 2 cases recorded: its journal lacks records"),
     ],
 )
-def test_an_incomplete_run_says_so_everywhere(report, changes, reason):
+def test_an_incomplete_run_says_so_everywhere(report, changes, message):
     reports = report(run([case()], **changes))
-    message = f"the run is incomplete: {reason} recorded"
     assert reports.junit_errors == {"planrunner/run[incomplete run]": message}
     assert f"INCOMPLETE: {message}" in reports.terminal
     assert f"<strong>Incomplete</strong> <span>{message}" in reports.page
@@ -59,7 +60,7 @@ def test_a_shard_can_report_on_itself(report):
         ([shard(1, 2, "a"), shard(2, 2, "b"), shard(2, 2, "c")], "shard 2/2 is repeated"),
         ([shard(1, 2, "a"), shard(2, 3, "b")], "they are out of 2 and 3"),
         ([shard(1, 2), shard(2, 2, tests=[outline(PINNED, "f2")])], "different versions of"),
-        ([shard(1, 2), shard(2, 2, end=None)], "shard 2/2 is incomplete"),
+        ([shard(1, 2), shard(2, 2, end=None)], "1 of 1 case of shard 2/2 recorded"),
         ([run([case()]), run([case()])], "host node1 is repeated"),
         ([run([case()]), shard(1, 1)], "host node1 is repeated"),
         ([run([case()]), run([case(status="skipped")], "node2")], "nothing ran here"),
@@ -85,14 +86,14 @@ def test_each_name_in_a_fleet_has_its_host(report):
 
 
 def test_a_host_that_never_reported_is_an_error(report):
-    reports = report(run([case()], "a"), missing=[MissingRun("b", "it is down")])
+    reports = report(run([case()], "a"), MissingRun("b", "it is down"))
     assert reports.junit_errors == {"b: planrunner/run[no results]": "no results: it is down"}
     assert reports.summary.exit_code == 1
 
 
 @pytest.mark.parametrize("hosts", ["a", "ab"])
 def test_a_fleet_in_which_no_host_reported_still_has_reports(report, hosts):
-    reports = report(missing=[MissingRun(host, "it is down") for host in hosts])
+    reports = report(*(MissingRun(host, "it is down") for host in hosts))
     assert reports.counts["errors"] == len(hosts)
     assert "<h1>Incomplete</h1>" in reports.page
 

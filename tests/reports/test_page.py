@@ -17,6 +17,7 @@ from tests.support.records import (
     machine,
     matrix,
     misplaced,
+    outline,
     run,
 )
 
@@ -53,8 +54,8 @@ def visit(browser):
 
 @pytest.fixture
 def show(report, visit):
-    def open_report(*runs, missing=(), **options):
-        page = visit(report(*runs, missing=missing).out / "report.html", **options)
+    def open_report(*runs, **options):
+        page = visit(report(*runs).out / "report.html", **options)
         wait_until_ready(page)
         return page
 
@@ -146,13 +147,44 @@ def test_metrics_are_mapped_and_plotted_against_their_bounds(show):
 
 def test_a_fleet_page_starts_with_the_bad_hosts(show):
     runs = [run(matrix(lambda _, n=n: n == 27, gpu=range(2)), f"n{n:02}") for n in range(30)]
-    page = show(*runs, missing=[MissingRun("n99", "it is down")])
+    page = show(*runs, MissingRun("n99", "it is down"))
     hosts = page.locator("#host-grid th[scope=row]")
     assert hosts.all_inner_texts()[:3] == ["n27", "n99", "n00"]
     page.locator("#host-grid .more").click()
     expect(hosts).to_have_count(31)
     page.locator("#suspects button").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("n27: numa/pinned[gpu=1]")
+
+
+def test_what_a_lost_host_did_not_finish_is_never_green(show):
+    cases = [case("p/first"), *matrix(test="p/second", gpu=range(4)), case("p/third")]
+    whole = run(cases, "a")
+    cut = run(cases[:3], "b", planned=6, tests=whole.header.tests, end=None)
+    page = show(whole, cut, MissingRun("c", "it is down", "Kernel panic"))
+    cells = page.locator("#host-grid tr", has_text="2").locator(".cell")
+    expect(cells).to_have_text(["1", "1", "2", "not run"])
+    expect(cells).to_contain_class(["error", "passed", "partial", "absent"])
+    expect(page.locator("#host-grid .absent")).to_have_count(4)
+    expect(page.locator(".banner")).to_have_text("Incomplete 2 of 3 hosts did not finish: b and c")
+    expect(page.locator("#suspects .outcome.error")).to_have_text(["b", "c"])
+    expect(page.locator(".counts .error").first).to_have_text("2 errors")
+    expect(page.locator("#cases [role=status]")).to_contain_text("2 errors")
+    page.get_by_text("The end of its log").click()
+    expect(page.get_by_text("Kernel panic")).to_be_visible()
+
+
+def test_a_killed_run_marks_the_test_that_it_was_in_and_those_to_come(show):
+    tests = [outline(f"p/{name}") for name in ("first", "second", "third")]
+    page = show(run([case("p/first"), case("p/second")], planned=9, tests=tests, end=None))
+    for state, text in {"passed": "p/first", "partial": "cut short", "absent": "not run"}.items():
+        expect(page.locator(f".test > summary:has(.outcome.{state})")).to_contain_text(text)
+    page.locator(".test .absent").click()
+
+
+def test_one_gpu_on_one_node_is_mapped_over_the_axes_that_vary(show):
+    page = show(run([c for c in bandwidth() if c.params["gpu"] == c.params["node"] == 0]))
+    expect(page.locator("#metrics figure")).to_have_count(1)
+    expect(page.locator("#metrics .cell")).to_have_count(2)
 
 
 def test_a_very_long_axis_shows_its_failures_first(show):
@@ -208,7 +240,7 @@ def test_without_scripts_the_page_still_gives_the_verdict_and_why(report, visit)
     reports = report(run(matrix(on_gpu_3_when_mapped), simulated=True, end=None))
     text = visit(reports.out / "report.html", java_script_enabled=False).inner_text("body")
     assert "Failed (simulated)" in text
-    assert "the run is incomplete" in text
+    assert "576 of 576 cases recorded: the runner was killed" in text
     assert "all 24 failures have gpu=3 and flags=mapped+numa_user, and no such case passed" in text
     assert "plans/numa.yaml:25 numa.expect" in text
     assert "Show cases" not in text

@@ -85,6 +85,26 @@ def test_bandwidth_is_a_table_of_nodes_by_gpus(report):
     assert lines[start + 4].split() == ["node", "2", "27", "12.5!", *["27"] * 6]
 
 
+@pytest.mark.parametrize(
+    ("gpus", "nodes", "shared", "columns", "figures"),
+    [
+        ([0], [2], "node 2", "GPU 0", "27"),
+        ([0, 1], [2], "node 2", "GPU 0 GPU 1", "27 12.5!"),
+        ([0], [1, 2], "GPU 0", "node 1 node 2", "26 27"),
+    ],
+)
+def test_one_node_or_one_gpu_needs_a_single_table(report, gpus, nodes, shared, columns, figures):
+    cases = bandwidth(lambda row: 12.5 if row["gpu"] == 1 else 25 + row["node"], least=20)
+    cases = [c for c in cases if c.params["gpu"] in gpus and c.params["node"] in nodes]
+    lines = [" ".join(line.split()) for line in report(run(cases)).terminal.splitlines()]
+    assert lines[1:5] == [
+        f"bandwidth/copy: bandwidth in GB/s ({shared})",
+        f"direction {columns}",
+        f"h2d {figures}",
+        f"d2h {figures}",
+    ]
+
+
 def test_hostile_text_cannot_steer_the_terminal(report):
     text = report(hostile_run("a"), hostile_run("b")).terminal
     assert HOSTILE_SHOWN in text
@@ -112,14 +132,30 @@ def test_plain_progress_has_a_line_for_each_test_and_not_for_each_pass():
     cases = [*matrix(), misplaced("p/other")]
     show_progress(cases, stream, simulated=True, topology="gh200", notes=["mind the gap"])
     assert stream.getvalue().splitlines() == [
-        "577 cases on node1: 4 nodes, 64 CPUs, 8 x MI250X; backend hip",
-        "SIMULATED: The whole machine (gh200) is simulated. "
-        "These results say nothing about real hardware.",
-        "NOTE: mind the gap",
+        "577 cases on node1 (simulated): 4 nodes, 64 CPUs, 8 x MI250X; backend hip",
         "FAILED  p/other: 1 of 1,024 pages on node 0, wanted node 2; first at page 1,023",
         "passed  numa/pinned: 576 passed",
         "failed  p/other: 1 failed",
     ]
+
+
+def test_a_long_run_does_not_keep_its_banners_for_the_summary():
+    stream, clock = io.StringIO(), Clock()
+    long = header(planned=1, simulated=True, topology="gh200", notes=["mind the gap"])
+    with open_progress(long, stream, clock) as progress:
+        for clock.now in (20, 21):
+            progress.tick()
+    assert stream.getvalue().splitlines()[1:] == [
+        "SIMULATED: The whole machine (gh200) is simulated. "
+        "These results say nothing about real hardware.",
+        "NOTE: mind the gap",
+    ]
+
+
+def test_the_test_that_a_run_stopped_in_is_not_called_passed():
+    stream = io.StringIO()
+    show_progress([case("p/a"), case("p/b")], stream, planned=3)
+    assert stream.getvalue().splitlines()[1:] == ["passed  p/a: 1 passed", "stopped p/b: 1 passed"]
 
 
 def test_a_flood_of_failures_does_not_flood_the_log():

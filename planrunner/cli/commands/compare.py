@@ -6,7 +6,7 @@ import click
 from planrunner.cli.options import PATH, PERCENT
 from planrunner.core.text import printable
 from planrunner.executor.folder import writing_to
-from planrunner.fleet.gather import comparable, gather
+from planrunner.fleet.gather import gather
 from planrunner.reports.compare import compare, print_comparison, write_comparison
 
 _PAGE = "compare.html"
@@ -29,7 +29,7 @@ def command(old: Path, new: Path, tolerance: float, out: Path | None) -> int:
     Example:
       planrunner compare before after --tolerance 3%
     """
-    comparison = compare(*comparable(gather([old], out), gather([new], out)), tolerance)
+    comparison = compare(gather([old], out), gather([new], out), tolerance)
     print_comparison(comparison, sys.stdout)
     page = (out or (new if new.is_dir() else new.parent)) / _PAGE
     with writing_to(page):

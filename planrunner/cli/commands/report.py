@@ -8,7 +8,7 @@ from planrunner.core.errors import ExitCode
 from planrunner.executor.folder import locked, writing_to
 from planrunner.fleet.gather import gather
 from planrunner.reports.terminal import print_summary
-from planrunner.reports.write import JUNIT_FILE, PAGE_FILE, write_reports
+from planrunner.reports.write import withdraw_reports, write_reports
 
 
 @click.command("report")
@@ -31,17 +31,11 @@ def command(folders: tuple[Path, ...], out: Path | None, some_shards: bool) -> E
     if out is None and len(folders) > 1:
         out = Path("merged")
     if out and out.is_dir():
-        _withdraw_verdict(out)
-    found = gather(folders, out)
+        with locked(out), writing_to(out):
+            withdraw_reports(out)
+    results = gather(folders, out)
     out = out or (folders[0] if folders[0].is_dir() else folders[0].parent)
     with locked(out), writing_to(out):
-        summary = write_reports(found.runs, out, found.missing, all_shards=not some_shards)
+        summary = write_reports(results, out, all_shards=not some_shards)
     print_summary(summary, out, sys.stdout)
     return summary.exit_code
-
-
-def _withdraw_verdict(out: Path) -> None:
-    """If no journal turns up at all, the last merge must not be left looking current."""
-    with locked(out), writing_to(out):
-        for name in (JUNIT_FILE, PAGE_FILE):
-            (out / name).unlink(missing_ok=True)

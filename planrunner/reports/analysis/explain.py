@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.records import CaseRecord, StepOutline, TestOutline
 from planrunner.core.text import count, one_line, printable, shorten
@@ -14,8 +14,7 @@ _MOST_THREAD_GROUPS = 16
 _WIDEST_VALUE = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Explanation:
+class Explanation(NamedTuple):
     case: CaseRecord
     host: Host
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from planrunner.core.text import count
 from planrunner.reports.analysis.conditions import Condition
 from planrunner.reports.wording import listing
 
@@ -40,13 +41,15 @@ class Finding:
 
     @property
     def subject(self) -> str:
+        every = "both" if self.failures == 2 else f"all {self.failures:,}"
         if not self.conditions:
-            return f"all {self.failures:,} cases that ran failed"
+            return f"{every} cases that ran failed"
         if self.out_of == 1:
             return "the only failure has"
         if self.failures == self.out_of:
-            return f"all {self.failures:,} failures have"
-        return f"{self.failures:,} of {self.out_of:,} failures have"
+            return f"{every} failures have"
+        verb = "has" if self.failures == 1 else "have"
+        return f"{self.failures:,} of {self.out_of:,} failures {verb}"
 
     @property
     def caveat(self) -> str:
@@ -54,7 +57,7 @@ class Finding:
             return ", so no axis explains it"
         if not self.passed:
             return ", and no such case passed"
-        return f", but {self.passed:,} such case{'s' if self.passed > 1 else ''} passed"
+        return f", but {count(self.passed, 'such case')} passed"
 
     def __str__(self) -> str:
         conditions = " and ".join(condition.text for condition in self.conditions)

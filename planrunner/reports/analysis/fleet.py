@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from planrunner.core.records import RUNNER_TEST
 from planrunner.core.text import count
 from planrunner.reports.analysis.facts import ABSENT, comparable_facts
 from planrunner.reports.analysis.merge import Host, share_one_matrix
@@ -66,7 +67,7 @@ class HostStanding:
 
     @property
     def state(self) -> str:
-        return "failed" if self.tally.bad else "odd" if self.reasons else self.tally.headline
+        return "odd" if self.reasons and not self.tally.bad else self.tally.headline
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,9 @@ def _standing(
     for test in tests:
         own = test.tally(index)
         tally.update(own)
-        if own.bad:
+        if own.bad > (len(host.gaps) if test.id == RUNNER_TEST else 0):
             failing.append(test.id)
-    reasons = list(host.gaps.values())
+    reasons = [gap.message for gap in host.gaps.values()]
     if failures := tally.bad - len(host.gaps):
         reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}")
     return HostStanding(index, host.name, tally, reasons + oddities)

@@ -5,11 +5,18 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
 
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.wording import label_order
 
 _NODE, _GPU = "node", "gpu"
+
+_Pair = tuple[str, str]
+"""A node and a GPU."""
+_Setting = tuple[str | None, ...]
+"""A label on each of the other axes."""
 
 
 @dataclass(frozen=True)
@@ -20,42 +27,48 @@ class Link:
 
 @dataclass(frozen=True)
 class LinkTable:
+    """One metric of one test."""
+
     test: str
     series: Series
-    setting: str
-    """The labels of the other axes, such as `direction=h2d, size=256MiB`."""
-    links: dict[tuple[str, str], Link]
-    """By node and GPU. Over repeats and hosts, the median."""
+    axes: list[str]
+    """Those other than the node and the GPU."""
+    links: dict[_Setting, dict[_Pair, Link]]
+    """Over repeats and hosts, the median."""
 
-    @property
+    @cached_property
     def nodes(self) -> list[str]:
-        return sorted({node for node, _ in self.links}, key=label_order)
+        return sorted({node for links in self.links.values() for node, _ in links}, key=label_order)
+
+    @cached_property
+    def gpus(self) -> list[str]:
+        return sorted({gpu for links in self.links.values() for _, gpu in links}, key=label_order)
 
     @property
-    def gpus(self) -> list[str]:
-        return sorted({gpu for _, gpu in self.links}, key=label_order)
+    def has_breach(self) -> bool:
+        return any(link.out_of_bounds for links in self.links.values() for link in links.values())
 
 
 def link_tables(test: TestResults, hosts: set[int]) -> Iterator[LinkTable]:
-    """A table for each metric and each setting of the other axes, over the given hosts."""
+    """A table for each metric that the given hosts measured."""
     if not test.series or _NODE not in test.axes or _GPU not in test.axes:
         return
     others = {axis: test.column(axis) for axis in test.axes}
     nodes, gpus = others.pop(_NODE), others.pop(_GPU)
     for series in test.series.values():
-        tables: dict[str, dict[tuple[str, str], list[int]]] = defaultdict(lambda: defaultdict(list))
+        samples: dict[_Setting, dict[_Pair, list[int]]] = defaultdict(lambda: defaultdict(list))
         for sample, at in enumerate(series.positions):
             node, gpu = nodes[at], gpus[at]
             if node is not None and gpu is not None and test.hosts[at] in hosts:
-                setting = (f"{a}={column[at]}" for a, column in others.items() if column[at])
-                tables[", ".join(setting)][node, gpu].append(sample)
-        for name, cells in tables.items():
-            links = {pair: _link(series, samples) for pair, samples in cells.items()}
-            yield LinkTable(test.id, series, name, links)
+                samples[tuple([column[at] for column in others.values()])][node, gpu].append(sample)
+        links = {
+            setting: {pair: _link(series, own) for pair, own in cells.items()}
+            for setting, cells in samples.items()
+        }
+        if links:
+            yield LinkTable(test.id, series, list(others), links)
 
 
 def _link(series: Series, samples: list[int]) -> Link:
-    from statistics import median
-
     value = median(series.values[sample] for sample in samples)
     return Link(value, value < series.lows[samples[0]] or value > series.highs[samples[0]])

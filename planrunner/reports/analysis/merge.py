@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from planrunner.core.errors import ExitCode
 from planrunner.core.idlist import format_id_list
@@ -13,6 +14,7 @@ from planrunner.core.records import (
     RUNNER_TEST,
     CaseRecord,
     MissingRun,
+    Result,
     Run,
     RunHeader,
     Status,
@@ -21,14 +23,25 @@ from planrunner.core.records import (
 from planrunner.core.text import count
 
 
+class Gap(NamedTuple):
+    """One reason why a host's results are not the whole story."""
+
+    message: str
+    is_loss: bool = False
+    """Whether the host stopped early, or never started."""
+    output: str = ""
+
+
 @dataclass
 class Host:
     """One machine's results: a journal, its shards, or nothing at all."""
 
     name: str
     runs: list[Run] = field(default_factory=list)
-    gaps: dict[str, str] = field(default_factory=dict)
-    """Why these results are not the whole story, by kind. Complete once `cases` has been read."""
+    gaps: dict[str, Gap] = field(default_factory=dict)
+    """By kind. Complete once `cases` has been read."""
+    stopped_in: set[str] = field(default_factory=set)
+    """The test of the last record of each journal that lacks some."""
 
     @property
     def header(self) -> RunHeader | None:
@@ -37,6 +50,14 @@ class Host:
     @property
     def simulated(self) -> bool:
         return any(run.header.simulated for run in self.runs)
+
+    @property
+    def is_lost(self) -> bool:
+        return any(gap.is_loss for gap in self.gaps.values())
+
+    @property
+    def log_tail(self) -> list[str]:
+        return [line for gap in self.gaps.values() for line in gap.output.splitlines()]
 
     @cached_property
     def outlines(self) -> dict[str, TestOutline]:
@@ -50,9 +71,12 @@ class Host:
                 recorded += 1
                 any_bad = any_bad or case.status.is_bad
                 yield case
+            if 0 < recorded < run.header.planned:
+                self.stopped_in.add(case.test)
             self._check_ending(run, recorded, any_bad)
-        for kind, message in self.gaps.items():
-            yield CaseRecord(f"{RUNNER_TEST}[{kind}]", Status.ERROR, message=message)
+        for kind, gap in self.gaps.items():
+            case_id = f"{RUNNER_TEST}[{kind}]"
+            yield CaseRecord(case_id, Status.ERROR, message=gap.message, output=gap.output)
 
     def is_gap(self, case: CaseRecord) -> bool:
         return case.test == RUNNER_TEST and case.id[len(RUNNER_TEST) + 1 : -1] in self.gaps
@@ -61,22 +85,20 @@ class Host:
         shard = "shard {}/{}".format(*run.header.shard) if run.header.shard else ""
         subject = shard or "the run"
         if not run.complete or recorded < run.header.planned:
-            self.gaps[f"incomplete {shard or 'run'}"] = (
-                f"{subject} is incomplete: {_why_incomplete(run)}; "
-                f"{recorded:,} of {count(run.header.planned, 'case')} recorded"
-            )
+            cases = count(run.header.planned, "case") + (f" of {shard}" if shard else "")
+            message = f"{recorded:,} of {cases} recorded: {_why_incomplete(run)}"
+            self.gaps[f"incomplete {shard or 'run'}"] = Gap(message, True, run.output)
         elif not any_bad and (code := _exit_code(run)) not in (ExitCode.OK, ExitCode.NOTHING_RAN):
-            self.gaps[f"exit status of {subject}"] = f"{subject} ended with exit status {code}"
+            self.gaps[f"exit status of {subject}"] = Gap(f"{subject} ended with exit status {code}")
 
 
-def merge(
-    runs: Sequence[Run], missing: Sequence[MissingRun] = (), all_shards: bool | None = None
-) -> list[Host]:
+def merge(results: Sequence[Result], all_shards: bool | None = None) -> list[Host]:
     """Give the hosts in the order of their names.
 
     `all_shards` says whether an absent shard is an error. By default it is, unless there is just
     one run: a shard must be able to report on itself.
     """
+    runs = [result for result in results if isinstance(result, Run)]
     hosts = _group(runs)
     if len(runs) > 1 if all_shards is None else all_shards:
         sharded = [host for host in hosts if _shards(host)]
@@ -84,9 +106,9 @@ def merge(
             _check_shards(group)
     _check_idle(hosts)
     by_name = {host.name: host for host in hosts}
-    for absent in missing:
+    for absent in (result for result in results if isinstance(result, MissingRun)):
         host = by_name.setdefault(absent.host, Host(absent.host))
-        host.gaps["no results"] = f"no results: {absent.reason}"
+        host.gaps["no results"] = Gap(f"no results: {absent.reason}", True, absent.output)
     return sorted(by_name.values(), key=lambda host: host.name)
 
 
@@ -109,8 +131,8 @@ def _group(runs: Sequence[Run]) -> list[Host]:
         elif shard and _lacks(known[0], shard):
             known[0].runs.append(run)
         else:
-            message = _describe_overlap(name, known[0], run)
-            known.append(Host(f"{name} ({len(known) + 1})", [run], {"repeated": message}))
+            gap = Gap(_describe_overlap(name, known[0], run))
+            known.append(Host(f"{name} ({len(known) + 1})", [run], {"repeated": gap}))
     return [host for known in copies.values() for host in known]
 
 
@@ -134,15 +156,15 @@ def _check_shards(hosts: Sequence[Host]) -> None:
     totals = sorted({total for _, total in seen})
     if len(totals) > 1:
         ways = " and ".join(map(str, totals))
-        gaps["mismatched shards"] = f"the shards do not fit together: they are out of {ways}"
+        gaps["mismatched shards"] = Gap(f"the shards do not fit together: they are out of {ways}")
         return
     (total,) = totals
     if absent := [index for index in range(1, total + 1) if (index, total) not in seen]:
-        gaps["missing shards"] = _say_shards(absent, total, "missing")
+        gaps["missing shards"] = Gap(_say_shards(absent, total, "missing"))
     if repeated := [index for (index, _), times in seen.items() if times > 1]:
-        gaps["repeated shards"] = _say_shards(repeated, total, "repeated")
+        gaps["repeated shards"] = Gap(_say_shards(repeated, total, "repeated"))
     if changed := _test_that_differs([run for host in hosts for run in host.runs]):
-        gaps["mismatched shards"] = f"the shards ran different versions of {changed}"
+        gaps["mismatched shards"] = Gap(f"the shards ran different versions of {changed}")
 
 
 def _say_shards(indexes: Sequence[int], total: int, state: str) -> str:
@@ -164,7 +186,7 @@ def _check_idle(hosts: Sequence[Host]) -> None:
     idle = [h for h in hosts if all(_exit_code(run) == ExitCode.NOTHING_RAN for run in h.runs)]
     if len(idle) < len(hosts) and not share_one_matrix(hosts):
         for host in idle:
-            host.gaps["nothing ran"] = "nothing ran here: every case was skipped"
+            host.gaps["nothing ran"] = Gap("nothing ran here: every case was skipped")
 
 
 def _shards(host: Host) -> list[tuple[int, int]]:

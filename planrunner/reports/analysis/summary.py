@@ -7,17 +7,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
-from planrunner.core.text import count, shorten
+from planrunner.core.text import shorten
+from planrunner.reports.analysis.banners import Banner, banners
 from planrunner.reports.analysis.explain import Explanation
-from planrunner.reports.analysis.facts import simulation_warning
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import FLAKY, Tally
-from planrunner.reports.wording import listing
 
 if TYPE_CHECKING:
     from planrunner.reports.analysis.findings import Finding
@@ -26,14 +25,6 @@ if TYPE_CHECKING:
 _MOST_EXAMPLES = 10
 _MOST_REASONS = 200
 _MOST_HOSTS_EXPLAINED = 10
-_MOST_BANNERS = 8
-
-
-@dataclass(frozen=True)
-class Banner:
-    kind: str
-    """`simulated`, `incomplete` or `note`."""
-    text: str
 
 
 @dataclass
@@ -43,8 +34,7 @@ class SkipReason:
     tests: dict[str, None] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     explanation: Explanation
     position: int
     """The case's place in its test's results."""
@@ -63,10 +53,7 @@ class Summary:
         self._kinds_on_host: Counter[int] = Counter()
 
     def add(self, case: CaseRecord, host: int, note: int) -> None:
-        test_id = case.test
-        if not (test := self.tests.get(test_id)):
-            outline = self.hosts[host].outlines.get(test_id)
-            test = self.tests[test_id] = TestResults(test_id, outline)
+        test = self.tests.get(case.test) or self._add_test(case.test, host)
         if case.status is not Status.PASSED or case.attempts:
             self._notice(Example(Explanation(case, self.hosts[host]), len(test.outcomes)), host)
         test.add(case, host, note)
@@ -124,6 +111,18 @@ class Summary:
         return banners(self.hosts)
 
     @cached_property
+    def unfinished(self) -> dict[str, list[int]]:
+        """For each test, the lost hosts that did not get to its end.
+
+        A journal has no count of cases for each test, so the other hosts are the measure.
+        """
+        lost = [index for index, host in enumerate(self.hosts) if host.is_lost]
+        return {
+            test.id: self._short_of_cases(test, lost) if lost and test.outline else []
+            for test in self.tests.values()
+        }
+
+    @cached_property
     def fleet(self) -> Fleet | None:
         if len(self.hosts) < 2:
             return None
@@ -146,14 +145,35 @@ class Summary:
         # A few bad hosts probably have a fault each. Many probably share one.
         return [finding for host in failing for finding in common_factors(tests, names, host.index)]
 
+    def _add_test(self, test_id: str, host: int) -> TestResults:
+        test = self.tests[test_id] = TestResults(test_id, self.hosts[host].outlines.get(test_id))
+        return test
+
+    def _short_of_cases(self, test: TestResults, lost: Sequence[int]) -> list[int]:
+        cases = Counter(test.hosts)
+        most = max(cases.values(), default=1)
+        is_sure = not cases.keys() <= set(lost)
+        return [
+            index
+            for index in lost
+            if cases[index] < most or (not is_sure and test.id in self.hosts[index].stopped_in)
+        ]
+
     def _notice(self, example: Example, host: int) -> None:
         case = example.explanation.case
         if case.status is Status.SKIPPED:
             self._add_skip(case)
-        elif case.status.is_bad and not self.hosts[host].is_gap(case):
+        elif self.hosts[host].is_gap(case):
+            self._add_unreached_tests(host)
+        elif case.status.is_bad:
             self._offer(example, host)
         if case.flaky and len(self.flaky) < _MOST_EXAMPLES:
             self.flaky.append(example)
+
+    def _add_unreached_tests(self, host: int) -> None:
+        for test_id in self.hosts[host].outlines if self.hosts[host].is_lost else ():
+            if test_id not in self.tests:
+                self._add_test(test_id, host)
 
     def _add_skip(self, case: CaseRecord) -> None:
         reason = shorten(case.message.strip(), 500) or "no reason given"
@@ -171,32 +191,3 @@ class Summary:
         self._kinds_seen[kind] += 1
         insort(self._examples, (rank, example), key=lambda ranked: ranked[0])
         del self._examples[_MOST_EXAMPLES:]
-
-
-def banners(hosts: Sequence[Host]) -> list[Banner]:
-    """What a reader must know before anything else. Hosts with the same news share a banner."""
-    holders: dict[Banner, dict[str, None]] = {}
-    for host in hosts:
-        for banner in _host_banners(host):
-            holders.setdefault(banner, {})[host.name] = None
-    shown = []
-    for kind in ("simulated", "incomplete", "note"):
-        texts = [
-            banner.text if len(names) == len(hosts) else f"{listing(list(names))}: {banner.text}"
-            for banner, names in holders.items()
-            if banner.kind == kind
-        ]
-        if len(texts) > _MOST_BANNERS:
-            texts[_MOST_BANNERS:] = [f"and {count(len(texts) - _MOST_BANNERS, 'other')}"]
-        shown += [Banner(kind, text) for text in texts]
-    return shown
-
-
-def _host_banners(host: Host) -> list[Banner]:
-    headers = [run.header for run in host.runs]
-    found = [Banner("simulated", simulation_warning(h)) for h in headers if h.simulated]
-    found += [Banner("incomplete", message) for message in host.gaps.values()]
-    found += [Banner("note", note) for header in headers for note in header.notes]
-    if len(headers) == 1 and headers[0].shard:
-        found.append(Banner("note", "ran shard {}/{} only".format(*headers[0].shard)))
-    return found

@@ -18,6 +18,11 @@ def outcome_of(case: CaseRecord) -> int:
     return FLAKY if outcome == PASSED and case.attempts else outcome
 
 
+def outcome_word(outcome: str, cases: int) -> str:
+    """What follows a count. Of the outcomes, only `error` is a noun."""
+    return "errors" if outcome == "error" and cases != 1 else outcome
+
+
 class Tally(Counter[int]):
     """The number of cases with each outcome."""
 
@@ -47,7 +52,7 @@ class Tally(Counter[int]):
         passed = "passed" + (f" ({self[FLAKY]:,} flaky)" if self[FLAKY] else "")
         parts = [
             (self[FAILED], "failed"),
-            (self[ERROR], "error" if self[ERROR] == 1 else "errors"),
+            (self[ERROR], outcome_word("error", self[ERROR])),
             (self[PASSED] + self[FLAKY], passed),
             (self[XFAILED], "xfailed"),
             (self[SKIPPED], "skipped"),

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import Run
 from planrunner.core.text import count
+from planrunner.reports.analysis.banners import Banner, banners
 from planrunner.reports.analysis.findings import Finding
 from planrunner.reports.analysis.merge import Host
-from planrunner.reports.analysis.summary import Banner, banners
 from planrunner.reports.analysis.tally import Tally
 from planrunner.reports.wording import listing
 
 BAD = ("failed", "error")
 _GOOD = ("passed", "flaky")
+_SIMULATED = Banner("simulated", "These results say nothing about real hardware.")
+"""For sides that differ in how they were simulated, which shows among the machine's changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +109,10 @@ class Comparison:
     """What the cases that passed before, and fail now, have in common."""
 
     @property
+    def sides(self) -> dict[str, Side]:
+        return {"Old": self.old, "New": self.new}
+
+    @property
     def exit_code(self) -> ExitCode:
         return ExitCode.FAILED if self.passes_lost or self.metrics_worse else ExitCode.OK
 
@@ -143,8 +149,22 @@ class Comparison:
         old, new = banners(self.old.hosts), banners(self.new.hosts)
         shown = [banner for banner in old if banner in new]
         for side, own in (("Old", old), ("New", new)):
-            shown += [replace(b, text=f"{side}: {b.text}") for b in own if b not in shown]
+            shown += [Banner(b.kind, f"{side}: {b.text}") for b in own if b not in shown]
+        if sum(banner.kind == "simulated" for banner in shown) > 1:
+            shown = [_SIMULATED, *(banner for banner in shown if banner.kind != "simulated")]
         return sorted(shown, key=lambda banner: banner.kind == "note")
+
+    @property
+    def lost_hosts(self) -> list[tuple[str, str, str]]:
+        """The side, the host and why, for a fleet. A lone host's banner says it all."""
+        return [
+            (caption, host.name, gap.message)
+            for caption, side in self.sides.items()
+            if len(side.hosts) > 1
+            for host in side.hosts
+            for gap in host.gaps.values()
+            if gap.is_loss
+        ]
 
     def of_kind(self, kind: str) -> list[CaseChange]:
         return [change for change in self.cases if change.kind == kind]

@@ -9,7 +9,7 @@ from itertools import chain
 from statistics import median
 
 from planrunner.core.errors import CommandError
-from planrunner.core.records import CaseRecord, Metric, Run, Status
+from planrunner.core.records import CaseRecord, Metric, Result, Status
 from planrunner.core.text import shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.factors import common_factors
@@ -31,9 +31,11 @@ class _Result:
     metrics: dict[str, list[Metric]]
 
 
-def compare(old: Sequence[Run], new: Sequence[Run], tolerance: float) -> Comparison:
+def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> Comparison:
     """Cases match by id, and in a fleet by host too. `tolerance` is a fraction of the old value."""
     comparison = Comparison(Side(merge(old)), Side(merge(new)), tolerance)
+    if not comparison.old.runs and not comparison.new.runs:
+        raise CommandError("no host left a journal on either side, so there is nothing to compare")
     pairs = _pair(comparison.old.hosts, comparison.new.hosts)
     once_passing: dict[str, TestResults] = {}
     for index, (name, (before, after)) in enumerate(pairs.items()):
@@ -77,9 +79,9 @@ def _refuse_mixed(old: Sequence[Host], new: Sequence[Host]) -> None:
 
 
 def _compare_machines(comparison: Comparison, name: str, old: list[Host], new: list[Host]) -> None:
-    if not old or not new:
+    if not (old and new and old[0].header and new[0].header):
         return
-    before, after = comparable_facts([old[0].runs[0].header, new[0].runs[0].header])
+    before, after = comparable_facts([old[0].header, new[0].header])
     before["Host"], after["Host"] = old[0].name, new[0].name
     for fact in before | after:
         if (was := before.get(fact, ABSENT)) != (now := after.get(fact, ABSENT)):
@@ -96,7 +98,7 @@ def _read(hosts: Sequence[Host], tally: Tally) -> dict[str, _Result]:
         for case in host.cases():
             outcome = outcome_of(case)
             tally[outcome] += 1
-            if host.is_gap(case):  # A banner tells of it.
+            if host.is_gap(case):  # It is no case to match.
                 continue
             brief = CaseRecord(case.id, case.status, case.params, _reason(case))
             result = results.setdefault(case.id, _Result(outcome, brief, host, {}))

@@ -7,7 +7,6 @@ from typing import TextIO
 
 from planrunner.reports.compare.changes import CaseChange, Comparison, MetricChange
 from planrunner.reports.screen import STYLES, Screen, Span
-from planrunner.reports.terminal import print_banners, print_rows
 from planrunner.reports.wording import change, figure, listing
 
 _HEADINGS = {
@@ -25,26 +24,26 @@ _METRIC_STYLES = {"worse": STYLES["failed"], "vanished": STYLES["failed"], "bett
 
 def print_comparison(comparison: Comparison, stream: TextIO) -> None:
     screen = Screen(stream)
-    for caption, side in (("Old", comparison.old), ("New", comparison.new)):
+    for caption, side in comparison.sides.items():
         screen.line((caption, "bold"), f": {side.name}: {side.tally}")
     fleet = len(comparison.new.hosts) > 1
     machine = [
         [fact, f"{was} -> {now}" + (f" on {listing(hosts, 4)}" if fleet else "")]
         for (fact, was, now), hosts in comparison.machine.items()
     ]
-    print_rows(screen, "What changed on the machine", machine)
+    screen.section("Hosts that did not finish", comparison.lost_hosts)
+    screen.section("What changed on the machine", machine)
     for heading, changes in _sections(comparison).items():
-        print_rows(screen, f"{heading}: {len(changes):,}", [_case_row(c) for c in changes])
-    print_rows(
-        screen,
+        screen.section(f"{heading}: {len(changes):,}", [_case_row(c) for c in changes])
+    screen.section(
         f"Metrics that changed by more than {comparison.tolerance * 100:g}%"
         + " (simulated)" * comparison.simulated,
         [_metric_row(metric) for metric in comparison.metrics],
     )
     findings = [[f"{finding.scope}: {finding}"] for finding in comparison.findings]
-    print_rows(screen, "What the new failures have in common, among the former passes", findings)
+    screen.section("What the new failures have in common, among the former passes", findings)
     screen.line()
-    print_banners(screen, comparison.banners)
+    screen.banners(comparison.banners)
     verdict = comparison.verdict.upper() + " (simulated)" * comparison.simulated
     style = "bold red" if comparison.exit_code else "bold green"
     screen.line((verdict, style), f": {comparison.digest}")
@@ -63,7 +62,8 @@ def _sections(comparison: Comparison) -> dict[str, list[CaseChange]]:
 
 def _case_row(case: CaseChange) -> list[Span]:
     move = f"{case.old or 'absent'} -> {case.new or 'absent'}"
-    text = f"{case.name}: {case.message}" if case.message else case.name
+    was = "was: " * (case.new == "passed")
+    text = f"{case.name}: {was}{case.message}" if case.message else case.name
     return [(move, STYLES[case.new or "skipped"]), text]
 
 

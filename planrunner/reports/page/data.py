@@ -78,7 +78,7 @@ def page_data(summary: Summary, notes: Notes) -> Json:
         "outcomes": OUTCOMES,
         "hosts": [_host(host) for host in summary.hosts],
         "hostOrder": order,
-        "tests": [_test(test) for test in summary.tests.values()],
+        "tests": [_test(test, summary.unfinished[test.id]) for test in summary.tests.values()],
         "notesPerBlock": _NOTES_PER_BLOCK,
         "notes": notes.blocks(),
     }
@@ -106,7 +106,7 @@ def _host(host: Host) -> Json:
     }
 
 
-def _test(test: TestResults) -> Json:
+def _test(test: TestResults, unfinished: list[int]) -> Json:
     outline = test.outline
     steps = (
         [[s.name, s.arguments, s.line, s.depth, s.label] for s in outline.steps] if outline else []
@@ -114,6 +114,7 @@ def _test(test: TestResults) -> Json:
     return {
         "id": one_line(test.id),
         "file": outline and one_line(outline.file),
+        "unfinished": unfinished,
         "steps": as_text(steps),
         "shapes": as_text(list(test.shape_of)),
         "axes": [

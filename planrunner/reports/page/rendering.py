@@ -14,6 +14,7 @@ from planrunner.core.text import count, printable, shorten
 from planrunner.core.units import format_bytes
 from planrunner.core.version import VERSION
 from planrunner.reports import wording
+from planrunner.reports.analysis.tally import outcome_word
 from planrunner.reports.files import replacing
 
 _TEMPLATES = Path(__file__).parents[1] / "templates"
@@ -59,7 +60,9 @@ def _environment() -> Environment:
         first_line=wording.first_line,
         id_list=format_id_list,
         listing=wording.listing,
+        moment=wording.moment,
         number="{:,}".format,
+        outcome_word=outcome_word,
         shorten=shorten,
     )
     return environment

@@ -99,9 +99,12 @@ function tallyOf(selection) {
 
 const sum = (numbers) => numbers.reduce((total, value) => total + value, 0);
 
+const outcomeWord = (outcome, cases) =>
+  OUTCOMES[outcome] + (OUTCOMES[outcome] === "error" && cases !== 1 ? "s" : "");
+
 const describeTally = (tally) =>
   tally
-    .flatMap((cases, outcome) => (cases ? `${number(cases)} ${OUTCOMES[outcome]}` : []))
+    .flatMap((cases, outcome) => (cases ? `${number(cases)} ${outcomeWord(outcome, cases)}` : []))
     .join(", ");
 
 function* worstFirst(selection) {

@@ -2,21 +2,22 @@
 
 const FIRST_HOSTS = 16;
 
-function outcomeCell(test, positions, title) {
+function outcomeCell(test, positions, title, isCutShort = false) {
   const selection = [{ test, positions }];
   const tally = tallyOf(selection);
   const worst = tally.findIndex(Boolean);
   const shown = isBad(worst) ? sum(tally.filter((_, outcome) => isBad(outcome))) : tally[worst];
   const text = number(shown) + (shown < positions.length ? `/${number(positions.length)}` : "");
-  const label = `${title}: ${describeTally(tally)}`;
+  const label = `${title}: ${describeTally(tally)}${isCutShort ? "; cut short" : ""}`;
   return button(text, () => openCases(`${test.id}: ${title}`, selection), {
-    class: `cell result ${OUTCOMES[worst]}`,
+    class: `cell result ${isCutShort && !isBad(worst) ? "partial" : OUTCOMES[worst]}`,
     title: label,
     "aria-label": label,
   });
 }
 
 async function testView(test, suspectedAxes) {
+  if (test.all.length === 0) return "";
   if (test.axes.length === 0) return caseList([{ test, positions: test.all }], openCase, 10);
   return pivotable(test, suspectedAxes, (rows, columns) =>
     pivot({
@@ -34,16 +35,18 @@ function casesOnHost(test, host) {
   return test.all.subarray(...(first < 0 ? [0, 0] : [first, test.hosts.lastIndexOf(host) + 1]));
 }
 
+function hostCell(test, host) {
+  const [positions, isCutShort] = [casesOnHost(test, host), test.unfinished.includes(host)];
+  if (positions.length) return outcomeCell(test, positions, DATA.hosts[host].name, isCutShort);
+  return isCutShort && h("span", { class: "cell result absent" }, "not run");
+}
+
 function hostGrid(tests, most = FIRST_HOSTS) {
   const hosts = DATA.hostOrder.slice(0, most);
   const table = gridTable(
     ["host", hosts.map((host) => DATA.hosts[host].name)],
     ["", tests.map((test) => test.id.replace("/", "/\u200b"))],
-    (row, column) => {
-      const positions = casesOnHost(tests[column], hosts[row]);
-      const title = DATA.hosts[hosts[row]].name;
-      return positions.length > 0 && outcomeCell(tests[column], positions, title);
-    },
+    (row, column) => hostCell(tests[column], hosts[row]),
   );
   table.classList.add("wrapped");
   const hidden = DATA.hosts.length - hosts.length;

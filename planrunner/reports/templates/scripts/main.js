@@ -60,7 +60,8 @@ activate("finding", (number, control) => {
   const title = control.parentElement.querySelector(".claim").textContent;
   openCases(title, casesOfFinding(DATA.findings[number]));
 });
-const failingFirst = [...tests].sort((a, b) => b.hasFailures - a.hasFailures);
+// The runner's own errors, which have no file, come first: they explain the rest of a row.
+const failingFirst = [...tests].sort((a, b) => !b.file - !a.file || b.hasFailures - a.hasFailures);
 document.getElementById("host-grid")?.append(hostGrid(failingFirst));
 await prepareTests();
 document.getElementById("needs-scripts").replaceWith(await caseBrowser(tests));

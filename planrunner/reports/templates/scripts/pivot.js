@@ -112,6 +112,7 @@ function moveInGrid(event) {
 function startingAxes(test, preferred) {
   const size = (axis) => axis.labels.length - 1;
   const interest = (axis) => {
+    if (size(axis) < 2 && !axis.isHost) return 0;
     if (preferred.includes(axis.name)) return 1000 - preferred.indexOf(axis.name);
     return size(axis) > FIRST_COLUMNS || axis.isHost ? 1.5 : size(axis);
   };

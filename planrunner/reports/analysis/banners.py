@@ -1,0 +1,55 @@
+"""What a reader must know before anything else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from planrunner.core.records import RunHeader
+from planrunner.core.text import count
+from planrunner.reports.analysis.facts import simulation_warning
+from planrunner.reports.analysis.merge import Host
+from planrunner.reports.wording import listing
+
+_MOST_OF_A_KIND = 8
+
+
+class Banner(NamedTuple):
+    kind: str
+    """`simulated`, `incomplete` or `note`."""
+    text: str
+
+
+def banners(hosts: Sequence[Host]) -> list[Banner]:
+    """Hosts with the same news share a banner. So do a fleet's lost hosts, whatever the cause."""
+    is_fleet = len(hosts) > 1
+    holders: dict[Banner, dict[str, None]] = {}
+    for host in hosts:
+        for banner in _host_banners(host, tell_losses=not is_fleet):
+            holders.setdefault(banner, {})[host.name] = None
+    texts: dict[str, list[str]] = {"simulated": [], "incomplete": [], "note": []}
+    if is_fleet and (lost := [host.name for host in hosts if host.is_lost]):
+        share = f"{len(lost):,} of {len(hosts):,} hosts"
+        texts["incomplete"].append(f"{share} did not finish: {listing(lost)}")
+    for banner, names in holders.items():
+        where = "" if len(names) == len(hosts) else f"{listing(list(names))}: "
+        texts[banner.kind].append(where + banner.text)
+    for own in texts.values():
+        if len(own) > _MOST_OF_A_KIND:
+            own[_MOST_OF_A_KIND:] = [f"and {count(len(own) - _MOST_OF_A_KIND, 'other')}"]
+    return [Banner(kind, text) for kind, own in texts.items() for text in own]
+
+
+def header_banners(header: RunHeader) -> list[Banner]:
+    """Those that are known before the first case runs."""
+    simulated = [Banner("simulated", simulation_warning(header))] if header.simulated else []
+    return simulated + [Banner("note", note) for note in header.notes]
+
+
+def _host_banners(host: Host, tell_losses: bool) -> list[Banner]:
+    found = [banner for run in host.runs for banner in header_banners(run.header)]
+    gaps = (gap for gap in host.gaps.values() if tell_losses or not gap.is_loss)
+    found += [Banner("incomplete", gap.message) for gap in gaps]
+    if len(host.runs) == 1 and (shard := host.runs[0].header.shard):
+        found.append(Banner("note", "ran shard {}/{} only".format(*shard)))
+    return found

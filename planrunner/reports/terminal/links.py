@@ -1,0 +1,67 @@
+"""Figures that were measured between nodes and GPUs."""
+
+from __future__ import annotations
+
+from planrunner.core.text import count
+from planrunner.reports.analysis.links import Link, LinkTable, link_tables
+from planrunner.reports.analysis.summary import Summary
+from planrunner.reports.screen import STYLES, Screen, Span, captions
+from planrunner.reports.wording import figure
+
+_MOST_GRIDS = 16
+_MOST_ROWS = 48
+
+
+def print_links(screen: Screen, summary: Summary) -> None:
+    for simulated in (False, True):
+        hosts = {i for i, host in enumerate(summary.hosts) if host.simulated == simulated}
+        tests = summary.tests.values() if hosts else ()
+        for table in (table for test in tests for table in link_tables(test, hosts)):
+            unit = f" in {table.series.unit}" if table.series.unit else ""
+            remarks = ", simulated" * simulated + ", median over hosts" * (len(hosts) > 1)
+            title = f"{table.test}: {table.series.name}{unit}{remarks}"
+            is_grid = len(table.nodes) > 1 and len(table.gpus) > 1
+            (_print_grids if is_grid else _print_list)(screen, table, title)
+            if table.has_breach:
+                screen.line(("  ! outside the plan's bounds", "dim"))
+
+
+def _print_grids(screen: Screen, table: LinkTable, title: str) -> None:
+    """Nodes by GPUs, for each setting."""
+    for setting, links in list(table.links.items())[:_MOST_GRIDS]:
+        labels = zip(table.axes, setting, strict=True)
+        spelled = ", ".join(f"{axis}={label}" for axis, label in labels if label is not None)
+        screen.heading(f"{title} ({spelled})" if spelled else title)
+        rows = [
+            [*captions(f"node {node}"), *(_cell(links.get((node, gpu))) for gpu in table.gpus)]
+            for node in table.nodes
+        ]
+        screen.table([captions("", *(f"GPU {gpu} " for gpu in table.gpus)), *rows], numbers_from=1)
+    _print_rest(screen, len(table.links) - _MOST_GRIDS, "more table")
+
+
+def _print_list(screen: Screen, table: LinkTable, title: str) -> None:
+    """With one node or one GPU, a setting needs only a row."""
+    if len(table.nodes) == 1:
+        shared, names = f"node {table.nodes[0]}", [f"GPU {gpu} " for gpu in table.gpus]
+    else:
+        shared, names = f"GPU {table.gpus[0]}", [f"node {node} " for node in table.nodes]
+    pairs = [(node, gpu) for node in table.nodes for gpu in table.gpus]
+    rows = [
+        [*(label or "-" for label in setting), *(_cell(links.get(pair)) for pair in pairs)]
+        for setting, links in list(table.links.items())[:_MOST_ROWS]
+    ]
+    screen.heading(f"{title} ({shared})")
+    screen.table([captions(*table.axes, *names), *rows], numbers_from=len(table.axes))
+    _print_rest(screen, len(table.links) - _MOST_ROWS, "more row")
+
+
+def _cell(link: Link | None) -> Span:
+    if link and link.out_of_bounds:
+        return f"{figure(link.value)}!", STYLES["failed"]
+    return f"{figure(link.value)} " if link else "- "
+
+
+def _print_rest(screen: Screen, left_out: int, noun: str) -> None:
+    if left_out > 0:
+        screen.line(f"... and {count(left_out, noun)}, in the page")

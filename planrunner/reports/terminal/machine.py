@@ -1,0 +1,56 @@
+"""The description of a machine."""
+
+from __future__ import annotations
+
+from typing import TextIO
+
+from planrunner.core.idlist import format_id_list
+from planrunner.core.machine import Machine
+from planrunner.core.units import format_bytes
+from planrunner.reports.analysis.facts import outline, system_facts
+from planrunner.reports.screen import STYLES, Screen, Span, captions
+
+
+def print_machine(machine: Machine, stream: TextIO, simulated: bool) -> None:
+    screen = Screen(stream)
+    screen.line((machine.hostname, "bold"), f": {outline(machine)}")
+    if simulated:
+        screen.line(("SIMULATED: this is not a description of real hardware.", STYLES["simulated"]))
+    screen.table([[(name, "dim"), value] for name, value in system_facts(machine).items()])
+    nodes: list[list[Span]] = [
+        [
+            str(node.id),
+            format_id_list(node.cpus) or "-",
+            _bytes(node.total_bytes) + _unusable(machine, node.id, node.total_bytes),
+            _bytes(node.free_bytes),
+            format_id_list(i for i, gpu in enumerate(machine.gpus) if gpu.node == node.id) or "-",
+            " ".join(f"{distance:>3}" for distance in node.distances) or "unknown",
+        ]
+        for node in machine.nodes
+    ]
+    screen.heading("Nodes")
+    screen.table([captions("node", "CPUs", "memory", "free", "GPUs", "distances"), *nodes])
+    gpus: list[list[Span]] = [
+        [
+            str(index),
+            gpu.name,
+            gpu.arch,
+            gpu.pci or "unknown",
+            "unknown" if gpu.node is None else str(gpu.node),
+            _bytes(gpu.total_bytes),
+            "yes" if gpu.supports_pools else "no",
+        ]
+        for index, gpu in enumerate(machine.gpus)
+    ]
+    if gpus:
+        screen.heading("GPUs")
+        screen.table([captions("GPU", "name", "arch", "PCI", "node", "memory", "pools"), *gpus])
+    screen.section("Blocked here", list(machine.blocked.items()))
+
+
+def _bytes(size: int | None) -> str:
+    return "unknown" if size is None else format_bytes(size) if size else "-"
+
+
+def _unusable(machine: Machine, node: int, size: int | None) -> str:
+    return " (not usable here)" if size and node not in machine.memory_nodes else ""
