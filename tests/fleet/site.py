@@ -9,7 +9,6 @@ from tests.support.junit import assert_valid_junit
 from tests.support.slurm import wait_until
 
 _SCRIPT = """\
-cd "$(dirname "$0")"
 echo "$SLURMD_NODENAME $1" >>visits
 [ "$1" = second ] || exit 0
 env >"$SLURMD_NODENAME.draft" && mv "$SLURMD_NODENAME.draft" "$SLURMD_NODENAME.env"
@@ -17,10 +16,10 @@ while [ -e "$SLURMD_NODENAME.stall" ]; do sleep 0.1; done
 [ ! -e "$SLURMD_NODENAME.fail" ]
 """
 _PLAN = """\
-params: {{label: plain}}
+params: {label: plain}
 tests:
-  - {{name: first, steps: [exec: {{argv: [sh, {script}, first]}}]}}
-  - {{name: second, timeout: 5m, steps: [exec: {{argv: [sh, {script}, second]}}]}}
+  - {name: first, steps: [exec: {argv: [sh, case.sh, first]}]}
+  - {name: second, timeout: 5m, steps: [exec: {argv: [sh, case.sh, second]}]}
 """
 ALL_PASSED = [f"{node}: plan/{test}" for node in ("n1", "n2") for test in ("first", "second")]
 
@@ -33,20 +32,20 @@ class Verdict:
 
     @property
     def passed(self):
-        return sorted(name for name, problem in self._cases() if problem is None)
+        return sorted(name for name, story in self._cases() if story is None)
 
     @property
     def bad(self):
         """Each failure and error, with all that junit.xml says of it."""
-        problems = ((name, problem) for name, problem in self._cases() if problem is not None)
-        return {name: f"{problem.get('message')}\n{problem.text}" for name, problem in problems}
+        return {name: story for name, story in self._cases() if story is not None}
 
     def _cases(self):
         assert_valid_junit(self.out / "junit.xml")
         for case in ElementTree.parse(self.out / "junit.xml").iter("testcase"):
             if case.find("skipped") is None:
-                problems = (each for each in case if each.tag in ("failure", "error"))
-                yield case.get("name"), next(problems, None)
+                problems = [each for each in case if each.tag in ("failure", "error")]
+                words = [*(each.get("message") for each in problems), *case.itertext()]
+                yield case.get("name"), "\n".join(words) if problems else None
 
 
 class Site:
@@ -54,7 +53,7 @@ class Site:
         self.cluster = cluster
         self.folder = folder
         (folder / "case.sh").write_text(_SCRIPT)
-        write_plan(folder, _PLAN.format(script=folder / "case.sh"))
+        write_plan(folder, _PLAN)
 
     def start(self, *arguments, plan="plan.yaml", within=(), **options):
         words = [*within, *PLANRUNNER, "fleet", plan, *arguments]
@@ -83,6 +82,17 @@ class Site:
 
     def runner_pid(self, node):
         return int(self.job_environment(node)["SLURM_TASK_PID"])
+
+    def keep_log_growing_until_second_case(self, node):
+        """So that however slowly the node starts, it is not yet taken for silent."""
+
+        def is_there():
+            for folder in self.folder.glob(f"results/nodes/*/{node}"):
+                with (folder / "slurm.log").open("a") as log:
+                    log.write("\n")
+            return (self.folder / f"{node}.env").exists()
+
+        wait_until(is_there)
 
     def wait_for_end(self, node):
         wait_until(lambda: list(self.folder.glob(f"results/nodes/*/{node}/report.html")))

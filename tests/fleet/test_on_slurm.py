@@ -71,9 +71,9 @@ def test_one_failing_node_is_named_and_only_its_failure_is_rerun(site):
     assert planrunner("compare", verdict.out, earlier, cwd=site.folder).returncode == 1
 
 
-def test_passes_under_other_params_are_not_kept(site):
-    site.fleet(*BOTH)
-    site.take_visits()
+def test_passes_under_other_params_are_not_kept(tested_site):
+    site = tested_site
+    assert "results of 2 nodes are kept" in site.fleet("--rerun-failed").output
     changed = ("--rerun-failed", "--set", "label=other")
     refusal = site.fleet("--nodelist=n2", *changed)
     assert refusal.exit_code == 2 and "results of n1 no longer stand" in refusal.output
@@ -91,7 +91,7 @@ def test_a_node_lost_mid_run_is_an_error_and_resumes_where_it_was(site):
     verdict = site.finish(fleet)
     assert (verdict.exit_code, list(verdict.bad)) == (1, [INCOMPLETE])
     assert verdict.passed == ALL_PASSED[:3]
-    for clue in ("NODE_FAIL", "power supply", "its log ends", "1 of 2 cases recorded"):
+    for clue in ("NODE_FAIL", "power supply", "2 cases on n2", "1 of 2 cases recorded"):
         assert clue in verdict.bad[INCOMPLETE]
 
     assert planrunner("report", "results", cwd=site.folder).returncode == 1
@@ -106,11 +106,12 @@ def test_a_node_lost_mid_run_is_an_error_and_resumes_where_it_was(site):
 
 def test_a_node_that_hangs_is_given_up_on(site):
     site.make("n2", "stall")
-    fleet = site.start("--nodelist=n2", "--silence-timeout=8s")
+    fleet = site.start("--nodelist=n2", "--silence-timeout=2s")
+    site.keep_log_growing_until_second_case("n2")
     os.kill(site.runner_pid("n2"), signal.SIGSTOP)
     verdict = site.finish(fleet)
     (message,) = verdict.bad.values()
-    assert verdict.exit_code == 1 and "wrote nothing for 8s" in message
+    assert verdict.exit_code == 1 and "wrote nothing for 2s" in message
     assert not site.cluster.live_jobs()
 
 
@@ -123,8 +124,8 @@ def test_nodes_that_are_down_or_unknown_are_errors(site):
 
 
 @pytest.mark.parametrize("again", [BOTH, ("--rerun-failed", "--repeat=2")], ids=["fresh", "rerun"])
-def test_an_old_journal_is_never_taken_for_this_run(site, again):
-    assert site.fleet(*BOTH).exit_code == 0
+def test_an_old_journal_is_never_taken_for_this_run(tested_site, again):
+    site = tested_site
     site.cluster.set_node("n2", "drain", "bad DIMM")
     verdict = site.fleet(*again)
     assert (verdict.exit_code, list(verdict.bad)) == (1, [NO_RESULTS])
@@ -236,7 +237,7 @@ def test_a_terminal_gets_a_bar(site):
         while True:
             shown += screen.read(4096)
     assert fleet.wait() == 0
-    assert b"nodes: 2 waiting" in shown and b"PASSED" in shown
+    assert b"2 waiting" in shown and b"PASSED" in shown
 
 
 @pytest.mark.parametrize(
@@ -254,8 +255,8 @@ def test_bad_usage_submits_nothing(site, arguments, message):
     assert not (verdict.out / "fleet.json").exists() and not site.cluster.live_jobs()
 
 
-def test_a_bad_plan_submits_nothing_and_leaves_no_old_verdict(site):
-    assert site.fleet("--nodelist=n1").exit_code == 0
+def test_a_bad_plan_submits_nothing_and_leaves_no_old_verdict(tested_site):
+    site = tested_site
     (site.folder / "plan.yaml").write_text("tests: [{name: t, steps: [asert: true]}]")
     verdict = site.fleet(*BOTH)
     assert verdict.exit_code == 2 and "plan.yaml:1:" in verdict.output
