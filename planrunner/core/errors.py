@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from planrunner.core.records import PageStrip
@@ -77,8 +76,7 @@ class RunnerStopped(CommandError):
     exit_code = ExitCode.RUNNER_STOPPED
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Position:
+class Position(NamedTuple):
     """A place in a file. Lines and columns count from 1."""
 
     file: str
@@ -89,8 +87,7 @@ class Position:
         return f"{self.file}:{self.line}:{self.column}"
 
 
-@dataclass(frozen=True, order=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     position: Position
     message: str
     is_warning: bool = False

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from planrunner.core.machine import Device, Machine
 from planrunner.executor.processes import Environment
@@ -18,8 +18,7 @@ native_host = cache(open_host)
 """Probed once. Forked workers inherit it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Backend:
+class Backend(NamedTuple):
     name: Literal["hip", "cuda", "sim", "none"]
     topology: Machine | None = None
     """A whole machine to simulate."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Machine
@@ -21,8 +21,7 @@ REAL_RUNTIMES: tuple[RealRuntime, ...] = ("hip", "cuda")
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
-@dataclass(frozen=True, slots=True)
-class MachineRequest:
+class MachineRequest(NamedTuple):
     backend: Literal["auto", "hip", "cuda", "sim", "none"] = "auto"
     topology: Machine | None = None
     topology_name: str | None = None
@@ -32,8 +31,7 @@ class MachineRequest:
     expect_gpus: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Unavailable:
+class Unavailable(NamedTuple):
     backend: str
     reason: str
     is_broken: bool

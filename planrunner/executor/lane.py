@@ -13,7 +13,7 @@ from planrunner.core.records import CaseRecord, Failure, Status, StepOutline, Th
 from planrunner.core.text import count
 from planrunner.core.units import Duration, format_bytes
 from planrunner.executor.job import Job
-from planrunner.executor.processes import Child
+from planrunner.executor.processes import Child, Environment
 from planrunner.executor.worker import Briefing, Order, Report, serve
 
 _BYTES_AHEAD = 4096
@@ -24,21 +24,23 @@ _KILLED_FROM_OUTSIDE = (-9, -15)
 
 
 class Lane:
-    def __init__(self, briefing: Briefing, first: Job, startup_timeout: float) -> None:
-        self.env = first.env
-        self.child = Child(partial(serve, briefing, first.env), first.env, briefing.plugins)
+    def __init__(self, briefing: Briefing, env: Environment, startup_timeout: float) -> None:
+        self.env = env
+        self.child = Child(partial(serve, briefing, env), env, briefing.plugins)
         self.jobs: deque[Job] = deque()
+        self.holds_nothing = False
+        """No GPU and no memory, so that no later case need wait for the worker to be gone."""
         self._sizes: deque[int] = deque()
         self._briefing = briefing
         self._startup_timeout = startup_timeout
-        self._is_isolated = first.is_isolated
+        self._is_isolated = False
         self._answered = 0
         self._last_answered = ""
         self._first_job_since = 0.0
-        self.send(first)
 
     def suits(self, job: Job) -> bool:
-        return not (self._is_isolated or job.is_isolated) and job.env == self.env
+        is_fresh = not (self._answered or self.jobs)
+        return job.env == self.env and (is_fresh or not (self._is_isolated or job.is_isolated))
 
     def send(self, job: Job) -> bool:
         """False if too much is waiting already."""
@@ -53,6 +55,7 @@ class Lane:
         elif sum(self._sizes) + len(message) > _BYTES_AHEAD:
             return False
         self.child.send(message)
+        self._is_isolated = job.is_isolated
         self.jobs.append(job)
         self._sizes.append(len(message))
         return True
@@ -73,6 +76,10 @@ class Lane:
             report.record.repetition = record.repetition
             record = report.record
         record.duration_s = report.duration_s
+        traits = job.case.test.test.traits
+        self.holds_nothing = self._is_isolated and not (
+            report.is_last or traits.uses_gpu or self.env
+        )
         is_spent = report.is_last or self._is_isolated
         if is_spent and report.has_numpy:
             import_module("planrunner.core.numeric")  # so that its successors fork with it

@@ -6,7 +6,7 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.errors import PlanMistake, RunnerStopped
 from planrunner.core.records import CaseRecord, Status
@@ -14,18 +14,19 @@ from planrunner.core.units import Duration
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.job import Job, apply_xfail
 from planrunner.executor.lane import Lane
-from planrunner.executor.processes import wait_for_any
+from planrunner.executor.processes import Child, wait_for_any
 from planrunner.executor.worker import Briefing
 from planrunner.plan.cases import Case
 
 _SECONDS_BETWEEN_LOOKS = 0.05
-_JOBS_AHEAD = 16
+_JOBS_AHEAD = 32
 """A lone worker gets its next jobs early, so that it never waits for the supervisor."""
+_SECONDS_TO_GATHER = 0.002
+"""While it has plenty in hand, its answers are left to gather: waking us for each slows it."""
 _SECONDS_FOR_OUR_OWN_SIGNAL = 0.2
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(NamedTuple):
     jobs: int = 1
     retries: int = 0
     fail_fast: bool = False
@@ -53,6 +54,7 @@ class Supervisor:
         self._on_tick = on_tick
         self._lanes: list[Lane] = []
         self._waiting: deque[Job | CaseRecord] = deque()
+        self._dying: Child | None = None
         self._failed = False
         self._last_look = 0.0
         self.abandoned: str | None = None
@@ -78,6 +80,7 @@ class Supervisor:
         finally:
             for lane in list(self._lanes):
                 self._retire(lane)
+            self._bury()
 
     def _wind_down(self) -> None:
         """Keep every result that there is, that of a case awaiting a retry included."""
@@ -121,29 +124,48 @@ class Supervisor:
     def _place(self, job: Job) -> bool:
         busy = [lane for lane in self._lanes if lane.jobs]
         if self._policy.jobs == 1 and busy:
-            return len(busy[0].jobs) < _JOBS_AHEAD and busy[0].suits(job) and busy[0].send(job)
+            return self._place_ahead(job, busy[0])
         if len(busy) == self._policy.jobs or any(
             job.settings.exclusive or lane.jobs[0].settings.exclusive for lane in busy
         ):
             return False
         idle = [lane for lane in self._lanes if not lane.jobs]
-        if suitable := next((lane for lane in idle if lane.suits(job)), None):
-            return suitable.send(job)
-        if len(self._lanes) == self._policy.jobs:
-            self._retire(idle[0])
-        self._lanes.append(Lane(self._briefing, job, self._policy.startup_timeout))
-        return True
+        chosen = next((lane for lane in idle if lane.suits(job)), None)
+        others = [lane for lane in idle if lane is not chosen]
+        for surplus in others[self._policy.jobs - len(busy) - 1 :]:
+            self._retire(surplus)
+        return (chosen or self._open_lane(job)).send(job)
+
+    def _place_ahead(self, job: Job, busy: Lane) -> bool:
+        """Queue it behind the running job, or have its worker start while that job runs."""
+        if busy.suits(job):
+            return len(busy.jobs) < _JOBS_AHEAD and busy.send(job)
+        if len(self._lanes) == 1 and not any(each.settings.exclusive for each in busy.jobs):
+            self._open_lane(job)
+        return False
+
+    def _open_lane(self, job: Job) -> Lane:
+        self._lanes.append(Lane(self._briefing, job.env, self._policy.startup_timeout))
+        return self._lanes[-1]
 
     def _collect(self, busy: list[Lane], timeout: float) -> None:
+        if len(busy[0].jobs) > _JOBS_AHEAD // 2:
+            time.sleep(_SECONDS_TO_GATHER)
         ready = wait_for_any([lane.child for lane in busy], timeout)
         for lane in (lane for lane in busy if lane.child in ready):
-            if (answer := lane.receive()) is None:
-                self._lose(lane, complaint=None)
-                continue
-            job, record, is_spent = answer
-            if is_spent:
-                self._retire(lane)
-            self._judge(job, record, crashed=False)
+            while self._take_answer(lane) and lane.jobs and wait_for_any([lane.child], 0):
+                pass
+
+    def _take_answer(self, lane: Lane) -> bool:
+        """Say whether the worker goes on."""
+        if (answer := lane.receive()) is None:
+            self._lose(lane, complaint=None)
+            return False
+        job, record, is_spent = answer
+        if is_spent:
+            self._retire(lane)
+        self._judge(job, record, crashed=False)
+        return not is_spent
 
     def _watch(self) -> None:
         """What need not be done for every case."""
@@ -187,8 +209,17 @@ class Supervisor:
     def _retire(self, lane: Lane) -> None:
         self._lanes.remove(lane)
         self._waiting.extendleft(reversed(lane.jobs))
-        lane.child.stop()
-        lane.child.close()
+        self._bury()
+        if lane.holds_nothing:
+            lane.child.kill()
+            self._dying = lane.child
+        else:
+            lane.child.close()
+
+    def _bury(self) -> None:
+        if self._dying:
+            self._dying.close()
+            self._dying = None
 
     def _judge(self, job: Job, record: CaseRecord, crashed: bool) -> None:
         if record.status is Status.PASSED and record.duration_s > job.timeout:

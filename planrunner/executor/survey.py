@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.errors import InvalidInput, Problem
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
@@ -18,8 +18,7 @@ from planrunner.plan.suite import Suite
 _NO_TEST = Selection(ids=frozenset({""}))
 
 
-@dataclass(frozen=True, slots=True)
-class Survey:
+class Survey(NamedTuple):
     plans: list[Plan]
     selection: Selection
     found: Discovery

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,8 +24,7 @@ from planrunner.steps.program import Block
 from planrunner.steps.state import Bench, CaseState
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
+class Program(NamedTuple):
     """What all the cases of one test share."""
 
     steps: Block
@@ -35,8 +34,7 @@ class Program:
     folder: Path
 
 
-@dataclass(frozen=True, slots=True)
-class Briefing:
+class Briefing(NamedTuple):
     """What all the workers of one run share."""
 
     backend: Backend
@@ -139,5 +137,5 @@ class _Worker:
             machine = backend.with_gpus(machine, devices.gpu.describe())
         else:
             machine = replace(machine, gpus=())
-        self._bench = replace(self._bench, machine=machine, devices=devices)
+        self._bench = self._bench._replace(machine=machine, devices=devices)
         self._machine_view = MachineView(machine)

@@ -1,6 +1,6 @@
 """Checks mappings of names to values: `params`, `let` and a call's `with`."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.errors import Position
 from planrunner.core.expressions.templates import Literal, Template, names_in
@@ -11,8 +11,7 @@ from planrunner.plan.names import Names, Symbol
 from planrunner.plan.yaml import Node
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(NamedTuple):
     name: str
     value: Template
     position: Position

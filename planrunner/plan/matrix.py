@@ -24,16 +24,14 @@ def located(position: Position) -> Iterator[None]:
         raise InvalidInput.at(position, str(mistake)) from None
 
 
-@dataclass(frozen=True, slots=True)
-class Axis:
+class Axis(NamedTuple):
     name: str
     values: Template
     depends_on: tuple[str, ...]
     position: Position
 
 
-@dataclass(frozen=True, slots=True)
-class Inclusion:
+class Inclusion(NamedTuple):
     values: dict[str, Template]
     position: Position
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake, Position
@@ -49,15 +50,13 @@ class Traits:
         self.procedures |= callee.procedures
 
 
-@dataclass(frozen=True, slots=True)
-class Callee:
+class Callee(NamedTuple):
     procedure: Procedure
     params: Names
     traits: Traits
 
 
-@dataclass(frozen=True, slots=True)
-class _Site:
+class _Site(NamedTuple):
     """Where a step stands."""
 
     names: Names

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.errors import CommandError, PlanMistake
 from planrunner.core.expressions import Expression, Scope
@@ -12,8 +12,7 @@ from planrunner.core.text import unknown
 from planrunner.plan.plan import Plan, Test
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(NamedTuple):
     """A case must meet every kind of criterion: any one keyword, id and tag, and each condition."""
 
     keywords: Sequence[str] = ()

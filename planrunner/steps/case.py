@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
 from planrunner.core.expressions import Scope
@@ -22,8 +22,7 @@ _CHECKED_NOTHING = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Routine:
+class Routine(NamedTuple):
     """A test's steps, and how a case of it starts."""
 
     steps: Block

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.expressions import Expression
 from planrunner.core.expressions.templates import Template
@@ -11,8 +12,7 @@ from planrunner.core.records import StepOutline
 from planrunner.steps.registry import Step
 
 
-@dataclass(frozen=True, slots=True)
-class Instruction:
+class Instruction(NamedTuple):
     step: Step
     arguments: dict[str, Template]
     offset: int

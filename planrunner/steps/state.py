@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from planrunner.core.errors import Unsupported
 from planrunner.core.expressions import Scope
@@ -21,8 +21,7 @@ if TYPE_CHECKING:
     from planrunner.steps.context import Context
 
 
-@dataclass(frozen=True, slots=True)
-class Bench:
+class Bench(NamedTuple):
     """What a worker lends to each of its cases."""
 
     host: Host
@@ -31,8 +30,7 @@ class Bench:
     devices: Devices | None
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
+class Ending(NamedTuple):
     """The exception that decided a case, and where it was raised."""
 
     error: BaseException

@@ -224,3 +224,14 @@ def test_a_process_that_will_not_die_is_given_up_on(monkeypatch):
 
     os.kill(pid, signal.SIGKILL)
     wait_until(process.has_ended)
+
+
+def test_a_worker_that_freezes_halfway_through_a_message_does_not_hold_us(monkeypatch):
+    from planrunner.executor.processes import posix
+
+    monkeypatch.setattr(posix, "_SECONDS_MID_MESSAGE", 1)
+    ours, theirs = posix.pipe()
+    with ours, theirs:
+        os.write(theirs.fileno(), b"\0\0\1\0 and no more")
+        with pytest.raises(OSError):
+            ours.recv_bytes()

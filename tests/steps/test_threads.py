@@ -27,7 +27,7 @@ def test_parallel_gives_results_in_the_order_of_its_items(run):
 def test_no_threads_is_never_a_pass(run):
     run("""
         - assert: true
-        - parallel: {in: [], steps: [assert: true]}
+        - parallel: {in: "$[]", steps: [assert: true]}
     """).erred("would start 0 threads")
 
 

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expressions.expression import Expression, Scope
@@ -21,8 +21,7 @@ _WANTS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Explanation:
+class Explanation(NamedTuple):
     text: str
     expected: str | None
     actual: str | None

@@ -10,11 +10,9 @@ import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing.connection import Pipe
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from planrunner.core.errors import RunnerStopped
 from planrunner.core.text import describe_exit
@@ -24,10 +22,7 @@ from planrunner.steps.plugins import load_steps
 
 if sys.platform == "win32":
     from planrunner.executor.processes import windows as system
-    from planrunner.executor.processes.windows import wait
 else:
-    from multiprocessing.connection import wait
-
     from planrunner.executor.processes import posix as system
 
 Environment = Mapping[str, str | None]
@@ -41,8 +36,7 @@ _SPAWNED_MAIN = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     """The child's end."""
 
     connection: system.Connection
@@ -72,7 +66,7 @@ class Child:
         self._is_stopped = False
         try:
             self._output = TemporaryFile(buffering=0)  # noqa: SIM115
-            self._connection, theirs = Pipe()
+            self._connection, theirs = system.pipe()
             with theirs:
                 if sys.platform != "win32" and system.can_fork(env):
                     self._process = self._fork(main, env, theirs)
@@ -135,6 +129,10 @@ class Child:
     def printed_bytes(self) -> int:
         return printed_bytes(self._output.fileno())
 
+    def kill(self) -> None:
+        """Begin to `stop` it, and do not wait."""
+        self._process.kill()
+
     def stop(self) -> None:
         """End the child and its descendants. What it left can be read until `close`."""
         if not self._is_stopped:
@@ -150,6 +148,7 @@ class Child:
         return take_output(self._output.fileno())
 
     def close(self) -> None:
+        self.stop()
         self._connection.close()
         self._output.close()
         self.breadcrumbs.close()
@@ -158,7 +157,7 @@ class Child:
 def wait_for_any(children: Iterable[Child], timeout: float) -> list[Child]:
     """Those that have sent something, or are gone."""
     by_connection: dict[Any, Child] = {child._connection: child for child in children}
-    return [by_connection[ready] for ready in wait(list(by_connection), timeout)]
+    return [by_connection[ready] for ready in system.wait(list(by_connection), timeout)]
 
 
 def _apply(changes: Environment, environment: Any) -> None:

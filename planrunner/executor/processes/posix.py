@@ -6,12 +6,15 @@ import ctypes
 import gc
 import os
 import re
+import select
 import signal
+import socket
+import struct
 import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from multiprocessing.connection import Connection as Connection
 from pathlib import Path
 from typing import IO
@@ -21,6 +24,7 @@ assert sys.platform != "win32"
 _READ_AT_START_UP = ("LD_", "DYLD_", "MALLOC_", "GLIBC_TUNABLES")
 _PR_SET_PDEATHSIG = 1
 _IONBF = 2
+_SECONDS_MID_MESSAGE = 10
 _GUARDIAN = Path(__file__).with_name("guardian.py")
 _libc = ctypes.CDLL(None)
 
@@ -33,7 +37,7 @@ class Process:
     def __init__(self, pid: int) -> None:
         self._pid = pid
         self._status: int | None = None
-        self._oom_kills = _oom_kills()
+        self._oom_kills = _oom_kills_at(int(time.monotonic()))
 
     def has_ended(self) -> bool:
         if self._status is None:
@@ -41,12 +45,15 @@ class Process:
             self._status = os.waitstatus_to_exitcode(status) if pid else None
         return self._status is not None
 
-    def stop(self, patience: float) -> int | None:
-        """Give its status as `subprocess` would, or None if it will not die."""
+    def kill(self) -> None:
         # The process itself too, in case it has not yet made its group.
         for target in (-self._pid, *(() if self.has_ended() else (self._pid,))):
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(target, signal.SIGKILL)
+
+    def stop(self, patience: float) -> int | None:
+        """Give its status as `subprocess` would, or None if it will not die."""
+        self.kill()
         started = time.monotonic()
         while not self.has_ended() and (waited := time.monotonic() - started) < patience:
             time.sleep(max(0.0001, waited / 20))
@@ -54,8 +61,15 @@ class Process:
 
     def likely_cause(self, status: int) -> str:
         if status == -signal.SIGKILL and _oom_kills() > self._oom_kills:
+            _oom_kills_at.cache_clear()
             return ", from the kernel's out-of-memory killer"
         return ""
+
+
+@lru_cache(maxsize=1)
+def _oom_kills_at(second: int) -> int:
+    """Reading the count for every child would add a tenth to the cost of starting it."""
+    return _oom_kills()
 
 
 def _oom_kills() -> int:
@@ -93,6 +107,22 @@ def spawn(
         os.execve(sys.executable, [sys.executable, *arguments], environment)
 
     return fork(become_python)
+
+
+def pipe() -> tuple[Connection, Connection]:
+    """Our end and the child's. A child that freezes halfway through a message cannot hold us."""
+    ours, theirs = socket.socketpair()
+    for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+        ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SECONDS_MID_MESSAGE, 0))
+    return Connection(ours.detach()), Connection(theirs.detach())
+
+
+def wait(connections: list[Connection], timeout: float) -> list[Connection]:
+    """As in `multiprocessing`, without building a selector each time."""
+    by_descriptor, poller = {each.fileno(): each for each in connections}, select.poll()
+    for descriptor in by_descriptor:
+        poller.register(descriptor, select.POLLIN)
+    return [by_descriptor[descriptor] for descriptor, _ in poller.poll(timeout * 1000)]
 
 
 def inherit_connection(handle: int) -> Connection:

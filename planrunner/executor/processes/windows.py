@@ -45,9 +45,12 @@ class Process:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
+    def kill(self) -> None:
+        _dlls.call("TerminateJobObject", self._job, _STOPPED)
+
     def stop(self, patience: float) -> int | None:
         """Give its status as `subprocess` would, or None if it will not die."""
-        _dlls.call("TerminateJobObject", self._job, _STOPPED)
+        self.kill()
         _dlls.call("CloseHandle", self._job)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(patience)
@@ -122,6 +125,9 @@ def unbuffer_c_output() -> None:
 
 def guard_descendants() -> None:
     """They are born into the child's job, which is guard enough."""
+
+
+pipe = connections.Pipe
 
 
 def wait(waited_for: Sequence[Connection[Any, Any]], timeout: float) -> list[Any]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed
 from planrunner.core.machine import Machine
@@ -31,8 +31,7 @@ _HIDDEN_TOPOLOGY = f"this machine has several nodes, but {discovery.NODES} is hi
 _NEED_TOPOLOGY = (features.CURRENT_CPU, features.PAGE_QUERY, features.PAGE_MOVE)
 
 
-@dataclass(frozen=True, slots=True)
-class Abilities:
+class Abilities(NamedTuple):
     blocked: dict[str, str]
     locate: Locate
     move: Move

@@ -29,8 +29,20 @@ def _items(value: object) -> Sequence[Any]:
     raise PlanMistake(f"expected a list or a count, not {describe(value)}")
 
 
+def _thread_items(value: object) -> Sequence[Any]:
+    items = _items(value)
+    if not 0 < len(items) <= limits.THREADS:
+        raise PlanMistake(
+            f"it would start {len(items):,} threads; it takes 1 to {limits.THREADS:,}"
+        )
+    return items
+
+
 Items = Annotated[
     Sequence[Any], Kind("A list, or a count.", {"type": ["array", "integer"]}, _items)
+]
+ThreadItems = Annotated[
+    Sequence[Any], Kind("A list, or a count.", {"type": ["array", "integer"]}, _thread_items)
 ]
 Steps = Annotated[Block, Kind("The steps inside.", {"type": "array"}, form=Form.STEPS)]
 Result = Annotated[Template, Kind("What each pass gives.", {}, form=Form.DEFERRED)]
@@ -83,7 +95,7 @@ def parallel(
     context: Context,
     *,
     for_: Name | None = None,
-    in_: Items,
+    in_: ThreadItems,
     steps: Steps,
     result: Result | None = None,
 ) -> list[Any]:
@@ -93,8 +105,6 @@ def parallel(
 
     for: The name of the thread's item.
     """
-    if not 0 < len(in_) <= limits.THREADS:
-        raise PlanMistake(f"it would start {len(in_):,} threads; it takes 1 to {limits.THREADS:,}")
     scopes = [_scope_for(context, for_, item) for item in in_]
     device = context.device if context.case.devices_used else None
     group = ThreadGroup(context.case, scopes, context, device)

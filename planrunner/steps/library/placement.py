@@ -31,8 +31,8 @@ class Placement:
     def __init__(self, page_nodes: array[int]) -> None:
         self._page_nodes = page_nodes
         self._total = len(page_nodes)
-        # All on one node is the usual case, and one memcmp finds it.
-        if page_nodes.tobytes() == page_nodes[:1].tobytes() * self._total:
+        # Usually all are on one node. Then the list equals itself shifted by one: a single memcmp.
+        if page_nodes.tobytes().startswith(memoryview(page_nodes)[1:]):
             self._by_node = {page_nodes[0]: self._total}
         else:
             self._by_node = dict(sorted(Counter(page_nodes).items()))
