@@ -1,4 +1,4 @@
-"""From the values of the shared options to what the executor takes."""
+"""From the options about plans and cases to what the executor takes."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,9 +9,7 @@ import click
 from planrunner.core import shipped
 from planrunner.core.errors import CommandError, PlanMistake, Problem
 from planrunner.core.expressions import Expression
-from planrunner.core.text import printable, unknown
-from planrunner.executor.discovery import MachineRequest
-from planrunner.gpu.sim.faults import FAULTS
+from planrunner.core.text import printable
 from planrunner.plan.loader import load_plans
 from planrunner.plan.overrides import read_overrides
 from planrunner.plan.plan import Plan
@@ -36,26 +34,6 @@ def _or_shipped(path: Path) -> Path:
         )
         return stand_in
     return path
-
-
-def machine_request_from(options: Options) -> MachineRequest:
-    backend, name, faults = options["backend"], options["topology"], options["faults"]
-    # A topology can only mean the simulator. A fault alone might be a slip on real hardware.
-    if backend == "auto" and name:
-        backend = "sim"
-    if backend != "sim" and (name or faults):
-        raise CommandError(f"{'--topology' if name else '--sim-fault'} needs --backend sim")
-    for fault in faults:
-        if fault not in FAULTS:
-            listing = "".join(f"\n  {each:<26}{about}" for each, about in FAULTS.items())
-            raise CommandError(f"{unknown('fault', fault, FAULTS)}\nThe faults are:{listing}")
-    topology = None
-    if name:
-        from planrunner.plan.topology import load_topology
-
-        topology = load_topology(name)
-    timeout, expect_gpus = options["startup_timeout"], options.get("expect_gpus")
-    return MachineRequest(backend, topology, name, faults, timeout, expect_gpus)
 
 
 def selection_from(options: Options) -> Selection:

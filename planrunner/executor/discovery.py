@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple
@@ -59,52 +60,73 @@ class Discovery:
         return []
 
 
-def discover(request: MachineRequest, interrupts: Interrupts | None = None) -> Discovery:
-    if request.backend == "sim":
-        backend = Backend("sim", request.topology, request.faults)
-        host = backend.open_host()
-        return Discovery(
-            backend.with_gpus(host.machine, backend.open_gpu(host, {}).describe()), backend
-        )
-    machine = native_host().machine
-    unavailable: list[Unavailable] = []
-    for name in REAL_RUNTIMES:
-        if request.backend in ("auto", name) and not interrupts:
-            found = probe(name, request.startup_timeout, interrupts)
-            if isinstance(found, Runtime):
-                return Discovery(
-                    Backend(name).with_gpus(machine, found), Backend(name), unavailable
-                )
-            unavailable.append(found)
-    return Discovery(machine, Backend("none"), unavailable, bool(interrupts))
+class Search:
+    """Starts every wanted runtime at once, and lets the caller work meanwhile. Close it after."""
+
+    def __init__(self, request: MachineRequest) -> None:
+        self.request = request
+        self._probes: list[Probe] = []
+        if request.backend != "sim":
+            native_host()  # Once, and not in each child.
+            self._probes += (Probe(n) for n in REAL_RUNTIMES if request.backend in ("auto", n))
+
+    def finish(self, interrupts: Interrupts | None = None) -> Discovery:
+        request = self.request
+        if request.backend == "sim":
+            backend = Backend("sim", request.topology, request.faults)
+            host = backend.open_host()
+            runtime = backend.open_gpu(host, {}).describe()
+            return Discovery(backend.with_gpus(host.machine, runtime), backend)
+        machine = native_host().machine
+        unavailable: list[Unavailable] = []
+        with closing(self):
+            while self._probes and not interrupts:
+                probe = self._probes.pop(0)
+                found = probe.result(request.startup_timeout, interrupts)
+                if isinstance(found, Runtime):
+                    backend = Backend(probe.name)
+                    return Discovery(backend.with_gpus(machine, found), backend, unavailable)
+                unavailable.append(found)
+        return Discovery(machine, Backend("none"), unavailable, bool(interrupts))
+
+    def close(self) -> None:
+        while self._probes:
+            self._probes.pop().child.close()
 
 
-def probe(
-    name: RealRuntime, timeout: float, interrupts: Interrupts | None = None
-) -> Runtime | Unavailable:
-    child = Child(partial(_describe, Backend(name)), {})
-    deadline = time.monotonic() + timeout
-    try:
-        while not (ready := wait_for_any([child], _SECONDS_BETWEEN_LOOKS)):
-            if interrupts or time.monotonic() > deadline:
-                break
-        answer = child.receive() if ready else None
-    finally:
-        child.stop()
-        output = child.take_output()
-        child.close()
-    if isinstance(answer, Runtime):
-        return answer
-    if answer is not None:
-        reason, is_broken = answer
-        driver = compute_driver(name)
-        reason = f"{driver}, but {reason}" if driver else reason
-        return Unavailable(name, reason, is_broken or bool(driver), output)
-    if interrupts:
-        return Unavailable(name, "discovery was interrupted", is_broken=False)
-    ending = child.how_it_ended() if ready else f"hung for {Duration(timeout)} (--startup-timeout)"
-    reason = f"discovery of its GPUs {ending}; check the driver, and the kernel's log"
-    return Unavailable(name, reason, True, output)
+def discover(request: MachineRequest) -> Discovery:
+    return Search(request).finish()
+
+
+class Probe:
+    """A child that starts one runtime, and says what it finds."""
+
+    def __init__(self, name: RealRuntime) -> None:
+        self.name = name
+        self.child = Child(partial(_describe, Backend(name)), {})
+
+    def result(self, timeout: float, interrupts: Interrupts | None = None) -> Runtime | Unavailable:
+        name, child, deadline = self.name, self.child, time.monotonic() + timeout
+        with closing(child):
+            while not (ready := wait_for_any([child], _SECONDS_BETWEEN_LOOKS)):
+                if interrupts or time.monotonic() > deadline:
+                    break
+            answer = child.receive() if ready else None
+            child.stop()
+            output = child.take_output()
+        if isinstance(answer, Runtime):
+            return answer
+        if answer is not None:
+            reason, is_broken = answer
+            driver = compute_driver(name)
+            reason = f"{driver}, but {reason}" if driver else reason
+            return Unavailable(name, reason, is_broken or bool(driver), output)
+        if interrupts:
+            return Unavailable(name, "discovery was interrupted", is_broken=False)
+        hung = f"hung for {Duration(timeout)} (--startup-timeout)"
+        ending = child.how_it_ended() if ready else hung
+        reason = f"discovery of its GPUs {ending}; check the driver, and the kernel's log"
+        return Unavailable(name, reason, True, output)
 
 
 def _describe(backend: Backend, link: Link) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planrunner.core.errors import InvalidInput, Problem
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
 from planrunner.core.text import count
-from planrunner.executor.discovery import Discovery, MachineRequest, discover
+from planrunner.executor.discovery import Discovery, MachineRequest, Search
 from planrunner.executor.interrupts import Interrupts
 from planrunner.gpu.sim.faults import why_inert
 from planrunner.plan.plan import Plan
@@ -37,9 +37,9 @@ class Survey(NamedTuple):
 
 
 def take_survey(
-    plans: list[Plan], selection: Selection, request: MachineRequest, interrupts: Interrupts
+    plans: list[Plan], selection: Selection, search: Search, interrupts: Interrupts
 ) -> Survey:
-    found = discover(request, interrupts)
+    request, found = search.request, search.finish(interrupts)
     try:
         suite = Suite(plans, found.machine, selection)
     except InvalidInput as invalid:

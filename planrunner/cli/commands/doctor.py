@@ -11,7 +11,7 @@ from planrunner.core.text import count
 from planrunner.core.units import format_bytes
 from planrunner.core.version import VERSION
 from planrunner.executor.backend import native_host
-from planrunner.executor.discovery import REAL_RUNTIMES, Unavailable, probe
+from planrunner.executor.discovery import REAL_RUNTIMES, Probe, Unavailable
 from planrunner.gpu.protocol import Runtime
 from planrunner.host import features
 from planrunner.reports.screen import STYLES, Screen
@@ -27,6 +27,10 @@ def command(startup_timeout: float) -> ExitCode:
     """Show what works on this machine, and the remedy for what does not.
 
     Exits with status 3 if a GPU's driver is present and no runtime works.
+
+    \b
+    Example:
+      planrunner doctor
     """
     screen, machine = Screen(sys.stdout), native_host().machine
     python = ".".join(map(str, sys.version_info[:3]))
@@ -35,7 +39,7 @@ def command(startup_timeout: float) -> ExitCode:
         f" on {machine.hostname}: {machine.os} {machine.kernel}, {machine.arch}, Python {python}",
     )
     _print(screen, "Host", list(_host_findings(machine)))
-    runtimes = {name: probe(name, startup_timeout) for name in REAL_RUNTIMES}
+    runtimes = {name: Probe(name).result(startup_timeout) for name in REAL_RUNTIMES}
     findings = [f for name, found in runtimes.items() for f in _runtime_findings(name, found)]
     _print(screen, "GPU backends", [*findings, ("ok", "sim", "simulated GPUs, with --backend sim")])
     chosen = next((name for name, found in runtimes.items() if isinstance(found, Runtime)), None)

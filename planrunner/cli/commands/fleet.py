@@ -6,6 +6,7 @@ import click
 
 from planrunner.cli import inputs
 from planrunner.cli.command_line import given_arguments
+from planrunner.cli.machine_input import machine_request_from
 from planrunner.cli.options import DURATION, run_options, together
 from planrunner.core.errors import ExitCode, InvalidInput
 from planrunner.executor.folder import locked
@@ -124,7 +125,7 @@ def command(
 
 def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
     """Whatever every node would refuse is refused once, here."""
-    inputs.machine_request_from(given)
+    machine_request_from(given)
     selection, plans = inputs.selection_from(given), inputs.plans_from(given)
     selection.check_against(plans)
     problems = [problem for plan in plans for problem in check_without_machine(plan)]

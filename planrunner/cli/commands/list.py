@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from planrunner.cli import inputs
+from planrunner.cli.machine_input import machine_request_from
 from planrunner.cli.options import machine_options, plan_options, selection_options
 from planrunner.core.errors import ExitCode
 from planrunner.core.text import printable
@@ -27,7 +28,7 @@ def command(as_json: bool, **given: Any) -> ExitCode:
       planrunner list plans/numa.yaml
       planrunner list plans/numa.yaml --topology mi300a-x4 --where 'gpu == 3'
     """
-    request, selection = inputs.machine_request_from(given), inputs.selection_from(given)
+    request, selection = machine_request_from(given), inputs.selection_from(given)
     plans = inputs.plans_from(given)
     found = discover(request)
     suite = Suite(plans, found.machine, selection)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from planrunner.cli import inputs
+from planrunner.cli.machine_input import machine_request_from
 from planrunner.cli.options import machine_options
 from planrunner.core.errors import ExitCode
 from planrunner.core.text import printable
@@ -24,7 +24,7 @@ def command(as_json: bool, **given: Any) -> ExitCode:
       planrunner topology --json > node17.json
       planrunner topology --topology gh200
     """
-    request = inputs.machine_request_from(given)
+    request = machine_request_from(given)
     found = discover(request)
     if as_json:
         click.echo(json.dumps(found.machine.to_json(), indent=2))

@@ -18,7 +18,6 @@ from planrunner.core.errors import RunnerStopped
 from planrunner.core.text import describe_exit
 from planrunner.executor.processes.output import printed_bytes, take_output
 from planrunner.steps.breadcrumbs import Breadcrumbs
-from planrunner.steps.plugins import load_steps
 
 if sys.platform == "win32":
     from planrunner.executor.processes import windows as system
@@ -177,6 +176,8 @@ def spawned_main() -> NoReturn:
     breadcrumbs = Breadcrumbs(mmap.mmap(briefing.fileno(), Breadcrumbs.SIZE))
 
     def read_main() -> Any:
+        from planrunner.steps.plugins import load_steps
+
         with briefing:
             briefing.seek(Breadcrumbs.SIZE)
             load_steps(pickle.load(briefing))

@@ -1,0 +1,36 @@
+"""From `run`'s options to the execution that they ask for."""
+
+import click
+
+from planrunner.cli import inputs
+from planrunner.cli.command_line import given_arguments, how_we_were_started
+from planrunner.executor.carry import CarryRequest
+from planrunner.executor.discovery import Search
+from planrunner.executor.folder import OutputFolder
+from planrunner.executor.interrupts import Interrupts
+from planrunner.executor.run import Execution, RunOptions
+from planrunner.executor.supervisor import Policy
+from planrunner.executor.survey import take_survey
+
+_NEEDED_TO_RERUN = (
+    *("plans", "settings", "params_files", "plugins"),
+    *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
+)
+
+
+def prepare_execution(
+    context: click.Context, search: Search, folder: OutputFolder, interrupts: Interrupts
+) -> Execution:
+    given = context.params
+    selection = inputs.selection_from(given)
+    survey = take_survey(inputs.plans_from(given), selection, search, interrupts)
+    inputs.print_problems(survey.problems)
+    options = RunOptions(
+        machine=search.request,
+        policy=Policy(**{name: given[name] for name in Policy._fields}),
+        carry=CarryRequest(given["resume"], given["rerun_failed"], given["no_skips"]),
+        rerun_command=[*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)],
+        plugins=[path.absolute() for path in given["plugins"]],
+        repeat=given["repeat"],
+    )
+    return Execution(survey, options, folder, interrupts)
