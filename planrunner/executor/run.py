@@ -16,7 +16,7 @@ from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
 from planrunner.core.version import VERSION
 from planrunner.executor.carry import Carry, CarryRequest, plan_carry, postpone
-from planrunner.executor.discovery import MachineRequest
+from planrunner.executor.discovery import REAL_RUNTIMES, MachineRequest
 from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.journal import Journal, read_run
@@ -28,7 +28,7 @@ from planrunner.plan.fingerprint import fingerprint
 from planrunner.plan.suite import Suite
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
-from planrunner.reports.write import write_reports
+from planrunner.reports.write import load_writers, write_reports
 from planrunner.steps.program import flatten
 
 
@@ -123,6 +123,8 @@ class Execution:
             def on_tick() -> None:
                 journal.sync_if_due()
                 progress.tick()
+                if self._header.backend in REAL_RUNTIMES:
+                    load_writers()  # while we wait for the first worker's GPU
 
             for fault in faults:
                 on_record(fault)

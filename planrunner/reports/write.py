@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from planrunner.core.records import Result
@@ -18,6 +19,12 @@ def withdraw_reports(out: Path) -> None:
     """If no new verdict follows, an earlier one must not be left looking current."""
     for name in (JUNIT_FILE, PAGE_FILE):
         (out / name).unlink(missing_ok=True)
+
+
+def load_writers() -> None:
+    """For a caller with time to spare: do the imports that `write_reports` would."""
+    for module in ("junit.writer", "page.report"):
+        import_module(f"planrunner.reports.{module}")
 
 
 def write_reports(results: Sequence[Result], out: Path, all_shards: bool | None = None) -> Summary:

@@ -54,3 +54,19 @@ class Barrier:
         with self._changed:
             self._cancelled = True
             self._changed.notify_all()
+
+
+class NoSiblings(Barrier):
+    """For a lone thread, which most cases have: it never waits, so nothing need be kept."""
+
+    def __init__(self) -> None:
+        pass
+
+    def wait(self, name: str = "") -> None:
+        pass
+
+    def depart(self, thread: str) -> None:
+        pass
+
+    def cancel(self) -> None:
+        pass

@@ -11,7 +11,7 @@ from planrunner.core.text import shorten
 from planrunner.steps.program import Block
 from planrunner.steps.state import CaseState, Ending
 from planrunner.steps.threads import ThreadGroup
-from planrunner.steps.warm_cpu import on_this_cpu
+from planrunner.steps.warm_cpu import stay_on_this_cpu
 
 _SECONDS_TO_CANCEL = 2.0
 """A thread that takes longer is stuck in the driver, and must not hide the first failure."""
@@ -43,11 +43,10 @@ def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
         _clean_up(case)
     if not case.ending and not case.checked:
         case.end(Ending(PlanMistake(_CHECKED_NOTHING)))
-    if (not case.ending or _status_of(case.ending.error) is Status.SKIPPED) and (
-        miss := case.metrics.out_of_bounds()
-    ):
-        case.end(Ending(*miss))
-    record.metrics = case.metrics.summaries()
+    if case.metrics:
+        record.metrics = case.metrics.summaries()
+        if miss := case.metrics.out_of_bounds():
+            case.end(Ending(*miss))
     if case.ending:
         _describe(case, case.ending, routine.outline, record)
     return joined and not case.tainted and not record.status.is_bad
@@ -55,13 +54,17 @@ def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
 
 def _run_threads(case: CaseState, routine: Routine) -> bool:
     scopes = [Scope(routine.scope, thread=number) for number in range(routine.threads)]
+    release = None
     try:
         group = ThreadGroup(case, scopes, None, routine.device)
-        with on_this_cpu() as release:
-            return group.run(lambda c: c.run(routine.steps, c.scope), _SECONDS_TO_CANCEL, release)
+        release = stay_on_this_cpu()
+        return group.run(lambda c: c.run(routine.steps, c.scope), _SECONDS_TO_CANCEL, release)
     except PlanMistake as mistake:
         case.end(Ending(mistake))
         return False
+    finally:
+        if release:
+            release()
 
 
 def _clean_up(case: CaseState) -> None:

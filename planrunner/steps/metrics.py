@@ -26,6 +26,9 @@ class Metrics:
     def __init__(self) -> None:
         self._series: dict[str, _Series] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._series)
+
     def add(self, name: str, sample: Metric, step: int | None) -> None:
         definition = replace(sample, value=0)
         series = self._series.setdefault(name, _Series(definition, step))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Event, Lock
+from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from planrunner.core.errors import Unsupported
@@ -55,7 +55,6 @@ class CaseState:
     tainted: bool = False
     """The case changed something that outlives it, so its worker must not run another."""
     ending: Ending | None = None
-    cancelled: Event = field(default_factory=Event)
     _wakers: list[Callable[[], object]] = field(default_factory=list)
     _lock: Lock = field(default_factory=Lock)
 
@@ -67,13 +66,12 @@ class CaseState:
                 and not isinstance(ending.error, Unsupported)
             ):
                 self.ending = ending
-        self.cancelled.set()
         self.wake_all()
 
     def on_end(self, wake: Callable[[], object]) -> None:
         """Register what frees a thread, or a stream, from waiting. It may be called twice."""
         self._wakers.append(wake)
-        if self.cancelled.is_set():
+        if self.ending:
             wake()
 
     def forget(self, wake: Callable[[], object]) -> None:

@@ -3,14 +3,13 @@
 # Not threading.Thread: its handshakes at start and join double the cost of a small case.
 from _thread import start_new_thread
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expressions import Scope
-from planrunner.steps.barrier import Barrier, Cancelled
+from planrunner.steps.barrier import Barrier, Cancelled, NoSiblings
 from planrunner.steps.context import Context
 from planrunner.steps.state import CaseState, Ending
 
@@ -25,7 +24,7 @@ class ThreadGroup:
     ) -> None:
         self._case = case
         self._device = device
-        self._barrier = Barrier(len(scopes))
+        self._barrier = Barrier(len(scopes)) if len(scopes) > 1 else NoSiblings()
         self._inherit = case.bench.host.bequeath()
         self._contexts = [self._new_context(n, scope, parent) for n, scope in enumerate(scopes)]
         self._unfinished = set(self._contexts)
@@ -59,9 +58,11 @@ class ThreadGroup:
                     f"the system refused to start thread {number:,}; "
                     "use fewer, or raise `ulimit -u` or the container's limit on processes"
                 ) from None
-        with suppress(Empty):
-            while self._unfinished:
+        while self._unfinished:
+            try:
                 self._news.get(timeout=grace if self._case.ending else None)
+            except Empty:
+                break
         self._case.forget(self._wake)
         if not self._case.ending:
             for context in self._contexts:

@@ -7,14 +7,14 @@ allocation take half as long again. Each thread gets all its CPUs back before it
 import ctypes
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 if sys.platform == "linux":
     _current_cpu = ctypes.PyDLL(None).sched_getcpu
 
-    def _confine() -> Callable[[], None] | None:
+    def stay_on_this_cpu() -> Callable[[], None] | None:
+        """Give what undoes it, which this thread and each that it starts meanwhile must call."""
         try:
             allowed = os.sched_getaffinity(0)
             os.sched_setaffinity(0, [_current_cpu()])
@@ -24,16 +24,5 @@ if sys.platform == "linux":
 
 else:
 
-    def _confine() -> Callable[[], None] | None:
+    def stay_on_this_cpu() -> Callable[[], None] | None:
         return None
-
-
-@contextmanager
-def on_this_cpu() -> Iterator[Callable[[], None] | None]:
-    """Gives what each thread started meanwhile must call first, if anything."""
-    release = _confine()
-    try:
-        yield release
-    finally:
-        if release:
-            release()

@@ -49,7 +49,8 @@ class MachineView:
     def __getattr__(self, name: str) -> Any:
         if name not in self.exposed:
             raise AttributeError(name)
-        return getattr(self._machine, name)
+        value = self.__dict__[name] = getattr(self._machine, name)
+        return value
 
     def __repr__(self) -> str:
         return "machine"

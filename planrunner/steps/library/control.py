@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from itertools import count, takewhile
+from threading import Event
 from typing import Annotated, Any
 
 from planrunner.core import limits
@@ -159,4 +160,7 @@ def skip(context: Context, reason: Text) -> None:
 @step("sleep", has_status=False)
 def sleep(context: Context, duration: Duration) -> None:
     """Wait."""
-    context.case.cancelled.wait(duration)
+    ended = Event()
+    context.case.on_end(ended.set)
+    ended.wait(duration)
+    context.case.forget(ended.set)
