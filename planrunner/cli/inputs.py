@@ -10,10 +10,10 @@ from planrunner.core import shipped
 from planrunner.core.errors import CommandError, PlanMistake, Problem
 from planrunner.core.expressions import Expression
 from planrunner.core.text import printable
+from planrunner.plan.cases.selection import Selection
 from planrunner.plan.loader import load_plans
 from planrunner.plan.overrides import read_overrides
 from planrunner.plan.plan import Plan
-from planrunner.plan.selection import Selection
 from planrunner.steps.plugins import load_steps
 
 Options = Mapping[str, Any]

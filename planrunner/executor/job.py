@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from planrunner.core.records import Attempt, CaseRecord, Status
 from planrunner.executor.processes import Environment
-from planrunner.plan.cases import Case
+from planrunner.plan.cases.case import Case
 from planrunner.plan.models import Settings, Xfail
 
 

@@ -23,9 +23,9 @@ from planrunner.executor.journal import Journal, read_run
 from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.survey import Survey
 from planrunner.executor.worker import Briefing, Program
-from planrunner.plan.cases import BoundTest, Case
-from planrunner.plan.fingerprint import fingerprint
-from planrunner.plan.suite import Suite
+from planrunner.plan.cases.case import BoundTest, Case
+from planrunner.plan.cases.fingerprint import fingerprint
+from planrunner.plan.cases.suite import Suite
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import load_writers, write_reports

@@ -16,7 +16,7 @@ from planrunner.executor.job import Job, apply_xfail
 from planrunner.executor.lane import Lane
 from planrunner.executor.processes import Child, wait_for_any
 from planrunner.executor.worker import Briefing
-from planrunner.plan.cases import Case
+from planrunner.plan.cases.case import Case
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _JOBS_AHEAD = 32

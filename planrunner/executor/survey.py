@@ -11,9 +11,9 @@ from planrunner.core.text import count
 from planrunner.executor.discovery import Discovery, MachineRequest, Search
 from planrunner.executor.interrupts import Interrupts
 from planrunner.gpu.sim.faults import why_inert
+from planrunner.plan.cases.selection import Selection
+from planrunner.plan.cases.suite import Suite
 from planrunner.plan.plan import Plan
-from planrunner.plan.selection import Selection
-from planrunner.plan.suite import Suite
 
 _NO_TEST = Selection(ids=frozenset({""}))
 

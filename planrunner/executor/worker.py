@@ -17,7 +17,7 @@ from planrunner.core.records import CaseRecord, Failure, Status, StepOutline
 from planrunner.core.text import count
 from planrunner.executor.backend import Backend
 from planrunner.executor.processes import Environment, Link
-from planrunner.plan.routines import Traits
+from planrunner.plan.checking.routines import Traits
 from planrunner.steps.case import Routine, run_case
 from planrunner.steps.devices import Devices
 from planrunner.steps.program import Block

@@ -15,7 +15,7 @@ from planrunner.core.records import Result, Run
 from planrunner.fleet.folder import FleetFolder
 from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Roster
-from planrunner.plan.fingerprint import fingerprint
+from planrunner.plan.cases.fingerprint import fingerprint
 from planrunner.plan.plan import Plan
 from planrunner.reports.wording import listing
 

@@ -68,7 +68,7 @@ def _open_hip(host: Host) -> Gpu:
     if not hip.has_symbol("hipGetDevicePropertiesR0600"):
         raise NoRuntime(f"the HIP runtime is missing or older than ROCm 6; {_INSTALL_HIP}")
 
-    from planrunner.gpu.hip import HipGpu
+    from planrunner.gpu.amd.runtime import HipGpu
 
     return HipGpu(host)
 
@@ -90,7 +90,7 @@ def _open_cuda(host: Host) -> Gpu:
     if not _importable("cuda.bindings"):
         raise NoRuntime(f"cuda-bindings is not installed; {_INSTALL_CUDA_BINDINGS}")
     try:
-        from planrunner.gpu.cuda import CudaGpu
+        from planrunner.gpu.nvidia.runtime import CudaGpu
 
         return CudaGpu(host)
     except (ImportError, RuntimeError) as error:

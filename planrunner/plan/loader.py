@@ -7,14 +7,14 @@ from pathlib import Path
 from planrunner.core.errors import InvalidInput, Position, Problem
 from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.text import unknown
-from planrunner.plan.bindings import Bindings
-from planrunner.plan.checker import Checker
+from planrunner.plan.checking.bindings import Bindings
+from planrunner.plan.checking.checker import Checker
+from planrunner.plan.checking.names import Names, Symbol
+from planrunner.plan.checking.procedures import Procedures
+from planrunner.plan.checking.tests import build_test, refuse_thread
 from planrunner.plan.models import PlanKeys
-from planrunner.plan.names import Names, Symbol
 from planrunner.plan.overrides import check_override
 from planrunner.plan.plan import Plan, Test
-from planrunner.plan.procedures import Procedures
-from planrunner.plan.tests import build_test, refuse_thread
 from planrunner.plan.yaml import Document, Node, read_file
 
 _SUFFIXES = (".yaml", ".yml")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from planrunner.core.errors import CommandError, InvalidInput, Position
 from planrunner.core.values import describe
-from planrunner.plan.checker import Checker
+from planrunner.plan.checking.checker import Checker
 from planrunner.plan.yaml import Document, Node, read_file, read_text, scalars
 
 

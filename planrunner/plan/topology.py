@@ -12,7 +12,7 @@ from planrunner.core.machine import Node as NumaNode
 from planrunner.core.units import GiB
 from planrunner.core.values import as_text
 from planrunner.host.topologies import named_topology
-from planrunner.plan.checker import Checker
+from planrunner.plan.checking.checker import Checker
 from planrunner.plan.models import Keys, System
 from planrunner.plan.yaml import Node, read_file
 from planrunner.steps.arguments import Boolean, Count, Ids, NodeId, Size, Text, parse_size

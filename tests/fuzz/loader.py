@@ -12,8 +12,8 @@ import atheris
 
 with atheris.instrument_imports(include=["planrunner.plan", "planrunner.core"]):
     from planrunner.core.errors import InvalidInput
+    from planrunner.plan.cases.suite import check_without_machine
     from planrunner.plan.loader import load_plans
-    from planrunner.plan.suite import check_without_machine
     from planrunner.steps.plugins import load_steps
 
 

@@ -12,7 +12,7 @@ status = pytest.main([{str(ROOT / "tests/gpu/conformance")!r}, "-q", "-p", "no:c
 
 RECORD_CALLS = """
 import inspect, sys
-from planrunner.gpu.hip import HipGpu
+from planrunner.gpu.amd.runtime import HipGpu
 
 reached = set()
 

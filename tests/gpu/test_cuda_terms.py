@@ -15,7 +15,7 @@ except ImportError:
 @pytest.fixture
 def terms():
     need(cu, "cuda-bindings")
-    from planrunner.gpu import cuda
+    from planrunner.gpu.nvidia import runtime as cuda
 
     return cuda.terms
 

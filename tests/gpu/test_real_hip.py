@@ -12,7 +12,7 @@ from tests.support.needs import CACHE, ROOT, need
 hip = pytest.importorskip("rocm.bindings.hip", reason="hip-python has no wheel for this platform")
 
 COMPILE = """
-from planrunner.gpu.hiprtc import compile_source
+from planrunner.gpu.amd.compiler import compile_source
 from planrunner.gpu.kernels import builtin_source
 """
 
@@ -33,7 +33,9 @@ def test_with_no_gpu_the_runtime_does_not_open_and_says_what_to_do():
 
 
 def test_with_no_gpu_a_call_gives_no_device():
-    code = "from planrunner.gpu.hip import HipGpu; attempt(HipGpu(host).host_malloc, 4096, 0)"
+    code = (
+        "from planrunner.gpu.amd.runtime import HipGpu; attempt(HipGpu(host).host_malloc, 4096, 0)"
+    )
     assert over_rocm(code) == "CallFailed: hipHostMalloc gave hipErrorNoDevice"
 
 
@@ -70,9 +72,11 @@ def test_an_unknown_architecture_is_an_error_and_not_a_segfault():
     assert printed.startswith("CompileFailed: this hiprtc does not know the architecture 'gfx9999'")
 
 
-@pytest.mark.parametrize(("library", "least"), [("hip", 50), ("hiprtc", 7)])
-def test_the_real_library_has_every_function_that_the_backend_calls(library, least):
-    source = (ROOT / f"planrunner/gpu/{library}.py").read_text()
+@pytest.mark.parametrize(
+    ("library", "least", "user"), [("hip", 50, "runtime"), ("hiprtc", 7, "compiler")]
+)
+def test_the_real_library_has_every_function_that_the_backend_calls(library, least, user):
+    source = (ROOT / f"planrunner/gpu/amd/{user}.py").read_text()
     names = set(re.findall(rf"\b{library}\.({library}\w+)", source))
     code = f"""
 from rocm.bindings import {library} as library

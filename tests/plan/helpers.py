@@ -5,10 +5,10 @@ from pathlib import Path
 
 from planrunner.core.errors import InvalidInput
 from planrunner.host.topologies import named_topology
+from planrunner.plan.cases.selection import Selection
+from planrunner.plan.cases.suite import Suite, check_without_machine
 from planrunner.plan.loader import build_plan
 from planrunner.plan.overrides import read_overrides
-from planrunner.plan.selection import Selection
-from planrunner.plan.suite import Suite, check_without_machine
 from planrunner.plan.yaml import read_text
 from planrunner.steps.plugins import load_steps
 

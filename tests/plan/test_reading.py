@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planrunner.core.errors import CommandError, InvalidInput
+from planrunner.plan.cases.selection import Selection
+from planrunner.plan.cases.suite import Suite
 from planrunner.plan.loader import load_plans
 from planrunner.plan.overrides import read_overrides
-from planrunner.plan.selection import Selection
-from planrunner.plan.suite import Suite
 from planrunner.plan.yaml import read_text
 from tests.plan.helpers import MACHINE, problems, rows, suite, with_test_keys
 from tests.plan.valid import VALID

@@ -33,7 +33,7 @@ def test_hip_python_is_used_where_it_can_be_imported(monkeypatch):
     modules = {
         "rocm.bindings": SimpleNamespace(hip=SimpleNamespace(has_symbol=lambda name: True)),
         "rocm.version": SimpleNamespace(ROCM_VERSION_TUPLE=(10, 0, 0)),
-        "planrunner.gpu.hip": SimpleNamespace(HipGpu=lambda host: gpu),
+        "planrunner.gpu.amd.runtime": SimpleNamespace(HipGpu=lambda host: gpu),
     }
     for name, module in modules.items():
         monkeypatch.setitem(sys.modules, name, module)

@@ -16,8 +16,8 @@ from planrunner.fleet.folder import FleetFolder
 from planrunner.fleet.request import Request
 from planrunner.fleet.run import FleetOptions, FleetRun
 from planrunner.fleet.watch import Patience
+from planrunner.plan.cases.suite import check_without_machine
 from planrunner.plan.plan import Plan
-from planrunner.plan.suite import check_without_machine
 
 _SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
 _NOT_IN_THE_DIGEST = {

@@ -11,8 +11,8 @@ from planrunner.core.errors import ExitCode
 from planrunner.core.text import printable
 from planrunner.core.values import to_json
 from planrunner.executor.discovery import discover
-from planrunner.plan.cases import Case
-from planrunner.plan.suite import Suite
+from planrunner.plan.cases.case import Case
+from planrunner.plan.cases.suite import Suite
 
 
 @click.command("list")

@@ -5,7 +5,7 @@ import click
 from planrunner.cli.options import plugin_option
 from planrunner.core.errors import CommandError
 from planrunner.core.text import printable
-from planrunner.plan.step_syntax import unknown_step
+from planrunner.plan.checking.step_syntax import unknown_step
 from planrunner.steps import reference
 from planrunner.steps.plugins import load_steps
 from planrunner.steps.registry import STEPS

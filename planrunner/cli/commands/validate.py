@@ -6,7 +6,7 @@ from planrunner.cli import inputs
 from planrunner.cli.options import plan_options
 from planrunner.core.errors import InvalidInput
 from planrunner.core.text import count, one_line
-from planrunner.plan.suite import check_without_machine
+from planrunner.plan.cases.suite import check_without_machine
 
 
 @click.command("validate")

@@ -13,13 +13,13 @@ from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.values import to_json
-from planrunner.plan.expansion import Expansion
+from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.cases.requirements import unmet
+from planrunner.plan.cases.selection import Selection
 from planrunner.plan.ids import make_case_id
 from planrunner.plan.matrix import Axis, Row, located
 from planrunner.plan.models import Settings, Xfail
 from planrunner.plan.plan import Plan, Test
-from planrunner.plan.requirements import unmet
-from planrunner.plan.selection import Selection
 
 
 @dataclass(slots=True)

@@ -7,9 +7,9 @@ from planrunner.core.expressions import Expression
 from planrunner.core.expressions.templates import ListTemplate, Literal, Template
 from planrunner.core.spelling import Misspelt
 from planrunner.core.values import Word
-from planrunner.plan import hints
-from planrunner.plan.checker import Checker, value_errors
-from planrunner.plan.names import Feed, Names
+from planrunner.plan.checking import hints
+from planrunner.plan.checking.checker import Checker, value_errors
+from planrunner.plan.checking.names import Feed, Names
 from planrunner.plan.yaml import Node
 from planrunner.steps.kinds import cause_of
 

@@ -6,7 +6,7 @@ from itertools import chain
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, Problem
 from planrunner.core.expressions import Scope
-from planrunner.plan import pairwise
+from planrunner.plan.cases import pairwise
 from planrunner.plan.ids import label
 from planrunner.plan.matrix import Axis, Exclusion, Matrix, Product, Row, located
 

@@ -3,10 +3,10 @@
 from planrunner.core import limits
 from planrunner.core.expressions.templates import Template
 from planrunner.core.text import unknown
-from planrunner.plan.checker import Checker
+from planrunner.plan.checking.checker import Checker
+from planrunner.plan.checking.names import Names, Symbol
+from planrunner.plan.checking.routines import Callee, RoutineBuilder, result_template
 from planrunner.plan.models import ProcedureKeys
-from planrunner.plan.names import Names, Symbol
-from planrunner.plan.routines import Callee, RoutineBuilder, result_template
 from planrunner.plan.yaml import Node
 from planrunner.steps.program import Procedure
 

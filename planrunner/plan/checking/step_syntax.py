@@ -3,7 +3,7 @@
 from planrunner.core.errors import Position
 from planrunner.core.text import closest, unknown
 from planrunner.core.values import describe
-from planrunner.plan.checker import Checker
+from planrunner.plan.checking.checker import Checker
 from planrunner.plan.yaml import Node
 from planrunner.steps.kinds import Form
 from planrunner.steps.registry import STEP_OPTIONS, STEPS, Step

@@ -12,11 +12,11 @@ from planrunner.core.expressions.templates import Literal, Template
 from planrunner.core.records import StepOutline
 from planrunner.core.text import shorten, unknown
 from planrunner.core.values import describe
-from planrunner.plan import feeds, hints
-from planrunner.plan.bindings import Bindings, check_dollar
-from planrunner.plan.checker import BROKEN, Checker
-from planrunner.plan.names import Feed, Names, Symbol
-from planrunner.plan.step_syntax import arguments_of, find_step
+from planrunner.plan.checking import feeds, hints
+from planrunner.plan.checking.bindings import Bindings, check_dollar
+from planrunner.plan.checking.checker import BROKEN, Checker
+from planrunner.plan.checking.names import Feed, Names, Symbol
+from planrunner.plan.checking.step_syntax import arguments_of, find_step
 from planrunner.plan.yaml import Node
 from planrunner.steps.arguments import parse_statuses
 from planrunner.steps.kinds import Form

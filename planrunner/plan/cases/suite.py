@@ -15,12 +15,12 @@ from planrunner.core.expressions.templates import names_in
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.text import unknown
-from planrunner.plan.cases import BoundTest, Case
-from planrunner.plan.expansion import Expansion
+from planrunner.plan.cases.case import BoundTest, Case
+from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.cases.selection import Selection
 from planrunner.plan.ids import label, make_case_id, make_test_id
 from planrunner.plan.matrix import Matrix, located
 from planrunner.plan.plan import Plan, Test
-from planrunner.plan.selection import Selection
 
 
 class Suite:

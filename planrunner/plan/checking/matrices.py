@@ -5,11 +5,11 @@ from planrunner.core.errors import Position
 from planrunner.core.expressions.templates import Literal, Template, names_in
 from planrunner.core.text import unknown
 from planrunner.core.values import describe
-from planrunner.plan import feeds
-from planrunner.plan.checker import Checker
-from planrunner.plan.expansion import UNMATCHED_EXCLUDE
+from planrunner.plan.cases.expansion import UNMATCHED_EXCLUDE
+from planrunner.plan.checking import feeds
+from planrunner.plan.checking.checker import Checker
+from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.matrix import Axis, Exclusion, Inclusion, Matrix, is_match
-from planrunner.plan.names import Names, Symbol
 from planrunner.plan.yaml import Node
 
 _LATER_AXIS = "an axis may use only the axes above it, and an included row none"

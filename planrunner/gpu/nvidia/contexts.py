@@ -6,7 +6,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from planrunner.core.errors import PlanMistake, Unsupported
-from planrunner.gpu import cuda_terms as terms
+from planrunner.gpu.nvidia import terms
 
 _SPARE_STREAMS = 256
 

@@ -21,8 +21,8 @@ from planrunner.core.expressions.templates import (
 )
 from planrunner.core.text import unknown
 from planrunner.core.values import describe
-from planrunner.plan import hints
-from planrunner.plan.names import Names
+from planrunner.plan.checking import hints
+from planrunner.plan.checking.names import Names
 from planrunner.plan.yaml import Node, slips
 from planrunner.steps.arguments import parse_name
 

@@ -10,7 +10,7 @@ import rocm.bindings.hip
 from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.hip_terms import DEVICE_ATTRIBUTES, POOL_ATTRIBUTES, STATUSES
 from planrunner.core.machine import Device
-from planrunner.gpu.hiprtc import compile_source
+from planrunner.gpu.amd.compiler import compile_source
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments, pool_cell
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime

@@ -2,16 +2,16 @@
 
 from planrunner.core.expressions.templates import Literal
 from planrunner.core.text import shorten
-from planrunner.plan import feeds
-from planrunner.plan.bindings import Bindings
-from planrunner.plan.checker import Checker
+from planrunner.plan.checking import feeds
+from planrunner.plan.checking.bindings import Bindings
+from planrunner.plan.checking.checker import Checker
+from planrunner.plan.checking.matrices import MatrixBuilder
+from planrunner.plan.checking.names import Feed, Names, Symbol
+from planrunner.plan.checking.procedures import Procedures
+from planrunner.plan.checking.routines import RoutineBuilder
 from planrunner.plan.ids import make_test_id
-from planrunner.plan.matrix_builder import MatrixBuilder
 from planrunner.plan.models import Requires, Settings, Skip, TestKeys, Xfail
-from planrunner.plan.names import Feed, Names, Symbol
 from planrunner.plan.plan import Model, Pending, Test
-from planrunner.plan.procedures import Procedures
-from planrunner.plan.routines import RoutineBuilder
 from planrunner.plan.yaml import Node
 from planrunner.steps.kinds import Form, kind_of
 

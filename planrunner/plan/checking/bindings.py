@@ -5,9 +5,9 @@ from typing import NamedTuple
 from planrunner.core.errors import Position
 from planrunner.core.expressions.templates import Literal, Template, names_in
 from planrunner.core.values import describe
-from planrunner.plan import feeds, hints
-from planrunner.plan.checker import Checker
-from planrunner.plan.names import Names, Symbol
+from planrunner.plan.checking import feeds, hints
+from planrunner.plan.checking.checker import Checker
+from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.yaml import Node
 
 

@@ -9,11 +9,11 @@ from cuda.bindings import driver as cu
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.hip_terms import EventFlag, HostMallocFlag, HostRegisterFlag
 from planrunner.core.machine import Device
-from planrunner.gpu import cuda_terms as terms
-from planrunner.gpu.cuda_contexts import Contexts, call_driver
 from planrunner.gpu.drivers import nvidia_driver_version
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments
+from planrunner.gpu.nvidia import terms
+from planrunner.gpu.nvidia.contexts import Contexts, call_driver
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
 from planrunner.host.protocol import Host
 
@@ -76,7 +76,7 @@ class CudaGpu:
         self._contexts.prepare(device)
 
     def compile(self, source: str, name: str, arch: str) -> bytes:
-        from planrunner.gpu.nvrtc import compile_source
+        from planrunner.gpu.nvidia.compiler import compile_source
 
         return compile_source(source, name, arch)
 

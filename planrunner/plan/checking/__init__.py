@@ -1,0 +1,1 @@
+"""Finds every mistake that needs no machine, while it builds the plan."""
