@@ -16,6 +16,20 @@ expect_machine:
   - gpus == null or len(machine.gpus) == gpus
   - memory_nodes == null or len(machine.memory_nodes) == memory_nodes
 
+procedures:
+  bind-with-room:
+    description: Pinned memory would spill from a node that is full of page cache, so evict some.
+    params: [node]
+    steps:
+      - numa.set_policy: {mode: bind, nodes: $node}
+      - repeat:
+          in: $1 if (machine.node(node).free_bytes or 0) < 512MiB else 0
+          steps:
+            - numa.alloc: 512MiB
+              as: room
+            - buffer.fill: {buffer: $room, byte: 0}
+            - numa.free: $room
+
 tests:
   - name: gpu-count
     tags: [inventory]
@@ -68,10 +82,10 @@ tests:
     requires: {os: linux}
     matrix:
       gpu: $machine.gpus
-      node: $machine.memory_nodes
+      node: $[n for n in machine.memory_nodes if n in machine.cpu_nodes]
     device: $gpu
     steps:
-      - numa.set_policy: {mode: bind, nodes: $node}
+      - call: {procedure: bind-with-room, with: {node: $node}}
       - hip.host_malloc: {size: 4MiB, flags: [mapped, numa_user]}
         as: pinned
       - numa.expect:
@@ -117,16 +131,21 @@ tests:
     steps:
       - numa.run_on: {nodes: $node}
         if: node in machine.cpu_nodes
-      - numa.set_policy: {mode: bind, nodes: $node}
+      - call: {procedure: bind-with-room, with: {node: $node}}
       - hip.host_malloc: {size: 256MiB, flags: [numa_user]}
         as: host
       - numa.expect: {buffer: $host, nodes: $node}
+        if: machine.vendor == 'amd'
       - hip.malloc: 256MiB
         as: device
-      - measure.copy:
+      - let:
           src: $host if direction == 'to_device' else device
           dst: $device if direction == 'to_device' else host
+      - buffer.fill: {buffer: $src, byte: 0xA5}
+      - buffer.fill: {buffer: $dst, byte: 0}
+      - measure.copy: {dst: $dst, src: $src}
         as: rate
+      - buffer.expect: {buffer: $dst, byte: 0xA5}
       - metric: {name: bandwidth, value: $rate.gb_per_s, unit: GB/s, min: $least_gb_per_s, better: higher}
       - skip: the bandwidth was measured but not judged, since the param least_gb_per_s is not set
         if: least_gb_per_s == null

@@ -19,9 +19,14 @@ tests:
       direction: [to_device, to_host]
       kind: $kinds
       size: $sizes
+    let:
+      # Bound pages take memory back from the page cache. Pinned ones would spill to another node.
+      room: >-
+        $machine.node(node).free_bytes if kind == 'pinned' and len(machine.memory_nodes) > 1
+        else machine.node(node).total_bytes
     skip:
-      if: machine.node(node).free_bytes < 2 * size
-      reason: $f"node {node} is short of free memory"
+      if: room != null and room < 2 * size
+      reason: $f"node {node} is short of free memory; drop the page cache, or use smaller sizes"
     device: $gpu
     exclusive: true
     steps:

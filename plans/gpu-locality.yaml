@@ -19,6 +19,12 @@ procedures:
       - assert: [here.cpu in cpus, here.node == node]
         label: the thread runs on its GPU's node
       - barrier:
+      # First, so that where placement is blocked the case skips before the runtime fails on it.
+      - numa.alloc: {size: $size, mode: preferred, nodes: $node}
+        as: pageable
+      - buffer.fill: {buffer: $pageable, byte: 0xCD}
+      - numa.expect: {buffer: $pageable, nodes: $node}
+        label: memory from the system
       - repeat:
           for: flags
           in: [[numa_user], [mapped, numa_user]]
@@ -27,11 +33,6 @@ procedures:
               as: pinned
             - numa.expect: {buffer: $pinned, nodes: $node}
               label: pinned memory
-      - numa.alloc: {size: $size, mode: preferred, nodes: $node}
-        as: pageable
-      - buffer.fill: {buffer: $pageable, byte: 0xCD}
-      - numa.expect: {buffer: $pageable, nodes: $node}
-        label: memory from the system
 
 tests:
   - name: thread-per-gpu
@@ -51,7 +52,7 @@ tests:
       - if: >-
           any(machine.node(n).free_bytes != null and machine.node(n).free_bytes
           < 8 * size * len(nodes) * len(machine.node(n).cpu_groups) for n in nodes)
-        reason: a GPU's node is short of free memory
+        reason: a GPU's node is short of free memory; drop the page cache
     steps:
       # On Windows a node can span processor groups, and then each group gets a thread.
       - parallel:

@@ -19,6 +19,8 @@ procedures:
     description: Five rounds of trim, allocate, add and free, with ever less held back.
     params: [pool, salt, sharers]
     steps:
+      - skip: above 16 million elements float32 rounds the sums, so they cannot be checked
+        if: elements > 16000000
       - let:
           size: $(4 * elements)
       - hip.stream_create: [non_blocking]

@@ -76,6 +76,7 @@ tests:
       source: [memory, file]
     device: $gpu
     steps:
+      - assert: loads > 0
       - kernel.compile: {builtin: copy}
         as: image
       # The first load may open files that the runtime keeps for good.

@@ -45,10 +45,12 @@ tests:
       # The node to take memory from, or for the other policies, the node to run on.
       node: &usable $machine.memory_nodes if policy in ['bind', 'preferred'] else machine.cpu_nodes
       threads: $threads
-    skip: &too-full
-      # Only bind insists. Under any other policy a full node spills, and rightly.
-      if: machine.node(machine.node(node).nearest_memory[0]).free_bytes < 4 * threads * size
-      reason: $f"node {node} is short of free memory"
+    let:
+      free: &free $machine.node(machine.node(node).nearest_memory[0]).free_bytes
+    skip:
+      # Bind takes memory back from the page cache. Any other policy spills, and rightly.
+      if: policy != 'bind' and free != null and free < 4 * threads * size
+      reason: &too-full $f"node {node} is short of free memory; drop the page cache"
     threads: $threads
     steps:
       - call: {procedure: place-pages, with: {policy: $policy, node: $node}}
@@ -128,7 +130,11 @@ tests:
         else [node] if follows_policy
         else [gpu_node] if gpu_node in machine.memory_nodes
         else machine.memory_nodes
-    skip: *too-full
+      free: $machine.node(expected[0]).free_bytes
+    skip:
+      # The runtime only prefers its node, whatever the policy.
+      if: expected != machine.memory_nodes and free != null and free < 4 * threads * size
+      reason: $f"node {expected[0]} is short of free memory; drop the page cache"
     device: $gpu
     threads: $threads
     steps:
@@ -147,6 +153,7 @@ tests:
         if: has_flag(flags, 'mapped')
       - hip.malloc: $size
         as: device
+      - buffer.fill: {buffer: $device, byte: 0xEE}  # It may hold the last case's data.
       - buffer.fill: {buffer: $pinned, ramp: {start: $thread, step: 1}, type: uint32}
       - hip.memcpy: {dst: $device, src: $pinned}
       - buffer.fill: {buffer: $pinned, byte: 0xCD}
@@ -160,11 +167,16 @@ tests:
     requires: {os: linux, vendor: amd, memory_nodes: 2}
     matrix:
       gpu: $machine.gpus
+    let:
+      roomy: $[n for n in machine.memory_nodes if (machine.node(n).free_bytes or 0) >= 4 * size]
+    skip:
+      if: len(roomy) < 2
+      reason: fewer than two nodes have free memory; drop the page cache
     device: $gpu
     steps:
       - parallel:
           for: node
-          in: $machine.memory_nodes
+          in: $roomy
           steps:
             - numa.set_policy: {mode: bind, nodes: $node}
             - barrier:
@@ -182,8 +194,11 @@ tests:
       policy: [default, bind, preferred, interleave]
       node: *usable
       gpu: $machine.gpus
-    let: {threads: 1}
-    skip: *too-full
+    let:
+      free: *free
+    skip:
+      if: policy != 'bind' and free != null and free < 4 * size
+      reason: *too-full
     device: $gpu
     steps:
       - call: {procedure: place-pages, with: {policy: $policy, node: $node}}
@@ -200,6 +215,7 @@ tests:
       - assert: mapped.address != 0
       - hip.malloc: $size
         as: device
+      - buffer.fill: {buffer: $device, byte: 0xEE}  # It may hold the last case's data.
       - hip.memcpy: {dst: $device, src: $buffer}
       - buffer.expect: {buffer: $device, same_as: $buffer}
       - hip.host_unregister: $buffer

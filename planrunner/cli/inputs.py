@@ -7,16 +7,18 @@ from typing import Any
 import click
 
 from planrunner.core import shipped
-from planrunner.core.errors import CommandError, PlanMistake, Problem
+from planrunner.core.errors import CommandError, InvalidInput, PlanMistake, Position, Problem
 from planrunner.core.expressions import Expression
 from planrunner.core.text import printable
 from planrunner.plan.cases.selection import Selection
+from planrunner.plan.cases.suite import check_without_machine
 from planrunner.plan.loader import load_plans
 from planrunner.plan.overrides import read_overrides
 from planrunner.plan.plan import Plan
 from planrunner.steps.plugins import load_steps
 
 Options = Mapping[str, Any]
+_MAIN_JOB = Path("plans/numa.yaml")
 
 
 def plans_from(options: Options) -> list[Plan]:
@@ -26,14 +28,18 @@ def plans_from(options: Options) -> list[Plan]:
 
 
 def _or_shipped(path: Path) -> Path:
-    """So that `planrunner run plans/numa.yaml` works where only the package is installed."""
+    """So that the main job works where only the package is installed.
+
+    No other plan is stood in for: a site's own acceptance.yaml would check far more than ours.
+    """
     stand_in = shipped.PLANS / path.name
-    if path.parent == Path("plans") and not path.parent.exists() and stand_in.is_file():
-        click.echo(
-            f"There is no plans folder here, so {path} is the one planrunner ships.", err=True
-        )
-        return stand_in
-    return path
+    if path.parent != _MAIN_JOB.parent or path.parent.exists() or not stand_in.is_file():
+        return path
+    if path != _MAIN_JOB:
+        remedy = "change to the folder that has it, or write ours with `planrunner init --examples`"
+        raise InvalidInput.at(Position(str(path)), f"there is no plans folder here; {remedy}")
+    click.echo(f"There is no plans folder here, so {path} is the one planrunner ships.", err=True)
+    return stand_in
 
 
 def selection_from(options: Options) -> Selection:
@@ -45,6 +51,14 @@ def selection_from(options: Options) -> Selection:
         raise CommandError(f"--where: {mistake}") from None
     ids = frozenset(options["ids"])
     return Selection(options["keywords"], ids, options["tags"], conditions, options["shard"])
+
+
+def check_matrices(plans: list[Plan]) -> None:
+    """As far as that needs no machine. Warnings are printed."""
+    problems = [problem for plan in plans for problem in check_without_machine(plan)]
+    if not all(problem.is_warning for problem in problems):
+        raise InvalidInput(problems)
+    print_problems(problems)
 
 
 def print_problems(problems: Iterable[Problem]) -> None:

@@ -12,8 +12,8 @@ from planrunner.gpu.sim.faults import FAULTS
 def machine_request_from(options: Mapping[str, Any]) -> MachineRequest:
     backend, name, faults = options["backend"], options["topology"], options["faults"]
     # A topology can only mean the simulator. A fault alone might be a slip on real hardware.
-    if backend == "auto" and name:
-        backend = "sim"
+    if backend is None:
+        backend = "sim" if name else "auto"
     if backend != "sim" and (name or faults):
         raise CommandError(f"{'--topology' if name else '--sim-fault'} needs --backend sim")
     for fault in faults:

@@ -108,8 +108,7 @@ machine_options = together(
     click.option(
         "--backend",
         type=click.Choice(["auto", "hip", "cuda", "sim", "none"], case_sensitive=False),
-        default="auto",
-        help="auto takes hip, then cuda, else none. sim simulates the GPUs.",
+        help="auto, the default, takes hip, then cuda, else none. sim simulates the GPUs.",
     ),
     click.option(
         "--topology",
@@ -126,6 +125,13 @@ machine_options = together(
         help="With --backend sim, inject a fault, such as numa-user-ignored. Provisional.",
     ),
     startup_timeout_option,
+)
+
+expect_gpus_option = click.option(
+    "--expect-gpus",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Exit with status 3 unless there are exactly N GPUs.",
 )
 
 selection_options = together(
@@ -171,12 +177,7 @@ run_options = together(
     ),
     click.option("--fail-fast", is_flag=True, help="Stop at the first bad case."),
     click.option("--timeout", type=DURATION, help="For each case, instead of its test's."),
-    click.option(
-        "--expect-gpus",
-        type=click.IntRange(0),
-        metavar="N",
-        help="Exit with status 3 unless there are exactly N GPUs.",
-    ),
+    expect_gpus_option,
     click.option("--no-skips", is_flag=True, help="Fail every case that would be skipped."),
     click.option(
         "--resume", is_flag=True, help="Run only what the run in --out has no result for."

@@ -68,10 +68,6 @@ class CommandError(Exception):
     exit_code = ExitCode.BAD_INPUT
 
 
-class WrongMachine(CommandError):
-    exit_code = ExitCode.WRONG_MACHINE
-
-
 class RunnerStopped(CommandError):
     exit_code = ExitCode.RUNNER_STOPPED
 

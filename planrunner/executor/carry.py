@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-from planrunner.core.records import CaseRecord, Run, RunHeader, Status
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, RunHeader, Status
 from planrunner.core.text import count
 
 Key = tuple[str, int]
@@ -115,6 +115,21 @@ def postpone(earlier: Run, now: RunHeader) -> Carry | None:
     planned = earlier.header.planned - faults
     header = replace(earlier.header, run_id=now.run_id, planned=planned, notes=[note])
     return Carry(earlier, header, kept, is_postponed=True)
+
+
+def lost_hardware(old: RunHeader, new: RunHeader) -> CaseRecord | None:
+    """Otherwise the failures of a GPU that has since died would vanish with it."""
+    before, after = old.machine, new.machine
+    if (old.host, old.topology, before.env) != (new.host, new.topology, after.env):
+        return None
+    for noun, had, has in (
+        ("GPU", len(before.gpus) if old.backend == new.backend else 0, len(after.gpus)),
+        ("node", len(before.nodes), len(after.nodes)),
+    ):
+        if has < had:
+            message = f"this machine has {count(has, noun)}, and had {had} in run {old.run_id}"
+            return CaseRecord(f"{RUNNER_TEST}[lost hardware]", Status.FAILED, message=message)
+    return None
 
 
 def _test_of(case_id: str) -> str:

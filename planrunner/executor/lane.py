@@ -9,16 +9,15 @@ from functools import partial
 from importlib import import_module
 
 from planrunner.core import limits
-from planrunner.core.records import CaseRecord, Failure, Status, StepOutline, ThreadState
-from planrunner.core.text import count
+from planrunner.core.records import CaseRecord, Status
 from planrunner.core.units import Duration, format_bytes
 from planrunner.executor.job import Job
 from planrunner.executor.processes import Child, Environment
+from planrunner.executor.whereabouts import likeliest_failure, whereabouts
 from planrunner.executor.worker import Briefing, Order, Report, serve
 
 _BYTES_AHEAD = 4096
 """Less than any pipe holds, so that sending to a hung worker never blocks."""
-_MOST_THREADS_NAMED = 8
 _KILLED_FROM_OUTSIDE = (-9, -15)
 """SIGKILL and SIGTERM."""
 
@@ -46,8 +45,16 @@ class Lane:
         """False if too much is waiting already."""
         case, settings = job.case, job.settings
         serial = self._answered + len(self.jobs) + 1
+        visible = settings.visible_gpus
         order = Order(
-            serial, case.test.test.id, case.names, settings.threads, settings.device, job.timeout
+            serial=serial,
+            test_id=case.test.test.id,
+            names=case.names,
+            threads=settings.threads,
+            device=settings.device,
+            timeout=job.timeout,
+            may_fail=bool(case.xfails),
+            gpus=None if visible is None else len(set(visible)),
         )
         message = pickle.dumps(tuple(order))
         if not self.jobs:
@@ -117,7 +124,7 @@ class Lane:
 
     def describe_first_job(self) -> str:
         outline = self._briefing.programs[self.jobs[0].case.test.test.id].outline
-        return self.jobs[0].case.id + _whereabouts(self.child.breadcrumbs.threads(), outline)
+        return self.jobs[0].case.id + whereabouts(self.child.breadcrumbs.threads(), outline)
 
     def post_mortem(self, complaint: str | None) -> tuple[Job, CaseRecord]:
         """Once the child is stopped. With no complaint, it died by itself."""
@@ -129,39 +136,12 @@ class Lane:
             what += f" before this case began; the last that it ran was {self._last_answered}"
         elif not threads:
             what += " while cleaning up" if started else " while starting up, before the first step"
-        lines = [what + _whereabouts(threads, outline)]
+        lines = [what + whereabouts(threads, outline)]
         if complaint and self.child.exit_status is None:
             lines.append(f"The worker {self.child.how_it_ended()}; later cases may suffer.")
         record = job.case.record(Status.ERROR, "\n".join(lines))
         record.duration_s = time.monotonic() - (started or self._first_job_since)
         record.threads = threads
         record.output = self.child.take_output()
-        record.failure = Failure()
-        if (suspect := _suspect(threads, outline)) and suspect.step is not None:
-            record.failure = Failure(suspect.step, outline[suspect.step].line, suspect.name)
+        record.failure = likeliest_failure(threads, outline)
         return job, record
-
-
-def _suspect(threads: list[ThreadState], outline: list[StepOutline]) -> ThreadState | None:
-    """A thread that was doing more than wait for others."""
-
-    def is_waiting(thread: ThreadState) -> bool:
-        return thread.step is None or outline[thread.step].name in ("barrier", "parallel")
-
-    return min(threads, key=is_waiting, default=None)
-
-
-def _whereabouts(threads: list[ThreadState], outline: list[StepOutline]) -> str:
-    by_step: dict[int | None, list[str]] = {}
-    for thread in threads:
-        by_step.setdefault(thread.step, []).append(thread.name.removeprefix("thread "))
-    places = []
-    for step, names in by_step.items():
-        who = f"thread{'s' if names[1:] else ''} {', '.join(names)}"
-        if len(names) > _MOST_THREADS_NAMED:
-            who = count(len(names), "thread")
-        where = (
-            "starting" if step is None else f"in {outline[step].name} (line {outline[step].line})"
-        )
-        places.append(f"{who} {where}")
-    return f", with {'; '.join(places)}" if places else ""

@@ -15,7 +15,7 @@ from typing import TextIO
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
 from planrunner.core.version import VERSION
-from planrunner.executor.carry import Carry, CarryRequest, plan_carry, postpone
+from planrunner.executor.carry import Carry, CarryRequest, lost_hardware, plan_carry, postpone
 from planrunner.executor.discovery import REAL_RUNTIMES, MachineRequest
 from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
@@ -80,10 +80,13 @@ class Execution:
             if options.carry.resume:
                 return None  # so that a job which may be requeued can always say --resume
             raise CommandError(
-                f"--rerun-failed found no earlier run in {self._folder.path}; name it with --out"
+                f"--rerun-failed found no earlier run in {self._folder.path}; name it with --out "
+                f"(older runs are under {self._folder.path / 'previous'})"
             )
         whole = survey.whole_suite()
         now = self._header_for(whole)
+        if not (survey.faults or self._interrupts) and (lost := lost_hardware(earlier.header, now)):
+            survey.faults.append(lost)
         if (survey.faults or self._interrupts) and (postponed := postpone(earlier, now)):
             return postponed
         selected = None if whole is survey.suite else set(survey.suite.ids())
@@ -158,7 +161,9 @@ class Execution:
         if self._carry and self._carry.is_postponed:
             return ExitCode.WRONG_MACHINE, "the machine is not as it was, nor as required"
         is_whole = self._tally.total() == self._header.planned
-        stopped = "" if is_whole else "--fail-fast stopped it"
+        stopped = (
+            "--fail-fast stopped it" if self._options.policy.fail_fast and not is_whole else ""
+        )
         if self._survey.faults:
             return ExitCode.WRONG_MACHINE, stopped
         if not is_whole or any(status.is_bad for status in self._tally):

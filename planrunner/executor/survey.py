@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-from planrunner.core.errors import InvalidInput, Problem
+from planrunner.core.errors import CommandError, InvalidInput, Problem
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
 from planrunner.core.text import count
 from planrunner.executor.discovery import Discovery, MachineRequest, Search
@@ -51,6 +51,8 @@ def take_survey(
         notes = [f"no case ran: {problem}" for problem in invalid.problems]
         return Survey(plans, selection, found, suite, faults, notes, [])
     faults = _faults(request, found, suite, suite.needs_gpu)
+    if suite and not (faults or interrupts) and (idle := suite.idle_criteria()):
+        raise CommandError("\n".join(idle))  # The rest could pass, and hide the slip.
     notes = [] if interrupts else _notes(request, found, suite)
     return Survey(plans, selection, found, suite, faults, notes, list(suite.warnings))
 

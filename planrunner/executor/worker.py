@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import pickle
+import re
 import sys
 import time
 from dataclasses import replace
@@ -22,6 +24,8 @@ from planrunner.steps.case import Routine, run_case
 from planrunner.steps.devices import Devices
 from planrunner.steps.program import Block
 from planrunner.steps.state import Bench, CaseState
+
+_CHOOSES_GPUS = re.compile("_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$")
 
 
 class Program(NamedTuple):
@@ -51,6 +55,9 @@ class Order(NamedTuple):
     threads: int
     device: int | None
     timeout: float
+    may_fail: bool
+    gpus: int | None
+    """How many `visible_gpus` asks for."""
 
 
 class Report(NamedTuple):
@@ -90,7 +97,7 @@ class _Worker:
         program, record = self._briefing.programs[order.test_id], CaseRecord("", Status.PASSED)
         self._link.breadcrumbs.begin(order.serial)
         try:
-            device = self._prepare(program.traits, order.device)
+            device = self._prepare(program.traits, order)
         except (CallFailed, Unsupported, _LostGpus) as error:
             message = f"the GPU could not be made ready: {error}"
             output = self._link.take_output()
@@ -99,7 +106,9 @@ class _Worker:
         shared = Scope(program.params, machine=self._machine_view)
         case = CaseState(self._bench, shared, program.folder, order.timeout)
         scope = Scope(shared | order.names)
-        routine = Routine(program.steps, program.outline, scope, order.threads, device)
+        routine = Routine(
+            program.steps, program.outline, scope, order.threads, device, order.may_fail
+        )
         self._link.breadcrumbs.start_clock(order.serial)
         started = time.perf_counter()
         is_fit = run_case(case, routine, record)
@@ -109,14 +118,17 @@ class _Worker:
         is_last = not is_fit or duration > order.timeout
         return Report(duration, record if has_news else None, is_last, "numpy" in sys.modules)
 
-    def _prepare(self, traits: Traits, device: int | None) -> int | None:
+    def _prepare(self, traits: Traits, order: Order) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""
         if traits.starts_processes:
             self._link.guard_descendants()
         sees_other_gpus = self._env and traits.reads_gpu_facts and self._briefing.machine.gpus
         if self._bench.devices is None and (traits.uses_gpu or sees_other_gpus):
             self._open_devices()
-        gpus = len(self._bench.machine.gpus)
+        device, gpus = order.device, len(self._bench.machine.gpus)
+        if self._bench.devices and (wanted := self._gpus_wanted(order)) not in (None, gpus):
+            # If one has fallen off the bus, the others' numbers have moved.
+            raise _LostGpus(f"this worker sees {count(gpus, 'GPU')}, and should see {wanted}")
         if not (self._bench.devices and traits.uses_gpu) or (device is None and not gpus):
             return None
         device = device or 0
@@ -124,18 +136,21 @@ class _Worker:
             self._bench.devices.prepare(device)
         return device
 
+    def _gpus_wanted(self, order: Order) -> int | None:
+        """None if the test's own `env` chooses the GPUs."""
+        if order.gpus is None and not any(_CHOOSES_GPUS.search(name) for name in self._env):
+            return len(self._briefing.machine.gpus)
+        return order.gpus
+
     def _open_devices(self) -> None:
         backend, host, machine = self._briefing.backend, self._bench.host, self._bench.machine
-        devices = Devices(lambda: backend.open_gpu(host, self._env), self._briefing.image_folder)
-        if not self._env:
-            # If one has fallen off the bus, the others' numbers have moved.
-            if (found := devices.gpu.get_device_count()) != len(machine.gpus):
-                raise _LostGpus(
-                    f"the run began with {count(len(machine.gpus), 'GPU')}, and has {found}"
-                )
-        elif devices.available:
-            machine = backend.with_gpus(machine, devices.gpu.describe())
-        else:
+        # The environment can choose another compiler, or give it options.
+        setting = hashlib.sha256(ascii(sorted(self._env.items())).encode()).hexdigest()[:16]
+        images = self._briefing.image_folder / setting
+        devices = Devices(lambda: backend.open_gpu(host, self._env), images)
+        if not devices.available and any(_CHOOSES_GPUS.search(name) for name in self._env):
             machine = replace(machine, gpus=())
+        elif self._env or devices.gpu.get_device_count() != len(machine.gpus):
+            machine = backend.with_gpus(machine, devices.gpu.describe())
         self._bench = self._bench._replace(machine=machine, devices=devices)
         self._machine_view = MachineView(machine)

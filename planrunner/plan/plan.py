@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -74,3 +75,10 @@ class Plan(NamedTuple):
     reads_gpu_facts: bool
     """In its params or `expect_machine`."""
     warnings: list[Problem]
+
+
+def need_gpu(plans: Iterable[Plan], tests: Iterable[Test]) -> bool:
+    """Whether these tests of these plans would come out otherwise on a machine with no GPU."""
+    return any(plan.reads_gpu_facts for plan in plans) or any(
+        test.traits.uses_gpu or test.traits.reads_gpu_facts for test in tests
+    )

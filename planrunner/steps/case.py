@@ -30,12 +30,15 @@ class Routine(NamedTuple):
     scope: Scope
     threads: int
     device: int | None
+    may_fail: bool = False
+    """It is marked xfail."""
 
 
 def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
     """Fill in the record, and say whether this process is fit to run another case.
 
-    After a failure nothing is freed: the driver may be wedged, and ending the process frees all.
+    After a pass or a skip it cleans up. After a failure it frees nothing: the driver may be
+    wedged, and ending the process frees all.
     """
     joined = _run_threads(case, routine)
     case.wake_all()
@@ -54,11 +57,17 @@ def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
 
 def _run_threads(case: CaseState, routine: Routine) -> bool:
     scopes = [Scope(routine.scope, thread=number) for number in range(routine.threads)]
+
+    def patience() -> float | None:
+        """Only a verdict that is red anyway may leave a thread behind. A hang must never pass."""
+        is_red = case.ending and _status_of(case.ending.error).is_bad and not routine.may_fail
+        return _SECONDS_TO_CANCEL if is_red else None
+
     release = None
     try:
         group = ThreadGroup(case, scopes, None, routine.device)
         release = stay_on_this_cpu()
-        return group.run(lambda c: c.run(routine.steps, c.scope), _SECONDS_TO_CANCEL, release)
+        return group.run(lambda c: c.run(routine.steps, c.scope), patience, release)
     except PlanMistake as mistake:
         case.end(Ending(mistake))
         return False
@@ -111,6 +120,8 @@ def _describe(
         record.output = "".join(traceback.format_exception(error))
     if step and step.label:
         record.message = f"{step.label}: {record.message}"
+    if stuck := [thread.name for thread in list(case.threads) if thread.state == "running"]:
+        record.message += f"\nStill running, and perhaps hung: {', '.join(stuck)}."
     record.message = shorten(record.message, _LONGEST_MESSAGE)
     line = step.line if step else None
     record.failure = Failure(ending.step, line, ending.thread, expected, actual, pages)

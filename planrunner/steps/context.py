@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from planrunner.gpu.protocol import Gpu
 from planrunner.steps.arguments import SUCCESS, parse_statuses
 from planrunner.steps.barrier import Barrier, Cancelled
 from planrunner.steps.devices import Devices
-from planrunner.steps.handles import Handle
+from planrunner.steps.handles import Allocation, Buffer, Handle
 from planrunner.steps.program import Block, Instruction
 from planrunner.steps.state import CaseState
 
@@ -37,8 +37,9 @@ class Context:
         """Its place in the test's outline."""
         self.base = 0
         """Where in that outline the running procedure starts."""
-        self.state = "running"
+        self.state = "cancelled"  # until its thread starts
         self.expects_status = False
+        self._in_use: list[Allocation] = []
 
     @property
     def devices(self) -> Devices:
@@ -77,7 +78,7 @@ class Context:
 
     def defer(self, clean_up: Callable[[], object]) -> None:
         """Call this after the case's last step, unless its process is ended instead."""
-        self.resources.own(Handle("clean-up", -1), lambda _: clean_up())
+        self.resources.defer(clean_up)
 
     def run(self, block: Block, scope: Scope) -> None:
         outer_scope, outer_step = self.scope, self.step
@@ -111,12 +112,39 @@ class Context:
             result = step.function(self, **arguments)
         else:
             result = _expecting(statuses, lambda: step.function(self, **arguments))
+        while self._in_use:
+            self._in_use.pop().users.discard(self)
         if step.is_check or statuses:
             self.case.checked = True
         return result
 
+    @contextmanager
+    def freeing(self, buffer: Buffer) -> Iterator[None]:
+        """Around the call that frees a buffer. No other thread may be in it, or enter it now."""
+        allocation = buffer.allocation
+        was_released, allocation.released = allocation.released, True
+        try:
+            if allocation.users - {self}:
+                raise PlanMistake("another thread is using this buffer; put a barrier before this")
+            yield
+        except CallFailed:
+            allocation.released = was_released
+            raise
+
+    def lend(self, buffers: Iterable[Buffer], stream: Handle) -> None:
+        """Say that work now queued on a stream uses these."""
+        for buffer in buffers:
+            self.case.loans.lend(buffer.allocation, self.device_of(stream), stream.value)
+
+    def device_of(self, handle: Handle) -> int:
+        return self.device if handle.device is None else handle.device
+
     def admit(self, name: str, handle: Handle | None) -> None:
         """Let a raw or freed handle through only to a negative test, and only if it is harmless."""
+        if isinstance(handle, Buffer):
+            # Before the look at `live`, as `freeing` does the reverse: one sees the other.
+            handle.allocation.users.add(self)
+            self._in_use.append(handle.allocation)
         if handle is None or handle.live:
             return
         if not self.expects_status:

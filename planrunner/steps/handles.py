@@ -45,8 +45,8 @@ class Allocation(Handle):
         super().__init__(kind, address, device)
         self.size = size
         self.registrations: list[Allocation] = []
-        self.lent = False
-        """Asynchronous work was given this memory, and may still be using it."""
+        self.users: set[object] = set()
+        """The threads that are in a step which was given this memory."""
 
     def covers(self, value: int) -> bool:
         return self.value <= value < self.value + self.size
@@ -74,8 +74,7 @@ class Buffer(Handle):
 
     @property
     def registration(self) -> Allocation | None:
-        registrations = self.allocation.registrations
-        return next((r for r in registrations if r.live and r.covers(self.host_address)), None)
+        return next((r for r in self.allocation.registrations if r.covers(self.host_address)), None)
 
     def slice(self, offset: int, size: int) -> Buffer:
         offset, size = parse_size(offset), parse_size(size)

@@ -48,7 +48,7 @@ def _store(path: Path, compile_source: Callable[[], bytes]) -> None:
         data = compile_source()
     except CompileFailed as log:
         raise CallFailed("hiprtcCompileProgram", COMPILE_ERROR, f"\n{log}".rstrip()) from None
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{os.getpid()}")
     draft.write_bytes(data)
     draft.replace(path)

@@ -29,6 +29,19 @@ class Resources:
             handle.released = True
             self._releases.pop(handle, None)
 
+    def disown_children(self, parent: Handle) -> None:
+        for handle in [each for each in list(self._releases) if each.parent is parent]:
+            self.disown(handle)
+
+    def defer(self, clean_up: Callable[[], object]) -> None:
+        self._releases[Handle("clean-up", 0)] = lambda _: clean_up()
+
+    def release(self, handle: Handle) -> None:
+        """Now, unless that has been done."""
+        handle.released = True
+        if release := self._releases.pop(handle, None):
+            release(handle.value)
+
     def live_at(self, value: int) -> Handle | None:
         return next((h for h in list(self._releases) if h.live and h.covers(value)), None)
 

@@ -14,6 +14,7 @@ from planrunner.core.machine import Machine
 from planrunner.host.protocol import Host
 from planrunner.steps.breadcrumbs import Breadcrumbs
 from planrunner.steps.devices import Devices
+from planrunner.steps.loans import Loans
 from planrunner.steps.metrics import Metrics
 from planrunner.steps.resources import Resources
 
@@ -47,6 +48,7 @@ class CaseState:
     """The plan's, against which its relative file names are resolved."""
     timeout: float
     resources: Resources = field(default_factory=Resources)
+    loans: Loans = field(init=False)
     metrics: Metrics = field(default_factory=Metrics)
     threads: dict[Context, None] = field(default_factory=dict)
     """An ordered set. Threads leave it once their whole group has finished well."""
@@ -57,6 +59,9 @@ class CaseState:
     ending: Ending | None = None
     _wakers: list[Callable[[], object]] = field(default_factory=list)
     _lock: Lock = field(default_factory=Lock)
+
+    def __post_init__(self) -> None:
+        self.loans = Loans(self.resources)
 
     def end(self, ending: Ending) -> None:
         """The first ending stands, except that a skip never hides a sibling's failure."""

@@ -1,8 +1,12 @@
 """Groups of real threads that start together."""
 
 # Not threading.Thread: its handshakes at start and join double the cost of a small case.
-from _thread import start_new_thread
+import time
+from _thread import get_native_id, start_new_thread
+from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -14,6 +18,18 @@ from planrunner.steps.context import Context
 from planrunner.steps.state import CaseState, Ending
 
 Body = Callable[[Context], Any]
+_leaving: deque[int] = deque(maxlen=limits.THREADS)
+"""Threads that have finished, but that the system may still be counting."""
+_SECONDS_TO_LEAVE = 2.0
+
+
+def wait_until_finished_threads_are_gone() -> None:
+    deadline = time.monotonic() + _SECONDS_TO_LEAVE
+    for thread in _leaving.copy():
+        while Path(f"/proc/self/task/{thread}").exists() and time.monotonic() < deadline:
+            time.sleep(0.0002)
+        with suppress(ValueError):  # A sibling has seen to it.
+            _leaving.remove(thread)
 
 
 class ThreadGroup:
@@ -42,11 +58,14 @@ class ThreadGroup:
         return context
 
     def run(
-        self, body: Body, grace: float | None = None, first: Callable[[], None] | None = None
+        self,
+        body: Body,
+        patience: Callable[[], float | None] = lambda: None,
+        first: Callable[[], None] | None = None,
     ) -> bool:
         """Wait for every thread, and say whether they all ended.
 
-        grace: Once the case is decided, wait only this many seconds more.
+        patience: How many seconds more to wait, as things stand. None is for ever.
         first: What each thread does before all else.
         """
         self._case.on_end(self._wake)
@@ -60,7 +79,7 @@ class ThreadGroup:
                 ) from None
         while self._unfinished:
             try:
-                self._news.get(timeout=grace if self._case.ending else None)
+                self._news.get(timeout=patience())
             except Empty:
                 break
         self._case.forget(self._wake)
@@ -75,6 +94,7 @@ class ThreadGroup:
 
     def _live(self, number: int, body: Body, first: Callable[[], None] | None) -> None:
         context = self._contexts[number]
+        context.state = "running"
         try:
             if first:
                 first()
@@ -91,6 +111,7 @@ class ThreadGroup:
             self._case.end(Ending(error, context.step, context.name))
         self._barrier.depart(context.name)
         self._case.bench.breadcrumbs.remove_thread(context.slot)
+        _leaving.append(get_native_id())
         self._unfinished.discard(context)
         if not self._unfinished:
             self._news.put(None)

@@ -33,9 +33,8 @@ def test_with_no_gpu_the_runtime_does_not_open_and_says_what_to_do():
 
 
 def test_with_no_gpu_a_call_gives_no_device():
-    code = (
-        "from planrunner.gpu.amd.runtime import HipGpu; attempt(HipGpu(host).host_malloc, 4096, 0)"
-    )
+    code = "from planrunner.gpu.amd.runtime import HipGpu\n"
+    code += "attempt(HipGpu(host).host_malloc, 4096, 0)"
     assert over_rocm(code) == "CallFailed: hipHostMalloc gave hipErrorNoDevice"
 
 

@@ -84,6 +84,7 @@ def test_same_as_copies_and_compares_across_kinds(run, kind):
         ('buffer.expect: {buffer: "$b.slice(0, 4)", same_as: $b}', "slice the larger"),
         ('buffer.expect: {buffer: "$b.slice(4, 61)", byte: 0}', "overruns a buffer of 64"),
         ('buffer.expect: {buffer: "$b.slice(0, 6)", value: 0}', "no whole number of float32"),
+        ("buffer.expect: {buffer: $b, byte: 0, tolerance: 1}", "tolerance goes with value"),
         ("buffer.expect: {buffer: $b, byte: $null}", "exactly one of"),
         ("buffer.expect: {buffer: $b, value: 256, type: uint8}", "does not fit"),
         ("buffer.expect: {buffer: $b, ramp: {step: 5}, type: uint8}", "315 does not fit"),

@@ -41,6 +41,8 @@ def test_pages_that_were_never_written_are_misses_named_apart(run):
         ("nodes: $[]", "nodes is empty"),
         ("nodes: $null", "null is none of them"),
         ("nodes: 0, at_least: $0", "could not fail"),
+        ("nodes: 2, tolerance: 5", "tolerance goes with"),
+        ("nodes: 2-3, spread: even, tolerance: 512", "would pass for an even spread"),
     ],
 )
 def test_an_expectation_that_says_nothing_is_an_error(run, arguments, message):

@@ -1,5 +1,7 @@
 """What a case allocates is released for it, and is never reached once freed."""
 
+from threading import Event
+
 import pytest
 
 from planrunner.core.errors import CallFailed
@@ -149,3 +151,42 @@ def test_a_source_is_compiled_once_for_all_threads_and_cases(run, bench, monkeyp
     for kernel in ("copy", "add"):
         run(f"- hip.set_device: $thread\n- kernel.compile: {kernel}\n- assert: true", 8).passed()
     assert log == ["compile"]
+
+
+@pytest.mark.parametrize("wait", ["hip.stream_synchronize: $s", "hip.device_synchronize"])
+def test_memory_under_a_copy_is_unmapped_once_that_is_over(run, bench, monkeypatch, wait):
+    log = []
+    spy(monkeypatch, log, bench.host, "release", "current", "usage")
+    run(f"""
+        - {{hip.stream_create: , as: s}}
+        - {{numa.alloc: 64, as: b}}
+        - {{hip.malloc: 64, as: d}}
+        - hip.memcpy_async: {{dst: $d, src: $b, stream: $s}}
+        - numa.free: $b
+        - numa.current
+        - {wait}
+        - process.usage
+        - assert: true
+    """).passed()
+    assert log == ["current", "release", "usage"]
+
+
+@pytest.mark.parametrize(
+    ("alloc", "free"), [("numa.alloc", "numa.free"), ("hip.host_malloc", "hip.host_free")]
+)
+def test_freeing_what_a_sibling_is_writing_is_an_error(run, bench, monkeypatch, alloc, free):
+    writing = Event()
+    steps = f"""
+        - {{{alloc}: 1MiB, as: b}}
+        - parallel:
+            for: n
+            in: 2
+            steps:
+              - {{buffer.fill: {{buffer: $b, byte: 1}}, if: n == 0}}
+              - process.usage
+              - {{{free}: $b, if: n == 1}}
+        - assert: true
+    """
+    monkeypatch.setattr(bench.host, "note_write", lambda *_: (writing.set(), Event().wait(0.3)))
+    monkeypatch.setattr(bench.host, "usage", writing.wait)
+    run(steps).erred("another thread is using this buffer")

@@ -99,7 +99,7 @@ def test_a_sibling_that_is_stuck_does_not_hide_the_failure(run, bench, monkeypat
     monkeypatch.setattr(bench.host, "usage", stuck.wait)
     ran = run("- {numa.current: , if: thread == 0}\n- process.usage\n- assert: false", threads=2)
     unstick.set()
-    ran.failed("is false")
+    ran.failed("is false\nStill running, and perhaps hung: thread 0.")
     assert [thread.state for thread in ran.record.threads] == ["running", "failed"]
     assert not ran.worker_is_fit
 
@@ -128,3 +128,24 @@ def test_threads_start_with_every_real_cpu_and_the_worker_keeps_them_too(run, be
     monkeypatch.setattr(bench.host, "usage", lambda: seen.append(os.sched_getaffinity(0)))
     run("- process.usage\n- assert: true", threads=3).passed()
     assert [*seen, os.sched_getaffinity(0)] == [allowed] * 4
+
+
+def test_a_skip_waits_for_a_slow_sibling_so_that_a_hang_cannot_pass(run, bench, monkeypatch):
+    entered = Event()
+    monkeypatch.setattr(case, "_SECONDS_TO_CANCEL", 0.01)
+    monkeypatch.setattr(bench.host, "current", lambda: (entered.set(), Event().wait(0.3)))
+    monkeypatch.setattr(bench.host, "usage", entered.wait)
+    ran = run("- {numa.current: , if: thread == 0}\n- process.usage\n- skip: no", threads=2)
+    assert ran.ended("skipped", "no").worker_is_fit
+
+
+def test_threads_that_have_finished_are_not_counted(run):
+    run("""
+        - repeat:
+            in: 200
+            steps:
+              - {process.usage: , as: before}
+              - parallel: {in: 4, steps: [sleep: 0s]}
+              - {process.usage: , as: after}
+              - assert: after.threads <= before.threads
+    """).passed()

@@ -8,7 +8,7 @@ from planrunner.cli import inputs
 from planrunner.cli.command_line import given_arguments
 from planrunner.cli.machine_input import machine_request_from
 from planrunner.cli.options import DURATION, run_options, together
-from planrunner.core.errors import ExitCode, InvalidInput
+from planrunner.core.errors import ExitCode
 from planrunner.executor.folder import locked
 from planrunner.executor.interrupts import Interrupts
 from planrunner.fleet.carry import digest
@@ -16,8 +16,7 @@ from planrunner.fleet.folder import FleetFolder
 from planrunner.fleet.request import Request
 from planrunner.fleet.run import FleetOptions, FleetRun
 from planrunner.fleet.watch import Patience
-from planrunner.plan.cases.suite import check_without_machine
-from planrunner.plan.plan import Plan
+from planrunner.plan.plan import Plan, need_gpu
 
 _SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
 _NOT_IN_THE_DIGEST = {
@@ -128,16 +127,12 @@ def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
     machine_request_from(given)
     selection, plans = inputs.selection_from(given), inputs.plans_from(given)
     selection.check_against(plans)
-    problems = [problem for plan in plans for problem in check_without_machine(plan)]
-    if not all(problem.is_warning for problem in problems):
-        raise InvalidInput(problems)
-    inputs.print_problems(problems)
+    inputs.check_matrices(plans)
     return plans
 
 
 def _counts_gpus(plans: Sequence[Plan], given: Mapping[str, Any]) -> bool:
     is_real = given["backend"] not in ("sim", "none") and not given["topology"]
     selection = inputs.selection_from(given)
-    traits = [test.traits for plan in plans for test in plan.tests if selection.admits_test(test)]
-    needs_gpu = any(each.uses_gpu or each.reads_gpu_facts for each in traits)
-    return is_real and needs_gpu and given["expect_gpus"] is None
+    tests = [test for plan in plans for test in plan.tests if selection.admits_test(test)]
+    return is_real and need_gpu(plans, tests) and given["expect_gpus"] is None

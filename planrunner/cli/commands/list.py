@@ -6,18 +6,25 @@ import click
 
 from planrunner.cli import inputs
 from planrunner.cli.machine_input import machine_request_from
-from planrunner.cli.options import machine_options, plan_options, selection_options
+from planrunner.cli.options import (
+    expect_gpus_option,
+    machine_options,
+    plan_options,
+    selection_options,
+)
 from planrunner.core.errors import ExitCode
 from planrunner.core.text import printable
 from planrunner.core.values import to_json
-from planrunner.executor.discovery import discover
+from planrunner.executor.discovery import Search
+from planrunner.executor.interrupts import Interrupts
+from planrunner.executor.survey import take_survey
 from planrunner.plan.cases.case import Case
-from planrunner.plan.cases.suite import Suite
 
 
 @click.command("list")
 @plan_options
 @machine_options
+@expect_gpus_option
 @selection_options
 @click.option("--json", "as_json", is_flag=True, help="A JSON list, with each case's values.")
 def command(as_json: bool, **given: Any) -> ExitCode:
@@ -30,9 +37,9 @@ def command(as_json: bool, **given: Any) -> ExitCode:
     """
     request, selection = machine_request_from(given), inputs.selection_from(given)
     plans = inputs.plans_from(given)
-    found = discover(request)
-    suite = Suite(plans, found.machine, selection)
-    inputs.print_problems(suite.warnings)
+    survey = take_survey(plans, selection, Search(request), Interrupts())
+    suite = survey.suite
+    inputs.print_problems(survey.problems)
     if as_json:
         sys.stdout.write("[")
         for number, case in enumerate(suite.cases()):
@@ -40,10 +47,9 @@ def command(as_json: bool, **given: Any) -> ExitCode:
         sys.stdout.write("\n]\n")
     else:
         sys.stdout.writelines(f"{case_id}\n" for case_id in suite.ids())
-    faults = found.faults(request, suite.needs_gpu)
-    for remark in (*map(str, faults), *suite.idle_criteria()):
+    for remark in (*(fault.message for fault in survey.faults), *suite.idle_criteria()):
         click.echo(printable(f"planrunner: {remark}"), err=True)
-    if faults:
+    if survey.faults:
         return ExitCode.WRONG_MACHINE
     return ExitCode.OK if suite else ExitCode.NOTHING_RAN
 

@@ -4,9 +4,7 @@ import click
 
 from planrunner.cli import inputs
 from planrunner.cli.options import plan_options
-from planrunner.core.errors import InvalidInput
 from planrunner.core.text import count, one_line
-from planrunner.plan.cases.suite import check_without_machine
 
 
 @click.command("validate")
@@ -21,9 +19,6 @@ def command(**given: Any) -> None:
       planrunner validate plans
     """
     plans = inputs.plans_from(given)
-    problems = [problem for plan in plans for problem in check_without_machine(plan)]
-    if not all(problem.is_warning for problem in problems):
-        raise InvalidInput(problems)
-    inputs.print_problems(problems)
+    inputs.check_matrices(plans)
     for plan in plans:
         click.echo(one_line(f"{plan.path}: valid, {count(len(plan.tests), 'test')}"))

@@ -121,6 +121,12 @@ class BoundTest:
                 f"visible_gpus names {name_ids('GPU', missing)}, and this process has "
                 f"{name_ids('GPU', present)}; add `requires: {{gpus: {max(missing) + 1}}}`"
             )
+        seen = present if settings.visible_gpus is None else range(len(set(settings.visible_gpus)))
+        if settings.device is not None and settings.device not in seen:
+            raise PlanMistake(
+                f"device is {settings.device}, and the worker sees {name_ids('GPU', seen)}"
+                + ("" if seen is present else "; visible_gpus numbers them afresh from 0")
+            )
         return settings
 
 

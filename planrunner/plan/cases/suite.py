@@ -20,7 +20,7 @@ from planrunner.plan.cases.expansion import Expansion
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.ids import label, make_case_id, make_test_id
 from planrunner.plan.matrix import Matrix, located
-from planrunner.plan.plan import Plan, Test
+from planrunner.plan.plan import Plan, Test, need_gpu
 
 
 class Suite:
@@ -33,14 +33,14 @@ class Suite:
         self._plans = [(plan, _with_params(plan, Scope(machine=view))) for plan in plans]
         self._counts: dict[BoundTest, int] = {}
         self.warnings = {warning for plan in plans for warning in plan.warnings}
-        candidates = [
+        self._candidates = [
             BoundTest(plan, test, shared, machine)
             for plan, shared in self._plans
             for test in plan.tests
             if selection.admits_test(test)
         ]
-        _check_total((bound.test, bound.expansion) for bound in candidates)
-        for bound in candidates:
+        _check_total((bound.test, bound.expansion) for bound in self._candidates)
+        for bound in self._candidates:
             if selected := sum(1 for _ in bound.selected(selection)):
                 self._counts[bound] = selected
             self.warnings.update(bound.expansion.warnings() if bound.expansion else ())
@@ -59,18 +59,19 @@ class Suite:
 
     @cached_property
     def needs_gpu(self) -> bool:
-        traits = (bound.test.traits for bound in self.tests)
-        return any(each.uses_gpu or each.reads_gpu_facts for each in traits) or any(
-            plan.reads_gpu_facts for plan, _ in self._plans
-        )
+        return need_gpu((plan for plan, _ in self._plans), (bound.test for bound in self.tests))
 
     def idle_criteria(self) -> list[str]:
         """Each `--case` and `--tag` that chose nothing: beside one that did, it would go unseen."""
         selection = self._selection
         tags = {tag for plan, _ in self._plans for test in plan.tests for tag in test.tags}
         remarks = [f"--tag: {unknown('tag', t, tags)}" for t in selection.tags if t not in tags]
-        if selection.ids and not selection.shard:
-            idle = selection.ids - {bound.test.id for bound in self.tests} - set(self.ids())
+        if selection.ids:
+            named = Selection(ids=selection.ids)
+            known = {each for bound in self._candidates for each, _, _ in bound.selected(named)}
+            idle = (
+                selection.ids - known - {test.id for plan, _ in self._plans for test in plan.tests}
+            )
             remarks += (
                 f"--case {each} is not among these cases; see `planrunner list`"
                 for each in sorted(idle)

@@ -101,7 +101,10 @@ def expect(
     tolerance: With `value` or `ramp`, how far an element may be from its number.
     """
     pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
-    tally = _Mismatches(None if value is None and ramp is None else type, tolerance)
+    is_typed = value is not None or ramp is not None
+    if tolerance and not is_typed:
+        raise PlanMistake("tolerance goes with value or ramp; bytes are compared exactly")
+    tally = _Mismatches(type if is_typed else None, tolerance)
     for offset, size in _chunks(buffer):
         wanted, found = pattern(offset, size), access.read(context, buffer, offset, size)
         # `startswith` is a memcmp, whereas == on a memoryview goes byte by byte.
@@ -168,7 +171,7 @@ class _Mismatches:
         self._type = type_name or "uint8"
         self._noun, self._place = ("element", "index") if type_name else ("byte", "offset")
         self._spell = str if type_name else "{:#04x}".format
-        self._tolerance = tolerance if type_name else 0
+        self._tolerance = tolerance
         self._count = 0
         self._first = (0, "", "")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.expressions import Expression
-from planrunner.core.expressions.explain import explain
+from planrunner.core.expressions.explain import Explanation, explain
 from planrunner.core.records import Metric
 from planrunner.core.spelling import Vocabulary
 from planrunner.steps.arguments import Number, Text, word_kind
@@ -35,10 +35,11 @@ def assert_(context: Context, that: Conditions, message: Text = "") -> None:
         try:
             if not condition.holds(context.scope):
                 explanations.append(explain(condition, context.scope))
-        except PlanMistake:
+        except PlanMistake as mistake:
             # In `[node != null, node > 0]` the second cannot be worked out if the first is false.
             if not explanations:
                 raise
+            explanations.append(Explanation(str(mistake), None, None))
     if explanations:
         details = "\n".join(explanation.text for explanation in explanations)
         raise CheckFailed(

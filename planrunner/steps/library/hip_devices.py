@@ -55,7 +55,8 @@ def device_get_attribute(
 @step("hip.device_synchronize", gpu=True)
 def device_synchronize(context: Context) -> None:
     """Wait for all work on the current GPU."""
-    context.gpu.device_synchronize()
+    with context.case.loans.synchronising(context.device):
+        context.gpu.device_synchronize()
 
 
 @step("hip.mem_get_info", gpu=True)

@@ -4,7 +4,7 @@ from planrunner.core.errors import PlanMistake
 from planrunner.gpu.protocol import PointerAttributes
 from planrunner.steps.arguments import Byte, HostMallocFlags, HostRegisterFlags, Size
 from planrunner.steps.context import Context
-from planrunner.steps.handles import Allocation, AnyBuffer, Buffer, Stream
+from planrunner.steps.handles import NULL, Allocation, AnyBuffer, Buffer, Stream
 from planrunner.steps.registry import step
 
 
@@ -18,7 +18,8 @@ def host_malloc(context: Context, size: Size, flags: HostMallocFlags = 0) -> Buf
 @step("hip.host_free", gpu=True)
 def host_free(context: Context, buffer: AnyBuffer) -> None:
     """Free pinned host memory."""
-    context.gpu.host_free(buffer.address)
+    with context.freeing(buffer):
+        context.gpu.host_free(buffer.address)
     context.resources.disown(buffer.allocation)
 
 
@@ -37,6 +38,7 @@ def host_unregister(context: Context, buffer: AnyBuffer) -> None:
     context.gpu.host_unregister(buffer.address)
     if registration := buffer.registration:
         context.resources.disown(registration)
+        buffer.allocation.registrations.remove(registration)
 
 
 @step("hip.host_get_device_pointer", gpu=True)
@@ -63,7 +65,8 @@ def malloc(context: Context, size: Size) -> Buffer:
 @step("hip.free", gpu=True)
 def free(context: Context, buffer: AnyBuffer) -> None:
     """Free device memory."""
-    context.gpu.free(buffer.address)
+    with context.freeing(buffer):
+        context.gpu.free(buffer.address)
     context.resources.disown(buffer.allocation)
 
 
@@ -98,8 +101,8 @@ def memcpy_async(
     size: By default, all of `src`.
     """
     size = _size_to_copy(context, dst, src, size)
-    dst.allocation.lent = src.allocation.lent = True
     context.gpu.memcpy_async(dst.address, src.address, size, stream.value)
+    context.lend([dst, src], stream)
 
 
 @step("hip.memcpy_peer", gpu=True)
@@ -109,17 +112,17 @@ def memcpy_peer(context: Context, dst: AnyBuffer, src: AnyBuffer, size: Size | N
     size: By default, all of `src`.
     """
     size = _size_to_copy(context, dst, src, size)
-    dst_device, src_device = (context.device if b.device is None else b.device for b in (dst, src))
+    dst_device, src_device = context.device_of(dst), context.device_of(src)
     context.gpu.memcpy_peer(dst.address, dst_device, src.address, src_device, size)
 
 
 @step("hip.memset", gpu=True)
 def memset(context: Context, buffer: AnyBuffer, byte: Byte) -> None:
     """Set every byte. The call may return before device memory is set."""
-    buffer.allocation.lent = True
     # With no bytes to set, a runtime would not look at a null or raw pointer at all.
     size = 1 if buffer.kind in ("null", "raw") else buffer.size
     context.gpu.memset(buffer.address, byte, size)
+    context.lend([buffer], NULL)
 
 
 @step("hip.pointer_get_attributes", gpu=True)

@@ -105,13 +105,13 @@ def module_launch_kernel(
     context.gpu.module_launch_kernel(
         function.value, grid, block, packed, stream.value, _uint32(shared_bytes), pass_as
     )
+    context.lend((each for each in args if isinstance(each, Buffer)), stream)
 
 
 def _pack(context: Context, position: int, argument: bytes | Buffer) -> bytes:
     if isinstance(argument, bytes):
         return argument
     context.admit(f"args[{position}]", argument)
-    argument.allocation.lent = True
     return scalars.pack("uint64", access.device_pointer(context, argument))
 
 
@@ -120,3 +120,4 @@ def module_unload(context: Context, module: Module) -> None:
     """Unload a module. Its functions go with it."""
     context.gpu.module_unload(module.value)
     context.resources.disown(module)
+    context.resources.disown_children(module)

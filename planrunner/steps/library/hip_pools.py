@@ -6,14 +6,23 @@ from typing import Annotated
 from planrunner.core.errors import PlanMistake
 from planrunner.core.hip_terms import POOL_ATTRIBUTES, POOL_REUSE_ATTRIBUTES
 from planrunner.core.spelling import Vocabulary
-from planrunner.steps.arguments import DeviceId, Size, word_kind
+from planrunner.steps.arguments import DeviceId, Size, parse_size, word_kind
 from planrunner.steps.context import Context
 from planrunner.steps.handles import Allocation, AnyBuffer, Buffer, Handle, Pool, Stream
+from planrunner.steps.kinds import Kind
 from planrunner.steps.library.hip_devices import or_current
 from planrunner.steps.registry import step
 
 _ATTRIBUTES = Vocabulary("pool attribute", POOL_ATTRIBUTES, ["hipMemPoolAttr", "hipMemPool"])
 PoolAttribute = Annotated[str, word_kind("A short name, or HIP's.", _ATTRIBUTES)]
+Setting = Annotated[
+    int,
+    Kind(
+        "",
+        {"type": ["integer", "string", "boolean"]},
+        lambda value: int(value) if isinstance(value, bool) else parse_size(value),
+    ),
+]
 
 
 class _DefaultPool(Handle):
@@ -66,11 +75,11 @@ def device_get_default_mem_pool(context: Context, device: DeviceId | None = None
 
 @step("hip.mem_pool_set_attribute", gpu=True)
 def mem_pool_set_attribute(
-    context: Context, pool: Pool, attribute: PoolAttribute, value: Size
+    context: Context, pool: Pool, attribute: PoolAttribute, value: Setting
 ) -> None:
     """Set an attribute of a pool.
 
-    value: Bytes, or 0 or 1 for a reuse attribute.
+    value: Bytes, or true or false for a reuse attribute.
     """
     if attribute in POOL_REUSE_ATTRIBUTES and value >= 1 << 31:
         raise PlanMistake(f"{attribute} holds an int32, and {value:,} does not fit")

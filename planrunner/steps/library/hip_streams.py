@@ -23,7 +23,8 @@ def stream_destroy(context: Context, stream: Stream) -> None:
 @step("hip.stream_synchronize", gpu=True)
 def stream_synchronize(context: Context, stream: Stream) -> None:
     """Wait for a stream's work."""
-    context.gpu.stream_synchronize(stream.value)
+    with context.case.loans.synchronising(context.device_of(stream), stream.value):
+        context.gpu.stream_synchronize(stream.value)
 
 
 @step("hip.stream_query", gpu=True)

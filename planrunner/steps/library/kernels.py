@@ -98,6 +98,7 @@ def run(context: Context, builtin: Builtin, args: list[Any], stream: Stream = NU
         ]
         blocks = min(-(-n // _THREADS_PER_BLOCK), _MOST_BLOCKS)
         _launch(context, builtin, device, (blocks, _THREADS_PER_BLOCK), packed, stream)
+    context.lend((each for each in args if isinstance(each, Buffer)), stream)
 
 
 def _pointer(context: Context, name: str, buffer: object, n: int) -> bytes:
@@ -108,7 +109,6 @@ def _pointer(context: Context, name: str, buffer: object, n: int) -> bytes:
         raise PlanMistake(f"{name} is pageable memory, which a kernel cannot reach; register it")
     if n * 4 > buffer.size:
         raise PlanMistake(f"n is {n:,}, but {name} holds {buffer.size // 4:,} float32 elements")
-    buffer.allocation.lent = True
     return scalars.pack("uint64", access.device_pointer(context, buffer))
 
 

@@ -91,6 +91,8 @@ def run_on(context: Context, nodes: Ids | None = None, cpus: Ids | None = None) 
 
     nodes: The usable CPUs of these nodes. On Windows, those in the first processor group.
     """
+    if not (nodes or cpus):
+        raise PlanMistake("the list is empty, and a thread must have somewhere to run")
     if cpus is None:
         cpus = _cpus_of(context, nodes or ())
     context.host.run_on(cpus)
@@ -148,14 +150,10 @@ def free(context: Context, buffer: HostBuffer) -> None:
         raise PlanMistake("this buffer is pinned; free it with hip.host_free")
     if buffer.size != allocation.size:
         raise PlanMistake("this is a slice; free the whole buffer")
-    if any(registration.live for registration in allocation.registrations):
+    if allocation.registrations:
         raise PlanMistake("this buffer is still registered; hip.host_unregister it first")
-    if allocation.lent:
-        # A copy may be under way. Clean-up unmaps it, after it has synchronised.
-        allocation.released = True
-    else:
-        context.resources.disown(allocation)
-        context.host.release(allocation.value, allocation.size)
+    with context.freeing(buffer):
+        context.case.loans.free_when_returned(allocation)
 
 
 @step("numa.move")
@@ -181,19 +179,22 @@ def expect(
     nodes: Ids,
     at_least: Fraction = units.Percent(1),  # noqa: B008
     spread: Spread | None = None,
-    tolerance: Tolerance = 1,
+    tolerance: Tolerance | None = None,
 ) -> None:
     """Check the node of every page. A page that is on no node is a miss.
 
     at_least: The share of the pages that must be on those nodes.
     spread: `even`: each of the nodes must hold an equal share.
     tolerance: How far from its even share a node may be: pages, or a percentage of the share.
+        By default, one page.
     """
     if not nodes:
         raise PlanMistake("nodes is empty, so no page could be right")
     if not at_least:
         raise PlanMistake("with at_least 0% this check could not fail")
+    if tolerance is not None and not spread:
+        raise PlanMistake("tolerance goes with `spread: even`; to allow misses, give at_least")
     placement = _placement(context, buffer)
     placement.expect_on(nodes, at_least)
     if spread:
-        placement.expect_even(nodes, tolerance)
+        placement.expect_even(nodes, 1 if tolerance is None else tolerance)

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from planrunner.core.errors import CheckFailed
+from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.idlist import name_ids
 from planrunner.core.records import PageStrip
 from planrunner.core.text import count
@@ -66,6 +66,11 @@ class Placement:
     def expect_even(self, nodes: tuple[int, ...], tolerance: float) -> None:
         share = self._total / len(nodes)
         slack = share * tolerance if isinstance(tolerance, Percent) else tolerance
+        if len(nodes) > 1 and slack >= self._total - share:
+            raise PlanMistake(
+                f"{count(self._total, 'page')} on one node would pass for an even spread; "
+                "use a larger buffer or a smaller tolerance"
+            )
         worst = max(nodes, key=lambda node: abs(self._by_node.get(node, 0) - share))
         pages = self._by_node.get(worst, 0)
         if abs(pages - share) > slack + _ROUNDING:

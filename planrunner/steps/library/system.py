@@ -17,6 +17,7 @@ from planrunner.steps.barrier import Cancelled
 from planrunner.steps.context import Context
 from planrunner.steps.kinds import Form, Kind
 from planrunner.steps.registry import step
+from planrunner.steps.threads import wait_until_finished_threads_are_gone
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -107,4 +108,5 @@ def _text_of(file: IO[bytes]) -> str:
 @step("process.usage", has_status=False)
 def usage(context: Context) -> Usage:
     """What the process that runs the case is using, to find leaks."""
+    wait_until_finished_threads_are_gone()
     return context.host.usage()
