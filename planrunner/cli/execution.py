@@ -12,6 +12,7 @@ from planrunner.executor.run import Execution, RunOptions
 from planrunner.executor.supervisor import Policy
 from planrunner.executor.survey import take_survey
 
+_RERUN = "rerun"
 _NEEDED_TO_RERUN = (
     *("plans", "settings", "params_files", "plugins"),
     *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
@@ -29,7 +30,11 @@ def prepare_execution(
         machine=search.request,
         policy=Policy(**{name: given[name] for name in Policy._fields}),
         carry=CarryRequest(given["resume"], given["rerun_failed"], given["no_skips"]),
-        rerun_command=[*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)],
+        rerun_command=[
+            *(*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)),
+            # Apart, so that looking into one failure does not displace the run that has them all.
+            *("--out", str(folder.path if folder.path.name == _RERUN else folder.path / _RERUN)),
+        ],
         plugins=[path.absolute() for path in given["plugins"]],
         repeat=given["repeat"],
     )

@@ -114,7 +114,7 @@ machine_options = together(
         "--topology",
         metavar="FILE_OR_NAME",
         shell_complete=_complete_topology,
-        help="With --backend sim, simulate this whole machine, such as mi250x-nps4.",
+        help="Simulate this whole machine, such as mi250x-nps4. Implies --backend sim.",
     ),
     click.option(
         "--sim-fault",

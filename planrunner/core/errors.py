@@ -28,13 +28,13 @@ class CheckFailed(Exception):
         self,
         message: str,
         *,
-        expected: str | None = None,
-        actual: str | None = None,
+        expected: object = None,
+        actual: object = None,
         pages: PageStrip | None = None,
     ) -> None:
         super().__init__(message)
-        self.expected = expected
-        self.actual = actual
+        self.expected = None if expected is None else str(expected)
+        self.actual = None if actual is None else str(actual)
         self.pages = pages
 
 

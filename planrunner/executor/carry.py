@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from planrunner.core.errors import CommandError
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, RunHeader, Status
 from planrunner.core.text import count
 
@@ -89,6 +90,12 @@ def plan_carry(
             elif fate in (_Fate.RUN, _Fate.RUN_AS_STALE):
                 carry.to_run.add((case_id, repetition))
     vanished = sum(status.is_bad for status in statuses.values())
+    if vanished and not request.resume:
+        raise CommandError(
+            f"{count(vanished, 'failure')} of run {earlier.header.run_id} would be lost, since "
+            "these plans have no such case here; give the same plans and flags as then, "
+            "or leave out --rerun-failed"
+        )
     tests = {_test_of(case_id) for keys in (carry.kept, carry.to_run) for case_id, _ in keys}
     carry.header = replace(
         now,

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from planrunner.core.errors import InvalidInput, RunnerStopped
+from planrunner.core.errors import CommandError, InvalidInput, RunnerStopped
 from planrunner.core.records import Run
 from planrunner.executor.journal import JOURNAL_FILE, read_run
 from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
@@ -84,6 +84,8 @@ class OutputFolder:
         self.path = path
         self.journal = path / JOURNAL_FILE
         self.scratch = path.absolute() / ".planrunner-scratch"
+        self._put_by = path / "previous" / f".{JOURNAL_FILE}"
+        self._archived: Path | None = None
         self.earlier: Run | None = None
         """The run to carry on from, once `make_way` has kept its journal."""
 
@@ -96,6 +98,9 @@ class OutputFolder:
 
     def make_way(self, carrying_on: bool) -> None:
         """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
+        if carrying_on and not self.journal.exists():
+            with suppress(OSError):
+                self._put_by.replace(self.journal)
         try:
             earlier = read_run(self.journal)
         except InvalidInput:
@@ -115,6 +120,20 @@ class OutputFolder:
                 self.earlier = earlier
             else:
                 _move(self.journal, archive)
+                self._archived = archive / JOURNAL_FILE
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """If the command turns out to be mistyped, the earlier run can still be carried on."""
+        try:
+            yield
+        except CommandError:
+            with suppress(OSError):
+                if self._archived:
+                    shutil.copyfile(self._archived, self._put_by)
+            raise
+        with writing_to(self.path):
+            self._put_by.unlink(missing_ok=True)
 
 
 @contextmanager

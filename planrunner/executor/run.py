@@ -80,8 +80,7 @@ class Execution:
             if options.carry.resume:
                 return None  # so that a job which may be requeued can always say --resume
             raise CommandError(
-                f"--rerun-failed found no earlier run in {self._folder.path}; name it with --out "
-                f"(older runs are under {self._folder.path / 'previous'})"
+                f"--rerun-failed found no earlier run in {self._folder.path}; name it with --out"
             )
         whole = survey.whole_suite()
         now = self._header_for(whole)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Result, Run, RunEnd, Status
@@ -51,9 +52,10 @@ def _as_left(roster: Roster, member: Member) -> Result:
 
 
 def _on_its_node(roster: Roster, member: Member, run: Run) -> list[str]:
-    """As it stands, the rerun command would test the login node and displace the fleet's run."""
+    """As it stands, the rerun command would test the login node."""
     srun = ["srun", *member.slurm_options, "--ntasks=1", f"--nodelist={member.name}"]
-    return [*srun, *run.header.rerun, "--out", str(roster.home / "reruns" / member.name)]
+    command = takewhile(lambda word: word != "--out", run.header.rerun)
+    return [*srun, *command, "--out", str(roster.home / "reruns" / member.name)]
 
 
 def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = False) -> Run:

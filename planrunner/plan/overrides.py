@@ -26,6 +26,14 @@ def check_override(checker: Checker, name: str, default: Node, given: Node) -> N
     """Text where a number or a boolean belongs would only ever compare as unequal."""
     if given.is_blank:
         checker.error(given, f"{name} has no value; give it one, or write null")
+    if (
+        default.items
+        and isinstance(given.value, str)
+        and re.fullmatch(r"\w+(, ?\w+)+", given.value)
+    ):
+        checker.error(
+            given, f"{name}: {given.value} is one text; for a list, write [{given.value}]"
+        )
     usual = next(iter(default.one_or_many), default).value
     for node in given.one_or_many:
         if not isinstance(node.value, str) or isinstance(usual, str):

@@ -93,6 +93,12 @@ def _finite_number(value: object) -> int | float:
     return number
 
 
+def _bound(value: Any) -> Any:
+    """A finite number that still knows its unit."""
+    _finite_number(value)
+    return value
+
+
 def _boolean(value: object) -> bool:
     if not isinstance(value, bool):
         raise PlanMistake(f"expected true or false, not {describe(value)}")
@@ -148,8 +154,19 @@ _STATUSES = Vocabulary(
 def parse_statuses(value: object) -> list[str]:
     if value == []:
         raise PlanMistake("no call could meet an empty list of statuses")
-    names = map(_STATUSES.parse, value if isinstance(value, list) else [value])
+    names = map(_status, value if isinstance(value, list) else [value])
     return [_SAME_STATUS.get(name, name) for name in names]
+
+
+def _status(word: object) -> str:
+    try:
+        return _STATUSES.parse(word)
+    except Misspelt:
+        # As for flags, one might leave out the prefix: `not_ready`.
+        for meant in STATUSES.values():
+            if meant.lower() == f"hiperror{word}".replace("_", "").lower():
+                raise Misspelt(f"unknown status {word!r}; did you mean {meant!r}?") from None
+        raise
 
 
 _TEXT = {"type": ["string", "number", "boolean"]}
@@ -169,6 +186,7 @@ Text = Annotated[str, Kind("Text.", _TEXT, as_text, Form.TEXT)]
 Name = Annotated[str, Kind("A name.", {"type": "string"}, parse_name, Form.NAME)]
 Boolean = Annotated[bool, Kind("true or false.", {"type": "boolean"}, _boolean)]
 Number = Annotated[float, Kind("A number.", quantity_schema("[A-Za-z%]+"), _finite_number)]
+Bound = Annotated[float, Kind("A number.", quantity_schema("[A-Za-z%]+"), _bound)]
 Count = Annotated[int, integer_kind("A count.", 0, (1 << 63) - 1)]
 Byte = Annotated[int, integer_kind("A byte, from 0 to 255.", 0, 255)]
 NodeId = Annotated[int, integer_kind("A node.", 0, HIGHEST_ID)]

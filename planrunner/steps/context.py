@@ -112,6 +112,8 @@ class Context:
             result = step.function(self, **arguments)
         else:
             result = _expecting(statuses, lambda: step.function(self, **arguments))
+        if step.is_check and result is False:
+            raise PlanMistake("a check must raise CheckFailed to fail, and this one returned False")
         while self._in_use:
             self._in_use.pop().users.discard(self)
         if step.is_check or statuses:

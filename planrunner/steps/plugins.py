@@ -51,6 +51,7 @@ def _load_file(path: Path) -> None:
     if not (path.is_file() and spec and spec.loader):
         raise InvalidInput.at(Position(str(path)), "--plugin takes a .py file that exists")
     module = sys.modules[spec.name] = module_from_spec(spec)
+    sys.path.append(str(path.parent))  # for the modules beside it
     try:
         spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:

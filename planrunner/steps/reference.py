@@ -1,5 +1,6 @@
 """The steps' documentation, for the terminal and for docs/steps.md."""
 
+import inspect
 import sys
 import textwrap
 from itertools import groupby
@@ -46,7 +47,11 @@ def details(step: Step) -> str:
 
 
 def markdown_page() -> str:
-    parts = [_INTRODUCTION]
+    contents = (
+        f"| {title} | {' '.join(map(_link, steps))} |"
+        for title, steps in _families()
+    )
+    parts = [_INTRODUCTION, "\n".join(["| Family | Steps |", "|---|---|", *contents])]
     for title, steps in _families():
         parts.append(f"## {title}")
         for step in steps:
@@ -62,13 +67,17 @@ def markdown_page() -> str:
     return "\n\n".join(parts)
 
 
+def _link(step: Step) -> str:
+    return f"[`{step.name}`](#{step.name.replace('.', '')})"
+
+
 def _families() -> list[tuple[str, list[Step]]]:
     """By module, whose docstring gives the title."""
     families = []
     for module, steps in groupby(STEPS.values(), lambda step: step.function.__module__):
         title = (sys.modules[module].__doc__ or module).strip().splitlines()[0]
         families.append((title.partition(". ")[0].rstrip("."), list(steps)))
-    return families
+    return sorted(families, key=lambda family: family[0].startswith("HIP"))
 
 
 def _documented(step: Step) -> list[Parameter]:
@@ -99,9 +108,14 @@ def _about(step: Step) -> str:
 def _result(kind: object) -> str | None:
     if not isinstance(kind, type) or kind in _PLAIN_RESULTS:
         return _PLAIN_RESULTS.get(kind)  # type: ignore[call-overload, no-any-return]
-    members = [*attributes_of(kind), *(f"{name}(...)" for name in methods_of(kind))]
+    members = [*attributes_of(kind), *(_call(kind, name) for name in methods_of(kind))]
     listed = ", ".join(f"`.{member}`" for member in members)
     return f"a buffer, with {listed}" if kind is Buffer else listed
+
+
+def _call(kind: type, method: str) -> str:
+    _self, *parameters = inspect.signature(getattr(kind, method)).parameters
+    return f"{method}({', '.join(parameters)})"
 
 
 def _meaning(parameter: Parameter) -> str:

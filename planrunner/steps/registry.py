@@ -73,7 +73,9 @@ class Step:
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        _context, *declared = inspect.signature(self.function).parameters.values()
+        context, *declared = inspect.signature(self.function).parameters.values()
+        if context.name in self._hints and self._hints[context.name].__name__ != "Context":
+            raise TypeError(f"its first parameter, {context.name}, is not a Context")
         parameters = {}
         for each in declared:
             name, annotation = each.name.rstrip("_"), self._hints.get(each.name, Any)

@@ -88,3 +88,9 @@ def test_bash_completes(tmp_path, line, offered):
     env["PATH"] = f"{tmp_path}:{env['PATH']}"
     output = subprocess.check_output([need_program("bash"), "-c", script], env=env, text=True)
     assert output.split() == [offered]
+
+
+def test_a_list_without_its_brackets_is_refused():
+    done = cli.planrunner("validate", "plans/numa.yaml", "--set", "threads=1,4", cwd=ROOT)
+    assert done.returncode == 2
+    assert "for a list, write [1,4]" in done.stderr

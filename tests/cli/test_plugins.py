@@ -73,6 +73,7 @@ def test_a_step_that_raises_is_an_error_with_its_traceback_in_the_output(tmp_pat
         ("from planrunner import step\n@step('exec')\ndef f(c): pass\n", "the name exec is taken"),
         ("from planrunner import step\n@step\ndef f(c): pass\n", "a step needs a name"),
         ("from planrunner import step\n@step('f')\ndef f(): pass\n", "f must take the context"),
+        ("from planrunner import step\n@step('f')\ndef f(n: int): pass\n", "is not a Context"),
     ],
 )
 def test_a_broken_plugin_gets_a_located_message(tmp_path, source, complaint):
@@ -80,3 +81,24 @@ def test_a_broken_plugin_gets_a_located_message(tmp_path, source, complaint):
     done = cli.planrunner("steps", "--plugin", "p.py", cwd=tmp_path)
     assert done.returncode == 2
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        ("return False", "error", "must raise CheckFailed"),
+        ("raise CheckFailed('off', expected=beside.WANTED, actual=[1])", "failed", "off"),
+    ],
+)
+def test_a_loosely_written_check_neither_passes_nor_breaks_the_reports(
+    tmp_path, body, status, message
+):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "beside.py").write_text("WANTED = 0")
+    header = "import beside\nfrom planrunner import CheckFailed, step\n@step('mine', check=True)\n"
+    (tmp_path / "site" / "p.py").write_text(f"{header}def mine(context): {body}\n")
+    results = cli.run_text(
+        "tests: [{name: t, steps: [mine]}]", "--plugin", "site/p.py", cwd=tmp_path
+    )
+    assert (results.exit_code, results["t"]["status"]) == (1, status)
+    assert message in results["t"]["message"]

@@ -1,5 +1,9 @@
 """Ways in which a run could pass although the machine, or the command, is wrong."""
 
+import re
+import shlex
+import subprocess
+
 import pytest
 
 from tests.support import cli
@@ -107,3 +111,15 @@ def test_list_says_when_the_machine_is_not_as_required(tmp_path):
     done = cli.planrunner("list", "plan.yaml", *SIM, "--expect-gpus", 8, cwd=tmp_path)
     assert (done.returncode, done.stdout.split()) == (3, ["plan/t[gpu=0]", "plan/t[gpu=1]"])
     assert "--expect-gpus wants 8" in done.stderr
+
+
+def test_no_slip_between_a_run_and_rerun_failed_loses_a_failure(tmp_path):
+    first = cli.run_text(EACH_GPU % 0, *SIM, cwd=tmp_path)
+    printed = re.search(r"rerun +(.*)", first.done.stdout)[1]
+    assert subprocess.run(shlex.split(printed), cwd=tmp_path, env=cli.environment()).returncode == 1
+    assert cli.Results(first.out / "rerun").counts == {"failed": 1}
+
+    assert cli.run("plna.yaml", *SIM, cwd=tmp_path).exit_code == 2
+    forgetful = cli.run("plan.yaml", "--backend", "none", "--rerun-failed", cwd=tmp_path)
+    assert (forgetful.exit_code, "would be lost" in forgetful.done.stderr) == (2, True)
+    assert cli.run("plan.yaml", *SIM, "--rerun-failed", cwd=tmp_path).counts == {"failed": 2}

@@ -165,16 +165,13 @@ def test_a_broken_runtime_is_only_a_note_to_a_plan_that_needs_no_gpu(tmp_path):
 
 
 def test_a_worker_that_finds_fewer_gpus_than_the_run_began_with_errs(tmp_path):
-    # The plugin loads in the supervisor, and hides a GPU from every child but the first.
-    (tmp_path / "unplug.py").write_text(
-        "import os\n"
-        "os.register_at_fork(after_in_parent=lambda: os.putenv('ROCR_VISIBLE_DEVICES', '1'))\n"
-    )
+    # The plugin loads in the supervisor once discovery has started, and hides a GPU from workers.
+    (tmp_path / "unplug.py").write_text("import os\nos.putenv('ROCR_VISIBLE_DEVICES', '1')\n")
     flags = ("--backend", "hip", "--plugin", "unplug.py")
     results = run_lab(GPU_AND_HOST, *flags, cwd=tmp_path, env=standin())
 
     assert statuses(results) == {"gpu": "error", "host": "passed"}
-    assert "the run began with 2 GPUs, and has 1" in results["gpu"]["message"]
+    assert "this worker sees 1 GPU, and should see 2" in results["gpu"]["message"]
 
 
 @pytest.mark.parametrize(("how", "status"), [("abort", "error"), ("kill", "passed")])

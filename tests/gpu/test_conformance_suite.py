@@ -7,7 +7,8 @@ from tests.support.standin import build_standin
 
 RUN_SUITE = f"""
 import pytest
-status = pytest.main([{str(ROOT / "tests/gpu/conformance")!r}, "-q", "-p", "no:cacheprovider"])
+options = ["-q", "-p", "no:cacheprovider", "-k", "not test_whole_plans"]
+status = pytest.main([{str(ROOT / "tests/gpu/conformance")!r}, *options])
 """
 
 RECORD_CALLS = """

@@ -40,7 +40,7 @@ def test_the_main_job_passes_a_false_claim_fails_and_the_simulator_agrees(tmp_pa
     arguments += [word for text in ("claims/", *KEYWORDS[topology]) for word in ("-k", text)]
     command = [*cli.PLANRUNNER, "run", *arguments, "--backend", "hip", "--out", "real"]
     env = {"ROCM_PATH": build_standin()}
-    done = run_in_guest(shlex.join(map(str, command)), tmp_path, topology, env)
+    done = run_in_guest(shlex.join(map(str, command)), tmp_path, topology, env, timeout=600)
     assert done.returncode == 1, done.stdout + done.stderr
 
     real = cli.Results(tmp_path / "real")

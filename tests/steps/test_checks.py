@@ -109,3 +109,8 @@ def test_exec_of_a_missing_program_is_an_error(run):
 
 def test_exec_stops_a_program_that_prints_without_end(run):
     run("- exec: [yes]").erred("printed more than 16 MiB")
+
+
+def test_a_bound_with_a_unit_must_be_in_the_metrics_own(run):
+    run("- metric: {name: t, value: 0.004, unit: s, max: 5ms}").passed()
+    run("- metric: {name: t, value: 4, unit: ms, min: 5ms}").erred("5ms stands for 0.005, not ms")

@@ -43,7 +43,8 @@ def unknown_step(name: object) -> str:
     if name in by_last_part:
         return f"unknown step {name!r}; did you mean {by_last_part[str(name)]!r}?"
     message = unknown("step", name, STEPS)
-    return message if message.endswith("?") else f"{message}; `planrunner steps` lists them"
+    remedy = "`planrunner steps` lists them, and --plugin FILE adds your own"
+    return message if message.endswith("?") else f"{message}; {remedy}"
 
 
 def _explain_stray(step: Step, key: object) -> str:

@@ -1,6 +1,6 @@
 """The built-in steps, a module for each family. Importing this package registers them all."""
 
-# The order is that of the reference page.
+# The order is that of the reference page, where HIP's come last.
 # isort: off
 from planrunner.steps.library import control, checks, system, numa, buffers, kernels, measure
 from planrunner.steps.library import hip_devices, hip_memory, hip_streams, hip_pools, hip_modules

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
+from planrunner.core import units
 from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.expressions import Expression
 from planrunner.core.expressions.explain import Explanation, explain
 from planrunner.core.records import Metric
 from planrunner.core.spelling import Vocabulary
-from planrunner.steps.arguments import Number, Text, word_kind
+from planrunner.steps.arguments import Bound, Number, Text, word_kind
 from planrunner.steps.context import Context
 from planrunner.steps.kinds import Form, Kind
 from planrunner.steps.registry import step
@@ -21,6 +22,12 @@ Conditions = Annotated[
         form=Form.CONDITIONS,
     ),
 ]
+_UNITS_OF: dict[type, tuple[str, ...]] = {
+    units.Duration: ("", "s", "seconds"),
+    units.Size: ("", "B", "B/s", "bytes"),
+    units.Percent: ("",),
+}
+"""The units of a metric in which each kind of quantity means what it says."""
 Direction = Annotated[str, word_kind("", Vocabulary("direction", ("higher", "lower")))]
 
 
@@ -55,8 +62,8 @@ def metric(
     name: Text,
     value: Number,
     unit: Text = "",
-    min: Number | None = None,
-    max: Number | None = None,
+    min: Bound | None = None,
+    max: Bound | None = None,
     better: Direction | None = None,
 ) -> None:
     """Record a measurement. Several of one name are samples, and their median is the value.
@@ -67,6 +74,12 @@ def metric(
     max: The case fails if the median is higher.
     better: Which way `compare` takes for an improvement. One bound alone implies it.
     """
+    for bound in (min, max):
+        if unit not in _UNITS_OF.get(type(bound), (unit,)):
+            raise PlanMistake(
+                f"{bound} stands for {+(bound or 0):g}, not {unit}; write a bare number"
+            )
+    min, max = (None if bound is None else +bound for bound in (min, max))
     if better is None and (min is None) != (max is None):
         better = "higher" if max is None else "lower"
     context.case.metrics.add(name, Metric(value, unit, min, max, better), context.step)

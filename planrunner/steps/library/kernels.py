@@ -129,6 +129,8 @@ def _launch(
 def hold(context: Context, stream: Stream) -> Hold:
     """Keep a stream busy with a kernel until `stream.release`, or the end of the case.
 
+    Gives a hold: keep it with `as`, to release it.
+
     A call that waits for the whole device, such as `hip.free`, would wait for this too.
     """
     with context.on_device(stream.device) as device:
