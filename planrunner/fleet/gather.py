@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from planrunner.core.errors import InvalidInput
-from planrunner.core.records import MissingRun, Result
+from planrunner.core.errors import InvalidInput, Position
+from planrunner.core.records import MissingRun, Result, Run
 from planrunner.executor.journal import JOURNAL_FILE, read_run
 from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Roster, is_fleet_folder
+from planrunner.reports.write import JUNIT_FILE
 
 _DEEPEST = 4
 _NOT_RESULTS = ("previous", "lost+found")
@@ -51,11 +53,22 @@ def _search(path: Path, depth: int) -> Iterator[Result | _Unreadable]:
             return
         found = [each for child in inside for each in _search(child, depth - 1)]
         if all(isinstance(each, _Unreadable) for each in found):
-            yield read_run(path)
+            yield _read(path)
         else:
             yield from found
     except InvalidInput as error:
         yield _Unreadable(path, error)
+
+
+def _read(path: Path) -> Run:
+    with suppress(OSError):
+        if (path / JUNIT_FILE).exists() and not (path / JOURNAL_FILE).exists():
+            message = (
+                "this folder has reports but no journal, as after a merge; name the folder that "
+                "`run` wrote to, or a parent folder that holds just the shards or hosts"
+            )
+            raise InvalidInput.at(Position(str(path)), message)
+    return read_run(path)
 
 
 def _candidates(folder: Path) -> list[Path]:

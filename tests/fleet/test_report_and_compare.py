@@ -145,3 +145,14 @@ def test_gathered_metrics_are_compared_within_a_tolerance(tmp_path, arguments, e
         cases = records.bandwidth(lambda row, speed=speed: speed)
         write_journal(tmp_path / side / "a", records.run(cases, "a"))
     assert planrunner("compare", "old", *arguments, cwd=tmp_path).returncode == exit_code
+
+
+def test_comparing_with_a_merged_folder_points_to_the_parent_of_the_shards(tmp_path, report):
+    cases = [records.case("p/a"), records.case("p/b")]
+    write_journal(tmp_path / "before", records.run(cases))
+    for index, case in enumerate(cases, 1):
+        write_journal(tmp_path / f"after/{index}", records.run([case], shard=(index, 2)))
+    assert report("after/1", "after/2").exit_code == 0
+    refused = planrunner("compare", "before", "merged", cwd=tmp_path)
+    assert refused.returncode == 2 and "a parent folder" in refused.stderr
+    assert planrunner("compare", "before", "after", cwd=tmp_path).returncode == 0
