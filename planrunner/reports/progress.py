@@ -29,7 +29,7 @@ def open_progress(
 ) -> Iterator[Progress]:
     screen = Screen(stream)
     shard = ", shard {}/{}".format(*header.shard) if header.shard else ""
-    screen.line(
+    screen.prose(
         (f"{count(header.planned, 'case')} on {header.host or header.machine.hostname}", "bold"),
         (" (simulated)" * header.simulated, STYLES["simulated"]),
         f": {outline(header.machine)}; backend {header.backend}{shard}",
@@ -88,7 +88,7 @@ class Progress:
         if announced <= _MOST_ANNOUNCED:
             message = first_line(record.attempts[0].message if record.flaky else record.message)
             label = (f"{outcome.upper():<8}", STYLES[outcome])
-            self._screen.line(label, f"{record.name}: {shorten(message, 200)}")
+            self._screen.prose(label, f"{record.name}: {shorten(message, 200)}")
         elif announced == _MOST_ANNOUNCED + 1:
             self._screen.line("... further failures are counted here, and listed in the reports")
 

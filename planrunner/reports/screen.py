@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from planrunner.reports.analysis.banners import Banner
 
 _MOST_ROWS = 20
+_HANGING_INDENT = 4
+_WORD = r" *(?:`[^`]*`|\[[^][]*\]|[^ ])+"
+"""With the spaces before it. A command in backticks and a case's id each count as one word."""
 
 Span = str | tuple[str, str]
 """Text, or text and its style in rich's terms."""
@@ -58,8 +62,8 @@ class Screen:
         return Console(file=self._stream, color_system=colours, highlight=False)  # type: ignore[arg-type]
 
     def line(self, *spans: Span) -> None:
-        pairs = [(span, "") if isinstance(span, str) else span for span in spans]
-        pairs = [(self.safe(text), style) for text, style in pairs]
+        """Never broken, so that it can be pasted."""
+        pairs = self._pairs(spans)
         with self.tolerant():
             if self.is_terminal:
                 from rich.text import Text
@@ -69,14 +73,31 @@ class Screen:
                 self._stream.write("".join(text for text, _ in pairs).rstrip() + "\n")
                 self._stream.flush()
 
+    def prose(self, *spans: Span) -> None:
+        """On a terminal, the last span breaks between words and goes on under its own start."""
+        if not self.is_terminal:
+            self.line(*spans)
+            return
+        *lead, (text, style) = self._pairs(spans)
+        width, column = self.console.width, sum(len(before) for before, _ in lead)
+        indent = column if column <= width // 3 else _HANGING_INDENT
+        filled = ""
+        for word in re.findall(_WORD, text):
+            if (filled or column > indent) and column + len(filled + word) > width:
+                self.line(*lead, (filled, style))
+                lead, column, filled, word = [(" " * indent, "")], indent, "", word.lstrip()
+            filled += word
+        self.line(*lead, (filled, style))
+
     def heading(self, text: str) -> None:
         self.line()
-        self.line((text, "bold"))
+        self.prose((text, "bold"))
 
-    def table(self, rows: Sequence[Sequence[Span]], numbers_from: int | None = None) -> None:
+    def table(
+        self, rows: Sequence[Sequence[Span]], numbers_from: int | None = None, wrap: bool = False
+    ) -> None:
         """Indented columns. Those from `numbers_from` on are aligned to the right."""
-        cells = [[(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
-        cells = [[(self.safe(text), style) for text, style in row] for row in cells]
+        cells = [self._pairs(row) for row in rows]
         widths = [max(len(text) for text, _ in column) for column in zip(*cells, strict=True)]
         for row in cells:
             spans: list[Span] = []
@@ -86,22 +107,26 @@ class Screen:
                 elif column < len(row) - 1:
                     text = text.ljust(widths[column])
                 spans += ["  ", (text, style)]
-            self.line(*spans)
+            (self.prose if wrap else self.line)(*spans)
 
     def section(self, heading: str, rows: Sequence[Sequence[Span]]) -> None:
         """A table of bounded length, or nothing if there are no rows."""
         if rows:
             self.heading(heading)
-            self.table(rows[:_MOST_ROWS])
+            self.table(rows[:_MOST_ROWS], wrap=True)
         if len(rows) > _MOST_ROWS:
             self.line(f"  ... and {len(rows) - _MOST_ROWS:,} more")
 
     def banners(self, banners: Iterable[Banner]) -> None:
         for banner in banners:
-            self.line((f"{banner.kind.upper()}: ", STYLES[banner.kind]), banner.text)
+            self.prose((f"{banner.kind.upper()}: ", STYLES[banner.kind]), banner.text)
 
     def safe(self, text: str) -> str:
         return one_line(text).encode(self._encoding, "backslashreplace").decode(self._encoding)
+
+    def _pairs(self, spans: Sequence[Span]) -> list[tuple[str, str]]:
+        pairs = [(span, "") if isinstance(span, str) else span for span in spans]
+        return [(self.safe(text), style) for text, style in pairs]
 
     @contextmanager
     def tolerant(self) -> Iterator[None]:

@@ -8,12 +8,17 @@ from collections.abc import Sequence
 from planrunner.core.units import parse_quantity
 
 _INTEGER = re.compile(r"-?[0-9]{1,30}")
+_CODE = re.compile(r"`([^`]+)`")
 
 
 def figure(value: float, unit: str = "") -> str:
-    """Three significant digits, or a whole number."""
-    whole = abs(value) < 1e15 and (abs(value) >= 99.95 or value % 1 == 0)
-    text = f"{value:,.0f}" if whole else f"{value:#.3g}"
+    """Three significant digits, or a whole number. The page's `figure` in dom.js must agree."""
+    if value and not 1e-3 <= abs(value) < 1e15:
+        text = f"{value:.2e}".replace("e-0", "e-")
+    elif abs(value) >= 99.95 or value % 1 == 0:
+        text = f"{value:,.0f}"
+    else:
+        text = f"{value:#.3g}"
     return f"{text} {unit}".rstrip()
 
 
@@ -41,6 +46,11 @@ def listing(words: Sequence[str], most: int = 6, joiner: str = "and") -> str:
 
 def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
+
+
+def split_at_code(text: str) -> list[str]:
+    """Prose, and what stood between backticks, by turns."""
+    return _CODE.split(text)
 
 
 def magnitude(label: str) -> float | None:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from planrunner.core.records import MissingRun, RunEnd
+from planrunner.core.records import Metric, MissingRun, RunEnd
 from planrunner.reports.compare import compare, write_comparison
+from planrunner.reports.wording import figure
 from tests.support.browser import chromium, wait_until_ready
 from tests.support.records import (
     HOSTILE_SHOWN,
@@ -257,3 +258,22 @@ def test_nothing_overflows_a_phone(show):
     cases = matrix(on_gpu_3_when_mapped) + bandwidth() + every_outcome()
     page = show(run(cases, "a"), run(cases, "b"), viewport={"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_figures_are_spelled_as_elsewhere_and_none_is_clipped(show):
+    figures = {9.59e-6: "9.59e-6", 0.000123: "1.23e-4", 0.00123: "0.00123", -2.5e-12: "-2.50e-12"}
+    figures |= {0: "0", 25.04: "25.0", 123456789: "123,456,789", 2e15: "2.00e+15"}
+    cases = [case(row={"gpu": n}, metrics={"trim": Metric(v)}) for n, v in enumerate(figures)]
+    page = show(run(cases), viewport={"width": 1200, "height": 800})
+    assert [figure(value) for value in figures] == list(figures.values())
+    expect(page.locator("#metrics .cell")).to_have_text(list(figures.values()))
+    for box in page.locator("#metrics .scroll").all():
+        assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
+    starts = page.locator(".plot text").evaluate_all("all => all.map(text => text.getBBox().x)")
+    assert min(starts) >= 0
+
+
+def test_a_command_in_a_note_is_set_as_code(show):
+    page = show(run([case()], notes=["try `run <b>` first, or a lone ` mark"]))
+    expect(page.locator(".banner span")).to_have_text("try run <b> first, or a lone ` mark")
+    expect(page.locator(".banner code")).to_have_text("run <b>")

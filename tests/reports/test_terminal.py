@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from planrunner.core.records import Metric, RunEnd
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_machine, print_summary
 from tests.support.records import (
@@ -208,3 +209,61 @@ def test_a_machine_is_described_node_by_node():
     assert "0 0-15 126 GiB (not usable here) 120 GiB 4-5 10 12 12 12" in lines
     assert "7 MI250X gfx90a 0000:dd:00.0 2 64 GiB yes" in lines
     assert "move add CAP_SYS_NICE" in lines
+
+
+def test_a_metric_without_a_table_of_nodes_by_gpus_gets_a_line(report):
+    cases = [
+        case("p/pool", row={"gpu": gpu}, metrics={"trim": Metric(seconds, "s")})
+        for gpu, seconds in enumerate([2.83e-5, 7.41e-6, 9.59e-6])
+    ]
+    cases.append(case("p/load", metrics={"time": Metric(1.5, "ms")}))
+    assert report(run(cases, simulated=True)).terminal.splitlines()[1:4] == [
+        "Metrics (simulated)",
+        "  p/pool  trim  median 9.59e-6 s, from 7.41e-6 [gpu=1] to 2.83e-5 [gpu=0]",
+        "  p/load  time  1.50 ms",
+    ]
+
+
+def test_of_many_metrics_those_out_of_bounds_are_shown(report):
+    metrics = {f"m{n}": Metric(n, max=98) for n in range(100)}
+    lines = report(run([case("p/a", metrics=metrics)])).terminal.splitlines()
+    assert lines[2] == "  p/a  m99  99; 1 outside the plan's bounds"
+    assert lines[22] == "  ... and 80 more"
+
+
+@pytest.mark.parametrize(
+    ("statuses", "verdict"),
+    [
+        (["failed"], "FAILED: 1 failed, 7 not run"),
+        (["error", "passed"], "FAILED: 1 error, 1 passed, 6 not run"),
+        ([], "INCOMPLETE: 8 not run"),
+    ],
+)
+def test_a_stopped_run_counts_the_cases_that_were_left(report, statuses, verdict):
+    cases = [case(f"p/{status}", status) for status in statuses]
+    reports = report(run(cases, planned=8, end=RunEnd(1, stopped="--fail-fast")))
+    assert verdict in reports.terminal.splitlines()
+    assert "planrunner/run[incomplete run]" in reports.junit_errors
+
+
+def test_prose_breaks_between_words_and_what_is_pasted_stays_whole(report, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("NO_COLOR", "1")
+    prose, command = "something misplaced " * 9, "`planrunner run plans/numa.yaml --backend sim`"
+    failed = misplaced(row={"flags": "a b " * 20 + "c"}, message=prose)
+    reports, stream = report(run([failed], notes=[prose + command])), Terminal()
+    print_summary(reports.summary, reports.out, stream)
+    *lines, _paths = stream.getvalue().splitlines()
+    assert [line for line in lines if len(line) > 80] == [
+        f"FAILED {failed.id}",
+        f"  rerun     planrunner run plans/numa.yaml --case '{failed.id}'",
+    ]
+    assert command in stream.getvalue()
+    assert stream.getvalue().split() == reports.terminal.split()
+
+
+def test_a_list_of_ids_cannot_be_read_as_a_count():
+    stream = io.StringIO()
+    print_machine(machine(memory_nodes=(0,)), stream, False)
+    lines = {" ".join(line.split()) for line in stream.getvalue().splitlines()}
+    assert {"Usable memory node 0", "Usable processors CPUs 0-63"} <= lines

@@ -4,8 +4,9 @@ import sys
 import tempfile
 
 import pytest
+from markupsafe import escape
 
-from planrunner.core.records import Run, RunEnd
+from planrunner.core.records import Attempt, Failure, Run, RunEnd, Status
 from planrunner.reports.write import write_reports
 from tests.support.needs import ROOT
 from tests.support.records import case, header, matrix, misplaced, run
@@ -76,3 +77,12 @@ def test_a_plain_run_imports_neither_rich_nor_the_analyses(tmp_path):
         assert not {"rich", "numpy", "planrunner.reports.analysis.fleet"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", script, tmp_path], cwd=ROOT, check=True)
+
+
+@pytest.mark.parametrize("value", [0, 7, 1.5, False, [1, 2], {"node": 1}])
+def test_a_record_may_hold_other_things_where_text_belongs(report, value):
+    failure, attempts = Failure(expected=value, actual=value), [Attempt(Status.FAILED, value)]
+    reports = report(run([misplaced(message=value, failure=failure, attempts=attempts)]))
+    assert f"  {value}\n  expected  {value}\n  found     {value}\n" in reports.terminal
+    assert f"try 1: failed: {value}" in reports.junit.find(".//failure").text
+    assert f"<dd>{escape(value)}</dd>" in reports.page

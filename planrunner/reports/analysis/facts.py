@@ -29,8 +29,8 @@ def system_facts(machine: Machine) -> Facts:
         "Runtime": ".".join(map(str, machine.runtime_version)),
         "Driver": ".".join(map(str, machine.driver_version)),
         "Page size": format_bytes(machine.page_size),
-        "Usable CPUs": format_id_list(machine.cpus),
-        "Usable memory nodes": format_id_list(machine.memory_nodes),
+        "Usable processors": _named("CPU", machine.cpus),
+        "Usable memory": _named("node", machine.memory_nodes),
         "NUMA balancing": balancing,
         "Locked memory limit": "unlimited" if memlock is None else format_bytes(memlock),
         "Blocked features": ", ".join(sorted(machine.blocked)),
@@ -74,7 +74,7 @@ def _layout_facts(machine: Machine, memory: Callable[[int | None], str]) -> Fact
     facts = {
         "GPUs": _counted(f"{gpu.name} ({gpu.arch}, {memory(gpu.total_bytes)})" for gpu in gpus),
         "Node of each GPU": ", ".join("?" if g.node is None else str(g.node) for g in gpus),
-        "NUMA nodes": format_id_list(node.id for node in nodes),
+        "NUMA nodes": _named("node", [node.id for node in nodes]),
         "CPUs of each node": "; ".join(format_id_list(node.cpus) or ABSENT for node in nodes),
         "Memory of each node": ", ".join(memory(node.total_bytes) for node in nodes),
         "Distances": "; ".join(" ".join(map(str, n.distances)) for n in nodes if n.distances),
@@ -85,6 +85,11 @@ def _layout_facts(machine: Machine, memory: Callable[[int | None], str]) -> Fact
 def _run_facts(header: RunHeader) -> Facts:
     facts = {"planrunner": header.version, "Injected faults": ", ".join(header.sim_faults)}
     return {name: value for name, value in facts.items() if value}
+
+
+def _named(noun: str, ids: Sequence[int]) -> str:
+    """`node 0` or `nodes 0-3`. A bare 0 would read as a count."""
+    return f"{noun}{'s' * (len(ids) > 1)} {format_id_list(ids)}" if ids else ""
 
 
 def _counted(names: Iterable[str]) -> str:

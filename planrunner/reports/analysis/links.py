@@ -49,9 +49,13 @@ class LinkTable:
         return any(link.out_of_bounds for links in self.links.values() for link in links.values())
 
 
+def spans_links(test: TestResults) -> bool:
+    return _NODE in test.axes and _GPU in test.axes
+
+
 def link_tables(test: TestResults, hosts: set[int]) -> Iterator[LinkTable]:
     """A table for each metric that the given hosts measured."""
-    if not test.series or _NODE not in test.axes or _GPU not in test.axes:
+    if not test.series or not spans_links(test):
         return
     others = {axis: test.column(axis) for axis in test.axes}
     nodes, gpus = others.pop(_NODE), others.pop(_GPU)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,6 +30,7 @@ class Gap(NamedTuple):
     is_loss: bool = False
     """Whether the host stopped early, or never started."""
     output: str = ""
+    cases_not_run: int = 0
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Host:
             for case in run.cases:
                 recorded += 1
                 any_bad = any_bad or case.status.is_bad
-                yield case
+                yield _worded(case) if case.message or case.failure or case.attempts else case
             if 0 < recorded < run.header.planned:
                 self.stopped_in.add(case.test)
             self._check_ending(run, recorded, any_bad)
@@ -87,7 +88,8 @@ class Host:
         if not run.complete or recorded < run.header.planned:
             cases = count(run.header.planned, "case") + (f" of {shard}" if shard else "")
             message = f"{recorded:,} of {cases} recorded: {_why_incomplete(run)}"
-            self.gaps[f"incomplete {shard or 'run'}"] = Gap(message, True, run.output)
+            not_run = max(run.header.planned - recorded, 0)
+            self.gaps[f"incomplete {shard or 'run'}"] = Gap(message, True, run.output, not_run)
         elif not any_bad and (code := _exit_code(run)) not in (ExitCode.OK, ExitCode.NOTHING_RAN):
             self.gaps[f"exit status of {subject}"] = Gap(f"{subject} ended with exit status {code}")
 
@@ -118,6 +120,18 @@ def share_one_matrix(hosts: Sequence[Host]) -> bool:
     if not all(parts) or len(set(parts)) < 2:
         return False
     return not any(len(part) == max(total for _, total in part) for part in parts)
+
+
+def _worded(case: CaseRecord) -> CaseRecord:
+    """A journal may hold any JSON where text belongs, such as the number that a check found."""
+    case.message = str(case.message)
+    if failure := case.failure:
+        expected, actual = (v if v is None else str(v) for v in (failure.expected, failure.actual))
+        if (expected, actual) != (failure.expected, failure.actual):
+            case.failure = replace(failure, expected=expected, actual=actual)
+    if case.attempts:
+        case.attempts = [replace(tried, message=str(tried.message)) for tried in case.attempts]
+    return case
 
 
 def _group(runs: Sequence[Run]) -> list[Host]:

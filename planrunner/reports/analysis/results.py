@@ -57,6 +57,9 @@ class Series:
         self.lows.append(math.nan if metric.min is None else metric.min)
         self.highs.append(math.nan if metric.max is None else metric.max)
 
+    def is_out_of_bounds(self, sample: int) -> bool:
+        return self.values[sample] < self.lows[sample] or self.values[sample] > self.highs[sample]
+
 
 class TestResults:
     """A case is a position in every column. Hosts must be added in order."""

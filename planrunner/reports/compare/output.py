@@ -46,7 +46,7 @@ def print_comparison(comparison: Comparison, stream: TextIO) -> None:
     screen.banners(comparison.banners)
     verdict = comparison.verdict.upper() + " (simulated)" * comparison.simulated
     style = "bold red" if comparison.exit_code else "bold green"
-    screen.line((verdict, style), f": {comparison.digest}")
+    screen.prose((verdict, style), f": {comparison.digest}")
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:

@@ -64,6 +64,7 @@ def _environment() -> Environment:
         number="{:,}".format,
         outcome_word=outcome_word,
         shorten=shorten,
+        split_at_code=wording.split_at_code,
     )
     return environment
 

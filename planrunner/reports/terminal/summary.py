@@ -9,7 +9,7 @@ from planrunner.core.errors import ExitCode
 from planrunner.core.text import count, shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.summary import Summary
-from planrunner.reports.analysis.tally import FLAKY
+from planrunner.reports.analysis.tally import ERROR, FLAKY, Tally
 from planrunner.reports.screen import STYLES, Screen, Span
 from planrunner.reports.wording import duration, first_line, listing
 from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
@@ -27,8 +27,10 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
     screen = Screen(stream)
     if any(test.series for test in summary.tests.values()):
         from planrunner.reports.terminal.links import print_links
+        from planrunner.reports.terminal.metrics import print_metrics
 
         print_links(screen, summary)
+        print_metrics(screen, summary)
     _print_skips(screen, summary)
     _print_flaky(screen, summary)
     _print_failures(screen, summary)
@@ -51,7 +53,17 @@ def _print_verdict(screen: Screen, summary: Summary) -> None:
     hosts = f" on {count(len(summary.hosts), 'host')}" if summary.fleet else ""
     took = f" in {duration(summary.duration_s)}" if summary.duration_s else ""
     style = styles.get(summary.exit_code, "bold red")
-    screen.line((verdict, style), f": {summary.tally}{hosts}{took}")
+    screen.prose((verdict, style), f": {_counts(summary)}{hosts}{took}")
+
+
+def _counts(summary: Summary) -> str:
+    """Without the errors that stand for gaps, which the terminal shows as banners."""
+    gaps = [gap for host in summary.hosts for gap in host.gaps.values()]
+    tally = Tally(summary.tally)
+    tally[ERROR] -= len(gaps)
+    if not (not_run := sum(gap.cases_not_run for gap in gaps)):
+        return str(tally)
+    return f"{tally}, {not_run:,} not run" if tally.total() else f"{not_run:,} not run"
 
 
 def _print_failures(screen: Screen, summary: Summary) -> None:
@@ -70,15 +82,19 @@ def _print_failure(screen: Screen, about: Explanation, name_host: bool) -> None:
     screen.line((f"{status.upper()} ", STYLES[status]), (name, "bold"))
     lines = about.message.expandtabs().split("\n")
     for line in lines[:_MESSAGE_LINES]:
-        screen.line(f"  {shorten(line, 1000)}")
+        screen.prose("  ", shorten(line, 1000))
     if len(lines) > _MESSAGE_LINES:
         screen.line(f"  ... and {count(len(lines) - _MESSAGE_LINES, 'more line')}")
-    fields = about.fields()
+    for caption, text in about.fields():
+        screen.prose(_caption(caption), text)
     for number, line in enumerate(about.output_tail(_OUTPUT_LINES)):
-        fields.append(("" if number else "output", f"| {line.expandtabs()}"))
+        screen.line(_caption("" if number else "output"), f"| {line.expandtabs()}")
     if about.rerun:
-        fields.append(("rerun", about.rerun))
-    screen.table([[(f"{caption:<8}", "dim"), text] for caption, text in fields])
+        screen.line(_caption("rerun"), about.rerun)
+
+
+def _caption(text: str) -> Span:
+    return f"  {text:<8}  ", "dim"
 
 
 def _print_skips(screen: Screen, summary: Summary) -> None:

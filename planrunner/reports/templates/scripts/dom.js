@@ -24,11 +24,14 @@ const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const number = (value) => WHOLE.format(value);
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-function figure(value, unit = "") {
-  const isWhole = Math.abs(value) >= 99.95 || Number.isInteger(value);
-  const text = isWhole ? number(value) : value.toPrecision(3);
-  return `${text} ${unit}`.trim();
+function digits(value) {
+  const size = Math.abs(value);
+  if (size && (size < 1e-3 || size >= 1e15)) return value.toExponential(2);
+  return size >= 99.95 || Number.isInteger(value) ? number(value) : value.toPrecision(3);
 }
+
+/** Must agree with `figure` in wording.py. */
+const figure = (value, unit = "") => `${digits(value)} ${unit}`.trim();
 
 const duration = (seconds) => (seconds < 1 ? figure(seconds * 1000, "ms") : figure(seconds, "s"));
 

@@ -2,7 +2,7 @@
 // every figure against its bounds.
 
 const FIRST_FACETS = 12;
-const PLOT = { width: 520, height: 124, left: 52, right: 4, top: 10, bottom: 22, mostLabels: 16 };
+const PLOT = { width: 520, height: 124, digit: 10, right: 4, top: 10, bottom: 22, mostLabels: 16 };
 
 function metricView(test, series) {
   const sampleAt = new Uint32Array(test.all.length);
@@ -93,15 +93,17 @@ function heatMap(metric, positions, rows, columns) {
 }
 
 function plot(metric, positions, axis) {
-  const { width, height, left, right, top, bottom, mostLabels } = PLOT;
+  const { width, height, digit, right, top, bottom, mostLabels } = PLOT;
   const { codes } = visibleCodes(axis, positions, metric.isOut, Infinity);
   const slotOf = new Map(codes.map((code, slot) => [code, slot]));
-  const step = (width - left - right) / codes.length;
-  const x = (position) => left + step * (slotOf.get(codeAt(axis, position)) + 0.5);
   const ends = [metric.value, metric.low, metric.high].flatMap((read) =>
     extent([0, ...positions.map(read)]),
   );
   const [least, most] = extent(ends);
+  const ticks = [...new Set([least, (least + most) / 2, most])];
+  const left = digit * (1 + Math.max(...ticks.map((value) => figure(value).length)));
+  const step = (width - left - right) / codes.length;
+  const x = (position) => left + step * (slotOf.get(codeAt(axis, position)) + 0.5);
   const y = (value) => top + ((height - top - bottom) * (most - value)) / (most - least || 1);
 
   // Marks that would fall on one another are drawn once.
@@ -129,7 +131,7 @@ function plot(metric, positions, axis) {
       role: "img",
       "aria-label": "The same figures, plotted",
     },
-    [...new Set([least, (least + most) / 2, most])].map((value) => [
+    ticks.map((value) => [
       rule("rule", left, width - right, y(value)),
       text(figure(value), { x: left - 8, y: y(value) + 4, "text-anchor": "end" }),
     ]),
