@@ -1,6 +1,8 @@
-"""Groups of real threads that start together."""
+"""Groups of real threads that start together.
 
-# Not threading.Thread: its handshakes at start and join double the cost of a small case.
+They are not `threading.Thread`s, whose handshakes at start and join would be felt in a small case.
+"""
+
 import time
 from _thread import get_native_id, start_new_thread
 from collections import deque
