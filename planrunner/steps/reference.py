@@ -47,10 +47,7 @@ def details(step: Step) -> str:
 
 
 def markdown_page() -> str:
-    contents = (
-        f"| {title} | {' '.join(map(_link, steps))} |"
-        for title, steps in _families()
-    )
+    contents = (f"| {title} | {' '.join(map(_link, steps))} |" for title, steps in _families())
     parts = [_INTRODUCTION, "\n".join(["| Family | Steps |", "|---|---|", *contents])]
     for title, steps in _families():
         parts.append(f"## {title}")
