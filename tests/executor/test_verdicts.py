@@ -151,7 +151,7 @@ def test_the_rerun_command_repeats_a_failure_with_its_params(tmp_path):
     command = RunHeader.from_json(results.header).rerun_command(failed["id"])
 
     subprocess.run(shlex.split(command), cwd=tmp_path, env=cli.environment(), capture_output=True)
-    assert statuses(cli.Results(results.out)) == {"a[n=4]": "failed"}
+    assert statuses(cli.Results(results.out / "rerun")) == {"a[n=4]": "failed"}
 
 
 def test_a_missing_gpu_is_the_wrong_machine_though_every_case_passes(tmp_path):

@@ -182,11 +182,17 @@ def test_freeing_what_a_sibling_is_writing_is_an_error(run, bench, monkeypatch, 
             for: n
             in: 2
             steps:
-              - {{buffer.fill: {{buffer: $b, byte: 1}}, if: n == 0}}
+              - {{buffer.fill: {{buffer: "$b.slice(0, 3)", byte: 1}}, if: n == 0}}
               - process.usage
               - {{{free}: $b, if: n == 1}}
         - assert: true
     """
-    monkeypatch.setattr(bench.host, "note_write", lambda *_: (writing.set(), Event().wait(0.3)))
+
+    def dawdle(address, size):
+        if size == 3:  # the fill, and not the allocation
+            writing.set()
+            Event().wait(1)
+
+    monkeypatch.setattr(bench.host, "note_write", dawdle)
     monkeypatch.setattr(bench.host, "usage", writing.wait)
     run(steps).erred("another thread is using this buffer")
