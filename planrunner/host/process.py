@@ -4,7 +4,6 @@ import ctypes
 import os
 import struct
 import sys
-import threading
 from pathlib import Path
 
 from planrunner.host.protocol import Usage
@@ -21,7 +20,7 @@ if sys.platform == "win32":
         counters = ctypes.create_string_buffer(layout.size)
         kernel32.K32GetProcessMemoryInfo(this_process, counters, layout.size)
         _, _, _, working_set, *_ = layout.unpack(counters.raw)
-        return Usage(working_set, handles.value, threading.active_count())
+        return Usage(working_set, handles.value, len(sys._current_frames()))
 
 elif sys.platform == "darwin":
     _PROC_PIDTASKINFO = 4

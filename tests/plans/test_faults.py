@@ -25,7 +25,7 @@ SYMPTOMS = {
     "wrong-on-last-gpu": (PINNED, MISPLACED),
     "nearest-node-zero": (ON_EVERY_GPU, r"on node 0, wanted node [123]"),
     "policy-crosses-threads": (
-        [*NUMA, "-k", "per-thread"],
+        [*NUMA, "-k", "per-thread[gpu=0]"],
         f"this thread's own policy: {MISPLACED}",
     ),
     "register-moves-pages": (

@@ -20,6 +20,7 @@ from tests.support.needs import ROOT, need, need_program
 
 _HERE = Path(__file__).parent
 _TIMED_OUT, _NO_STATUS = 124, 125
+_BOOTS = 3
 
 
 def run_in_guest(shell_script, cwd, topology="four", env=None, timeout=300):
@@ -38,14 +39,18 @@ def run_in_guest(shell_script, cwd, topology="four", env=None, timeout=300):
         "GUEST_TIMEOUT": str(timeout),
         "GUEST_ENV": " ".join(passed_in),
     }
-    result = subprocess.run(
-        ["bash", _HERE / "guest.sh", "bash", "-c", shell_script],
-        cwd=cwd,
-        env=os.environ | passed_in | settings,
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
+    # QEMU's threads can race while the kernel patches its own code, and then the guest panics.
+    for _ in range(_BOOTS):
+        result = subprocess.run(
+            ["bash", _HERE / "guest.sh", "bash", "-c", shell_script],
+            cwd=cwd,
+            env=os.environ | passed_in | settings,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if result.returncode != _NO_STATUS:
+            break
     assert result.returncode not in (_TIMED_OUT, _NO_STATUS), result.stdout + result.stderr
     return result
 

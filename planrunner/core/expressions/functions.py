@@ -71,7 +71,7 @@ def _regex_deadline() -> Iterator[None]:
     def give_up(*_: object) -> None:
         raise PlanMistake(f"search took more than {limits.REGEX_SECONDS:g} s; simplify the pattern")
 
-    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+    if sys.platform != "win32" and threading.get_ident() == threading.main_thread().ident:
         previous = signal.signal(signal.SIGVTALRM, give_up)
         signal.setitimer(signal.ITIMER_VIRTUAL, limits.REGEX_SECONDS)
         try:

@@ -1,9 +1,11 @@
 """What each fault does. A defect overrides one family of calls, which knows nothing of faults."""
 
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from types import FrameType
 from weakref import WeakKeyDictionary, WeakSet
 
 from planrunner.core.errors import Unsupported
@@ -76,19 +78,33 @@ class NearestNodeZero(HostMemoryCalls):
         return min(self._host.machine.memory_nodes)
 
 
+def _threads() -> dict[int, FrameType]:
+    """Each live thread's first frame, which unlike its id no later thread will have.
+
+    `threading` does not know of a case's threads.
+    """
+    threads = sys._current_frames()
+    for ident, frame in threads.items():
+        while frame.f_back:
+            frame = frame.f_back
+        threads[ident] = frame
+    return threads
+
+
 class PolicyCrossesThreads(HostMemoryCalls):
     """It reaches the threads alive at that moment: siblings in any order, but no later case."""
 
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
-        self._imposed = WeakKeyDictionary[threading.Thread, Policy]()
+        self._imposed: dict[FrameType, Policy] = {}
 
     def _thread_policy(self) -> Policy:
-        caller = threading.current_thread()
+        others = _threads()
+        caller = others.pop(threading.get_ident())
         if caller in self._imposed:
             return self._imposed[caller]
         policy = super()._thread_policy()
-        self._imposed.update((t, policy) for t in threading.enumerate() if t is not caller)
+        self._imposed = dict.fromkeys(others.values(), policy)
         return policy
 
 
@@ -140,15 +156,16 @@ class NullPoolAccepted(DeviceMemoryCalls):
 class ConcurrentLoadsCorrupt(ModuleCalls):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
-        self._loaders = WeakKeyDictionary[Module, threading.Thread]()
+        self._loaders = WeakKeyDictionary[Module, FrameType]()
         self._corrupt = WeakSet[Module]()
 
     def _load(self, image: bytes) -> int:
-        caller = threading.current_thread()
+        others = _threads()
+        caller = others.pop(threading.get_ident())
         loaders = [self._loaders[module] for module in self._modules.live.values()]
         handle = super()._load(image)
         self._loaders[self._modules[handle]] = caller
-        if any(loader is not caller and loader.is_alive() for loader in loaders):
+        if any(loader in others.values() for loader in loaders):
             self._corrupt.add(self._modules[handle])
         return handle
 
