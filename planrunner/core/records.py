@@ -21,6 +21,10 @@ Json = dict[str, Any]
 Record = TypeVar("Record")
 
 
+def id_of_test(case_id: str) -> str:
+    return case_id.partition("[")[0]
+
+
 class Status(str, Enum):
     PASSED = "passed"
     FAILED = "failed"
@@ -132,7 +136,7 @@ class CaseRecord:
 
     @property
     def test(self) -> str:
-        return self.id.partition("[")[0]
+        return id_of_test(self.id)
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from planrunner.core.errors import CommandError
-from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, RunHeader, Status
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, RunHeader, Status, id_of_test
 from planrunner.core.text import count
 
 Key = tuple[str, int]
@@ -80,7 +80,7 @@ def plan_carry(
         is_selected = selected is None or case_id in selected
         for repetition in range(1, rounds + 1):
             if status := statuses.pop((case_id, repetition), None):
-                fate = request.fate(status, is_selected, _test_of(case_id) in current)
+                fate = request.fate(status, is_selected, id_of_test(case_id) in current)
             else:
                 is_wanted = is_selected and fills_gaps and repetition <= repeat
                 fate = _Fate.RUN if is_wanted else _Fate.NOT_WANTED
@@ -96,7 +96,7 @@ def plan_carry(
             "these plans have no such case here; give the same plans and flags as then, "
             "or leave out --rerun-failed"
         )
-    tests = {_test_of(case_id) for keys in (carry.kept, carry.to_run) for case_id, _ in keys}
+    tests = {id_of_test(case_id) for keys in (carry.kept, carry.to_run) for case_id, _ in keys}
     carry.header = replace(
         now,
         planned=len(carry.kept) + len(carry.to_run),
@@ -137,10 +137,6 @@ def lost_hardware(old: RunHeader, new: RunHeader) -> CaseRecord | None:
             message = f"this machine has {count(has, noun)}, and had {had} in run {old.run_id}"
             return CaseRecord(f"{RUNNER_TEST}[lost hardware]", Status.FAILED, message=message)
     return None
-
-
-def _test_of(case_id: str) -> str:
-    return case_id.partition("[")[0]
 
 
 def _statuses(run: Run) -> dict[Key, Status]:

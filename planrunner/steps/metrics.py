@@ -7,6 +7,7 @@ from planrunner.core.records import Metric
 
 
 def median(values: list[float]) -> float:
+    """Not `statistics.median`, whose import every run would pay for at start-up."""
     ordered = sorted(values)
     middle = len(ordered) // 2
     return ordered[middle] if len(ordered) % 2 else (ordered[middle - 1] + ordered[middle]) / 2

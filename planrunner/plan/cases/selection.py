@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from planrunner.core.errors import CommandError, PlanMistake
 from planrunner.core.expressions import Expression, Scope
+from planrunner.core.records import id_of_test
 from planrunner.core.text import unknown
 from planrunner.plan.plan import Plan, Test
 
@@ -38,7 +39,7 @@ class Selection(NamedTuple):
     def admits_test(self, test: Test) -> bool:
         if self.tags and not set(self.tags).intersection(test.tags):
             return False
-        return not self.ids or any(each.partition("[")[0] == test.id for each in self.ids)
+        return not self.ids or any(id_of_test(each) == test.id for each in self.ids)
 
     def admits_id(self, test: Test, case_id: str) -> bool:
         if self.ids and case_id not in self.ids and test.id not in self.ids:
