@@ -32,6 +32,14 @@ class Device:
 
 
 @dataclass(frozen=True, slots=True)
+class Library:
+    """A file of the GPU runtime, as it was when the runtime loaded it."""
+
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True, slots=True)
 class Machine:
     hostname: str
     os: str
@@ -54,7 +62,12 @@ class Machine:
     backend: str = "none"
     vendor: str | None = None
     runtime_version: tuple[int, ...] = ()
+    """HIP's or CUDA's own. HIP's third number counts builds: ROCm 6.3.3 says 6.3.42134."""
     driver_version: tuple[int, ...] = ()
+    """The kernel driver's. Empty where the system does not say."""
+    rocm_version: tuple[int, ...] | None = None
+    """ROCm's release. None where the installation does not say."""
+    libraries: tuple[Library, ...] = ()
     gpus: tuple[Device, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     """Only the variables that steer a GPU runtime. Others may hold secrets."""
@@ -96,6 +109,9 @@ class Machine:
         known = _known_fields(cls, data)
         known["nodes"] = tuple(Node(**_known_fields(Node, node)) for node in data["nodes"])
         known["gpus"] = tuple(Device(**_known_fields(Device, gpu)) for gpu in data["gpus"])
+        known["libraries"] = tuple(
+            Library(**_known_fields(Library, library)) for library in data.get("libraries", ())
+        )
         return cls(**known)
 
 

@@ -77,8 +77,13 @@ class TopologyKeys(Keys):
     vendor: Any = None
     runtime_version: Version = ()
     driver_version: Version = ()
+    rocm_version: Version | None = None
+    libraries: Any = None
     gpus: list[Any] = Field([])
     env: dict[str, Text] = Field({})
+
+
+_NOT_SIMULATED = {"about", "sources", "backend", "vendor", "libraries"}
 
 
 def load_topology(file_or_name: str) -> Machine:
@@ -118,7 +123,7 @@ def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], ste
     )
     with_memory = tuple(sorted(node.id for node in nodes if node.total_bytes != 0))
     every_cpu = tuple(sorted(cpu for node in nodes for cpu in node.cpus))
-    as_given = TopologyKeys.model_fields.keys() - {"about", "sources", "backend", "vendor"}
+    as_given = TopologyKeys.model_fields.keys() - _NOT_SIMULATED
     facts = {name: getattr(keys, name) for name in as_given}
     facts.update(
         hostname=keys.hostname or stem,

@@ -32,11 +32,13 @@ class _Environment(dict[str, str]):
 class MachineView:
     exposed = (
         *("hostname", "os", "arch", "kernel", "page_size", "numa_balancing", "memlock_bytes"),
-        *("backend", "vendor", "runtime_version", "driver_version", "gpus", "env"),
-        *("cpus", "nodes", "memory_nodes", "cpu_nodes"),
+        *("backend", "vendor", "runtime_version", "driver_version", "rocm_version"),
+        *("gpus", "env", "cpus", "nodes", "memory_nodes", "cpu_nodes"),
     )
     exposed_methods = ("distance", "node", "gpu")
-    GPU_FACTS = frozenset({"vendor", "runtime_version", "driver_version", "gpus", "gpu"})
+    GPU_FACTS = frozenset(
+        {"vendor", "runtime_version", "driver_version", "rocm_version", "gpus", "gpu"}
+    )
     """The members that only a GPU runtime can answer."""
 
     def __init__(self, machine: Machine) -> None:
