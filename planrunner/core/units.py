@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 
 KiB, MiB, GiB, TiB = 1 << 10, 1 << 20, 1 << 30, 1 << 40
@@ -22,6 +23,7 @@ _TIME_UNITS = {
 }
 _QUANTITY = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?|\.[0-9]{1,30}) ?([A-Za-z]{1,3}|%)")
 _HALF_WRITTEN_SIZE = re.compile(r"([0-9.]+) ?([KMGT]|[kgt])i?")
+_DIGITS_OF_A_FLOAT = 17
 
 
 class Size(int):
@@ -85,3 +87,23 @@ def format_bytes(size: int) -> str:
         if size >= factor:
             return f"{size / factor:.1f}".removesuffix(".0") + f" {unit}"
     return f"{size} B"
+
+
+def format_amount(value: float, unit: str = "", apart_from: Iterable[float | None] = ()) -> str:
+    """Six significant digits, or as many as tell the value from the others, such as its bounds."""
+    text = spell_apart(value, apart_from, lambda number, digits: f"{number:,.{digits}g}", 6)
+    return f"{text} {unit}".rstrip()
+
+
+def spell_apart(
+    value: float, others: Iterable[float | None], spell: Callable[[float, int], str], digits: int
+) -> str:
+    """Spell a value with `digits` digits, or with more if it would read as one of the others."""
+
+    def as_read(number: float) -> float:
+        return float(spell(number, digits).replace(",", ""))
+
+    unequal = [other for other in others if other is not None and other != value]
+    while digits < _DIGITS_OF_A_FLOAT and any(as_read(each) == as_read(value) for each in unequal):
+        digits += 1
+    return spell(value, digits)

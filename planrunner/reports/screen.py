@@ -36,6 +36,7 @@ STYLES = {
     "stopped": "yellow",
     "lost": "bold magenta",
     "simulated": "bold yellow",
+    "emulated": "bold yellow",
     "incomplete": "bold red",
     "note": "cyan",
 }
