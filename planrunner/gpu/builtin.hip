@@ -19,6 +19,11 @@ extern "C" __global__ void fill(float* dst, float value, uint64 n) {
     FOR_EACH(i, n) dst[i] = value;
 }
 
+// The runner's own way to device memory while a stream is held.
+extern "C" __global__ void copy_bytes(const unsigned char* src, unsigned char* dst, uint64 n) {
+    FOR_EACH(i, n) dst[i] = src[i];
+}
+
 static __device__ uint64 milliseconds_now() {
 #ifdef __CUDA_ARCH__
     uint64 nanoseconds;

@@ -13,6 +13,9 @@ SIGNATURES = {
 HOLD = "hold"
 """hold(const volatile uint32* released, uint64 milliseconds) spins until either says to stop."""
 
+COPY_BYTES = "copy_bytes"
+"""copy_bytes(const uint8* src, uint8* dst, uint64 n) needs no alignment."""
+
 
 @cache
 def builtin_source() -> str:
