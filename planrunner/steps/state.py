@@ -54,6 +54,8 @@ class CaseState:
     """An ordered set. Threads leave it once their whole group has finished well."""
     devices_used: set[int] = field(default_factory=set)
     checked: bool = False
+    checks: set[int | None] = field(default_factory=set)
+    """The steps that have checked something."""
     tainted: bool = False
     """The case changed something that outlives it, so its worker must not run another."""
     ending: Ending | None = None
@@ -62,6 +64,10 @@ class CaseState:
 
     def __post_init__(self) -> None:
         self.loans = Loans(self.resources)
+
+    def note_check(self, step: int | None) -> None:
+        self.checked = True
+        self.checks.add(step)
 
     def end(self, ending: Ending) -> None:
         """The first ending stands, except that a skip never hides a sibling's failure."""
