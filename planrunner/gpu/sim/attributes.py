@@ -9,11 +9,11 @@ FIXED = {
     "asic_revision": 1,
     "async_engine_count": 8,
     "can_map_host_memory": 1,
-    "can_use_host_pointer_for_registered_mem": 1,
+    "can_use_host_pointer_for_registered_mem": 0,
     "clock_rate": 1_700_000,
     "compute_mode": 0,
     "concurrent_kernels": 1,
-    "concurrent_managed_access": 0,
+    "concurrent_managed_access": 1,
     "cooperative_launch": 0,
     "ecc_enabled": 1,
     "fine_grain_support": 1,
@@ -24,7 +24,7 @@ FIXED = {
     "is_multi_gpu_board": 0,
     "kernel_exec_timeout": 0,
     "l2_cache_size": 8 * MiB,
-    "managed_memory": 0,
+    "managed_memory": 1,
     "max_block_dim_x": 1024,
     "max_block_dim_y": 1024,
     "max_block_dim_z": 1024,
@@ -41,12 +41,19 @@ FIXED = {
     "number_of_xccs": 1,
     "pageable_memory_access": 0,
     "stream_priorities_supported": 1,
-    "total_constant_memory": 2**31 - 1,
     "unified_addressing": 1,
     "virtual_memory_management_supported": 0,
     "wall_clock_rate": 25_000,
     "warp_size": 64,
 }
+
+ADDED_IN = {"number_of_xccs": (7, 0), "host_numa_id": (7, 2)}
+"""The first version of HIP that has each of the newer attributes."""
+
+
+def nodes_with_cpus(machine: Machine) -> list[int]:
+    """The only nodes that ROCm knows. It numbers them from 0, whatever their ids are."""
+    return [node.id for node in machine.nodes if node.cpus]
 
 
 def device_attributes(gpu: Device, machine: Machine) -> dict[str, int]:
@@ -54,14 +61,14 @@ def device_attributes(gpu: Device, machine: Machine) -> dict[str, int]:
     domain, bus, slot = (int(part, 16) for part in pci.groups()) if pci else (0, 0, 0)
     isa = re.match(r"gfx(\d+)(\d)[0-9a-f]\b", gpu.arch)
     major, minor = map(int, isa.groups()) if isa else (9, 0)
-    node_ids = [node.id for node in machine.nodes]
+    node_ids = nodes_with_cpus(machine)
     return FIXED | {
         "compute_capability_major": major,
         "compute_capability_minor": minor,
-        # HIP gives its own index of the node, which is not the id where ids are sparse.
         "host_numa_id": node_ids.index(gpu.node) if gpu.node in node_ids else -1,
         "memory_pools_supported": int(gpu.supports_pools),
         "pci_bus_id": bus,
         "pci_device_id": slot,
         "pci_domain_id": domain,
+        "total_constant_memory": min(gpu.total_bytes, 2**31 - 1),
     }

@@ -13,7 +13,14 @@ from planrunner.core.text import count
 from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.handles import Handles
 from planrunner.gpu.sim.regions import AddressSpace, Kind, Region
-from planrunner.gpu.sim.status import INVALID_DEVICE, INVALID_HANDLE, INVALID_VALUE, Refusal
+from planrunner.gpu.sim.release import Release
+from planrunner.gpu.sim.status import (
+    DESTROYED,
+    INVALID_DEVICE,
+    INVALID_HANDLE,
+    INVALID_VALUE,
+    Refusal,
+)
 from planrunner.gpu.sim.work import Action, Work, advance_all, marker
 from planrunner.host.protocol import Host
 
@@ -51,9 +58,10 @@ class _Caller(threading.local):
 class Base:
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         self._host = host
+        self._release = Release.of(host.machine)
         self._cards = [Card(index, gpu) for index, gpu in enumerate(gpus)]
         self._addresses = AddressSpace()
-        self._streams = Handles[Stream]("stream", INVALID_HANDLE)
+        self._streams = Handles[Stream]("stream", INVALID_HANDLE, DESTROYED)
         self._caller = _Caller()
         self._lock = threading.Condition()
 
@@ -106,7 +114,9 @@ class Base:
     ) -> Region:
         """Forget an allocation once its GPU is idle, as every blocking free does."""
         self._drain(self._allocation(address, kinds, status_if_invalid).card)
-        region = self._allocation(address, kinds, status_if_invalid)
+        return self._forget(self._allocation(address, kinds, status_if_invalid))
+
+    def _forget(self, region: Region) -> Region:
         self._addresses.remove(region)
         region.release()
         return region

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 
 from planrunner.core.hip_terms import StreamFlag
 from planrunner.core.machine import Device
-from planrunner.core.units import format_bytes
+from planrunner.core.units import KiB, MiB, format_bytes
 from planrunner.gpu.sim.status import OUT_OF_MEMORY, Refusal
 from planrunner.gpu.sim.work import Action, Health, Work
+from planrunner.host.pages import round_up
+
+_PAGE = 4 * KiB
+_LARGE_PAGE = 2 * MiB
 
 
 @dataclass(eq=False, slots=True)
@@ -36,16 +40,16 @@ class Card:
 
     def take_memory(self, size: int) -> None:
         self.health.check()
-        if size > self.free_bytes:
+        if _footprint(size) > self.free_bytes:
             raise Refusal(
                 OUT_OF_MEMORY,
                 f"GPU {self.index} has {format_bytes(self.free_bytes)} free, "
                 f"not {format_bytes(size)}",
             )
-        self.free_bytes -= size
+        self.free_bytes -= _footprint(size)
 
     def return_memory(self, size: int) -> None:
-        self.free_bytes += size
+        self.free_bytes += _footprint(size)
 
     def submit(self, stream: Stream, action: Action, clock: int, after: Iterable[Work]) -> Work:
         self.health.check()
@@ -65,3 +69,7 @@ class Card:
         """Each stream that has work to do, with the last of that work."""
         self._latest = {stream: work for stream, work in self._latest.items() if not work.done}
         return self._latest
+
+
+def _footprint(size: int) -> int:
+    return round_up(size, _LARGE_PAGE if size > _LARGE_PAGE else _PAGE)

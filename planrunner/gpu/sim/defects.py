@@ -12,7 +12,6 @@ from planrunner.core.errors import Unsupported
 from planrunner.core.hip_terms import HostMallocFlag
 from planrunner.core.machine import Device
 from planrunner.core.memory import view
-from planrunner.gpu.kernels import HOLD
 from planrunner.gpu.protocol import PassAs
 from planrunner.gpu.sim.base import Base
 from planrunner.gpu.sim.card import Card
@@ -20,7 +19,7 @@ from planrunner.gpu.sim.copies import CopyCalls
 from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.devices import DeviceCalls
 from planrunner.gpu.sim.host_memory import HostMemoryCalls
-from planrunner.gpu.sim.kernels import Launch
+from planrunner.gpu.sim.kernels import RUNNERS_OWN, Launch
 from planrunner.gpu.sim.modules import Module, ModuleCalls
 from planrunner.gpu.sim.status import Refusal
 from planrunner.gpu.sim.work import Action, marker
@@ -127,16 +126,16 @@ class TrimFreesPending(DeviceMemoryCalls):
     def mem_pool_trim_to(self, pool: int, min_bytes_to_hold: int) -> None:
         with self._lock:
             if pool in self._pools.live:
-                self._pools[pool].pending.clear()
+                for block in self._pools[pool].cache:
+                    block.last_free = None
             super().mem_pool_trim_to(pool, min_bytes_to_hold)
 
 
 class ThresholdIgnored(DeviceMemoryCalls):
     def _release_spare_memory(self, card: Card) -> None:
         super()._release_spare_memory(card)
-        for pool in self._pools.live.values():
-            if pool.card is card:
-                pool.trim_to(0)
+        for pool in self._pools_on(card):
+            pool.trim_to(0)
 
 
 class HighWaterWrong(DeviceMemoryCalls):
@@ -150,7 +149,7 @@ class NullPoolAccepted(DeviceMemoryCalls):
             super().mem_pool_trim_to(pool, min_bytes_to_hold)
 
 
-# Modules. They spare the kernel that holds a stream, which is the runner's and not the plan's.
+# Modules. They spare the runner's own kernels, so that a failure points at the plan's.
 
 
 class ConcurrentLoadsCorrupt(ModuleCalls):
@@ -177,17 +176,18 @@ class ConcurrentLoadsCorrupt(ModuleCalls):
             launch.output().view("uint32")[-1] ^= 1 << 30
             return cost
 
-        return flip_a_bit if module in self._corrupt and launch.values.get("n") else action
+        is_hit = module in self._corrupt and launch.name not in RUNNERS_OWN and launch.values["n"]
+        return flip_a_bit if is_hit else action
 
 
 class LaunchDoesNothing(ModuleCalls):
     def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
-        return super()._action(launch, module, pass_as) if launch.name == HOLD else marker
+        return super()._action(launch, module, pass_as) if launch.name in RUNNERS_OWN else marker
 
 
 class ExtraArgsIgnored(ModuleCalls):
     def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
-        ignored = pass_as == "extra" and launch.name != HOLD
+        ignored = pass_as == "extra" and launch.name not in RUNNERS_OWN
         return marker if ignored else super()._action(launch, module, pass_as)
 
 

@@ -3,24 +3,20 @@
 from collections.abc import Sequence
 
 from planrunner.core.machine import Device
-from planrunner.core.units import KiB
 from planrunner.gpu.protocol import PointerAttributes
 from planrunner.gpu.sim.base import Base, hip_call
 from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.handles import Handles
-from planrunner.gpu.sim.pool import PendingFree, Pool
+from planrunner.gpu.sim.pool import ChunkedPool, Free, Pool
 from planrunner.gpu.sim.regions import Region
 from planrunner.gpu.sim.status import INVALID_VALUE, Refusal
-from planrunner.host.pages import round_up
 from planrunner.host.protocol import Host
-
-_DEVICE_PAGE = 4 * KiB
 
 
 class DeviceMemoryCalls(Base):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
-        self._pools = Handles[Pool]("pool", INVALID_VALUE)
+        self._pools = Handles[Pool]("pool", INVALID_VALUE, INVALID_VALUE)
         self._default_pools: dict[Card, int] = {}
         # A destroyed pool lasts until its last block is back.
         self._dying_pools: list[Pool] = []
@@ -30,7 +26,7 @@ class DeviceMemoryCalls(Base):
         card = self._current_card()
         if size == 0:
             return 0
-        card.take_memory(round_up(size, _DEVICE_PAGE))
+        card.take_memory(size)
         region = Region("device", self._addresses.reserve(size), size, card)
         self._addresses.add(region)
         return region.address
@@ -42,6 +38,8 @@ class DeviceMemoryCalls(Base):
 
     @hip_call
     def pointer_get_attributes(self, address: int) -> PointerAttributes:
+        if not address and not self._release.is_7_or_later:
+            raise Refusal(INVALID_VALUE, "the pointer is null")
         region = self._addresses.find(address)
         if not region:
             return PointerAttributes("unregistered", None)
@@ -90,6 +88,10 @@ class DeviceMemoryCalls(Base):
         if block.kind == "device":
             self._free_now(address)
             return
+        # ROCm keeps one event for a block, and waits for it before it records the next.
+        if earlier_free := self._pool_of(block).busy[block].pending_free:
+            self._wait([earlier_free])
+            block = self._allocation(address, ["pool"])
 
         def release(began: float) -> int:
             block.release()
@@ -97,12 +99,13 @@ class DeviceMemoryCalls(Base):
 
         work = self._submit(queue, release)
         self._addresses.remove(block)
-        self._pool_of(block).free(block, PendingFree(block, queue, work))
+        self._pool_of(block).free(block, Free(queue, work))
 
     def _new_pool(self, card: Card, max_size: int) -> int:
         if not card.device.supports_pools:
             raise Refusal("hipErrorNotSupported", f"GPU {card.index} has no memory pools")
-        return self._pools.add(Pool(card, max_size, self._addresses))
+        kind = ChunkedPool if self._release.is_7_or_later else Pool
+        return self._pools.add(kind(card, max_size, self._addresses))
 
     def _default_pool(self, card: Card) -> int:
         if card not in self._default_pools:
@@ -118,21 +121,33 @@ class DeviceMemoryCalls(Base):
         return block.address
 
     def _free_now(self, address: int) -> None:
-        region = self._retire(address, ["device", "pool"])
+        region = self._allocation(address, ["device", "pool"])
+        if region.kind == "pool" and self._release.is_7_or_later:
+            self._forget(region)  # ROCm 7 leaves the wait to the caller, as CUDA does.
+        else:
+            region = self._retire(address, [region.kind])
         if region.kind == "device":
-            region.card.return_memory(round_up(region.size, _DEVICE_PAGE))
+            region.card.return_memory(region.size)
+            self._drop_outgrown_caches(region.card)
         else:
             self._pool_of(region).free(region)
             self._reap_pools()
 
     def _pool_of(self, block: Region) -> Pool:
         pools = (*self._pools.live.values(), *self._dying_pools)
-        return next(pool for pool in pools if block in pool.blocks)
+        return next(pool for pool in pools if block in pool.busy)
+
+    def _pools_on(self, card: Card) -> list[Pool]:
+        return [pool for pool in self._pools.live.values() if pool.card is card]
+
+    def _drop_outgrown_caches(self, card: Card) -> None:
+        """ROCm offers memory to each of a GPU's pools before it frees it."""
+        for pool in self._pools_on(card):
+            pool.drop_outgrown_cache()
 
     def _release_spare_memory(self, card: Card) -> None:
-        for pool in self._pools.live.values():
-            if pool.card is card:
-                pool.apply_threshold()
+        for pool in self._pools_on(card):
+            pool.apply_threshold()
         self._reap_pools()
 
     def _reap_pools(self) -> None:

@@ -1,21 +1,19 @@
 """Calls about devices and their peers."""
 
+from planrunner.core.errors import Unsupported
 from planrunner.gpu.protocol import Runtime
-from planrunner.gpu.sim.attributes import device_attributes
+from planrunner.gpu.sim.attributes import ADDED_IN, device_attributes
 from planrunner.gpu.sim.base import Base, hip_call
 from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.status import INVALID_DEVICE, INVALID_VALUE, Refusal
 
-_VERSION = (7, 2, 0)
-
 
 class DeviceCalls(Base):
     def describe(self) -> Runtime:
-        machine = self._host.machine
         return Runtime(
             vendor="amd",
-            runtime_version=machine.runtime_version or _VERSION,
-            driver_version=machine.driver_version or _VERSION,
+            runtime_version=self._release.hip,
+            driver_version=self._host.machine.driver_version,
             gpus=tuple(card.device for card in self._cards),
         )
 
@@ -41,6 +39,8 @@ class DeviceCalls(Base):
         attributes = device_attributes(self._card(device).device, self._host.machine)
         if attribute not in attributes:
             raise Refusal(INVALID_VALUE, f"devices have no attribute {attribute}")
+        if self._release.hip < ADDED_IN.get(attribute, ()):
+            raise Unsupported(f"this HIP runtime has no attribute {attribute}")
         return attributes[attribute]
 
     @hip_call

@@ -60,6 +60,7 @@ def _obstacle(fault: str, machine: Machine) -> str | None:
 
 
 def _placement_obstacle(fault: str, machine: Machine) -> str | None:
+    from planrunner.gpu.sim.attributes import nodes_with_cpus
     from planrunner.host import features
 
     if len(machine.memory_nodes) < 2:
@@ -73,9 +74,13 @@ def _placement_obstacle(fault: str, machine: Machine) -> str | None:
     for feature in (features.PAGE_QUERY, *needed.get(fault, ())):
         if feature in machine.blocked:
             return f"it needs {feature}, which this machine lacks"
-    first = min(machine.memory_nodes)
-    if fault == "nearest-node-zero" and all(
-        gpu.node is None or first in machine.nearest_memory(gpu.node) for gpu in machine.gpus
-    ):
+    first, highest = min(machine.memory_nodes), max(machine.memory_nodes)
+    by_default = {
+        first if gpu.node is None else min(machine.nearest_memory(gpu.node)) for gpu in machine.gpus
+    }
+    if fault == "nearest-node-zero" and by_default == {first}:
         return f"no memory is nearer to any GPU than node {first}"
+    by_policy = range(len(nodes_with_cpus(machine)))
+    if fault == "wrong-on-highest-node" and highest not in {*by_default, *by_policy}:
+        return f"ROCm puts no pinned memory on node {highest}"
     return None

@@ -12,9 +12,10 @@ _numbers = count(0x5100_0000_0000, 0x40)
 
 
 class Handles(Generic[T]):
-    def __init__(self, kind: str, status_if_invalid: str) -> None:
+    def __init__(self, kind: str, status_if_null: str, status_if_stale: str) -> None:
         self._kind = kind
-        self._status_if_invalid = status_if_invalid
+        self._status_if_null = status_if_null
+        self._status_if_stale = status_if_stale
         self.live: dict[int, T] = {}
 
     def add(self, item: T) -> int:
@@ -23,9 +24,10 @@ class Handles(Generic[T]):
         return handle
 
     def __getitem__(self, handle: int) -> T:
+        if not handle:
+            raise Refusal(self._status_if_null, f"the {self._kind} is null")
         if handle not in self.live:
-            name = f"{handle:#x}" if handle else "null"
-            raise Refusal(self._status_if_invalid, f"{name} is not a live {self._kind}")
+            raise Refusal(self._status_if_stale, f"{handle:#x} is not a live {self._kind}")
         return self.live[handle]
 
     def remove(self, handle: int) -> T:

@@ -5,18 +5,26 @@ from collections.abc import Sequence
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.hip_terms import HostMallocFlag, HostRegisterFlag
 from planrunner.core.units import format_bytes
-from planrunner.gpu.sim.base import Base, hip_call
+from planrunner.gpu.sim.attributes import nodes_with_cpus
+from planrunner.gpu.sim.base import hip_call
+from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.regions import Region, is_mapped
-from planrunner.gpu.sim.status import INVALID_VALUE, OUT_OF_MEMORY, Refusal, check_flags
+from planrunner.gpu.sim.status import (
+    INVALID_VALUE,
+    OUT_OF_MEMORY,
+    Refusal,
+    check_at_most_one,
+    check_known,
+)
 from planrunner.host.features import AFFINITY
 from planrunner.host.protocol import Mode, Policy
 
 
-class HostMemoryCalls(Base):
+class HostMemoryCalls(DeviceMemoryCalls):
     @hip_call
     def host_malloc(self, size: int, flags: int) -> int:
         card = self._current_card()
-        check_flags(flags, HostMallocFlag, HostMallocFlag.COHERENT | HostMallocFlag.NON_COHERENT)
+        check_at_most_one(flags, HostMallocFlag.COHERENT | HostMallocFlag.NON_COHERENT)
         if size == 0:
             return 0
         self._check_host_can_hold(size)
@@ -30,17 +38,19 @@ class HostMemoryCalls(Base):
     @hip_call
     def host_free(self, address: int) -> None:
         if address:
-            self._host.release(address, self._retire(address, ["pinned"]).size)
+            region = self._retire(address, ["pinned"])
+            self._host.release(address, region.size)
+            self._drop_outgrown_caches(region.card)
 
     @hip_call
     def host_register(self, address: int, size: int, flags: int) -> None:
         card = self._current_card()
-        check_flags(flags, HostRegisterFlag)
-        if flags & HostRegisterFlag.IO_MEMORY:
-            raise Refusal(INVALID_VALUE, "I/O memory cannot be registered")
+        check_known(flags, HostRegisterFlag)
         known = self._addresses.find(address, size) if size > 0 else None
-        if known and not known.on_device:
+        if known and known.kind == "registered":
             raise Refusal("hipErrorHostMemoryAlreadyRegistered")
+        if known:
+            raise Refusal(INVALID_VALUE, f"{known.kind} memory cannot be registered")
         if size <= 0 or not is_mapped(address, size):
             raise Refusal(INVALID_VALUE, f"there are no {size:,} bytes of memory at {address:#x}")
         self._host.populate(address, size)
@@ -53,9 +63,8 @@ class HostMemoryCalls(Base):
 
     @hip_call
     def host_get_device_pointer(self, address: int) -> int:
-        region = self._addresses.find(address)
-        if not region or region.on_device:
-            raise Refusal(INVALID_VALUE, f"{address:#x} is neither pinned nor registered")
+        if not self._addresses.find(address):
+            raise Refusal(INVALID_VALUE, f"{address:#x} is not pinned, registered or on a GPU")
         return address
 
     @hip_call
@@ -68,9 +77,16 @@ class HostMemoryCalls(Base):
     def _pinned_node(self, flags: int) -> int:
         """HIP picks one node and prefers it. It never interleaves."""
         policy = self._thread_policy() if flags & HostMallocFlag.NUMA_USER else Policy()
-        if policy.mode in (Mode.BIND, Mode.PREFERRED) and policy.nodes:
-            return policy.nodes[0]
-        return self._nearest_node()
+        if policy.mode not in (Mode.BIND, Mode.PREFERRED) or not policy.nodes:
+            return self._nearest_node()
+        node, limit = policy.nodes[0], len(nodes_with_cpus(self._host.machine))
+        if node >= limit:
+            raise Refusal(
+                OUT_OF_MEMORY,
+                f"numa_user cannot reach node {node}: ROCm looks only at ids below {limit}, "
+                "the number of nodes with CPUs",
+            )
+        return node
 
     def _nearest_node(self) -> int:
         """The memory closest to the current GPU. With no known node, HIP takes the first."""
@@ -80,8 +96,10 @@ class HostMemoryCalls(Base):
     def _thread_policy(self) -> Policy:
         try:
             return self._host.get_policy()
-        except Unsupported:
-            return Policy()
+        except Unsupported as reason:
+            if self._host.machine.os != "linux":
+                return Policy()
+            raise Refusal(OUT_OF_MEMORY, f"numa_user cannot read the policy: {reason}") from None
 
     def _check_host_can_hold(self, size: int) -> None:
         """Pinning more than there is would wake the OOM killer on a real host."""

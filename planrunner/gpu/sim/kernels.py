@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from planrunner.core.memory import view
-from planrunner.gpu.kernels import HOLD, SIGNATURES
+from planrunner.gpu.kernels import COPY_BYTES, HOLD, SIGNATURES
 from planrunner.gpu.sim import timing
 from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.regions import AddressSpace, Span
@@ -19,7 +19,12 @@ from planrunner.host.protocol import Host
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-PARAMETERS = SIGNATURES | {HOLD: {"released": "pointer", "milliseconds": "uint64"}}
+RUNNERS_OWN = {
+    HOLD: {"released": "pointer", "milliseconds": "uint64"},
+    COPY_BYTES: {"src": "pointer", "dst": "pointer", "n": "uint64"},
+}
+"""The kernels that steps use for their own ends, which no plan tests."""
+PARAMETERS = SIGNATURES | RUNNERS_OWN
 _OUTPUTS = {"copy": "dst", "add": "out", "fill": "dst"}
 
 _FORMATS = {"pointer": "=Q", "uint64": "=Q", "float32": "=f"}
@@ -46,16 +51,18 @@ class Launch:
     def __call__(self, began: float) -> int | None:
         if self.name == HOLD:
             return self._hold(began)
+        if self.name == COPY_BYTES:
+            return self._copy_bytes(self.values["n"])
         if self.values["n"]:
             self._compute()
         return timing.nanoseconds(self.values["n"] * _WORD, timing.DEVICE_RATE)
 
     def output(self) -> NDArray[Any]:
-        span = self._span(_OUTPUTS[self.name], self.values["n"])
+        span = self._span(_OUTPUTS[self.name], self.values["n"] * _WORD)
         return _floats(span.for_writing(self._host), span.size)
 
     def _input(self, parameter: str) -> NDArray[Any]:
-        span = self._span(parameter, self.values["n"])
+        span = self._span(parameter, self.values["n"] * _WORD)
         return _floats(span.for_reading(), span.size)
 
     def _compute(self) -> None:
@@ -68,16 +75,22 @@ class Launch:
         else:
             self.output()[:] = self._input("src") if self.name == "copy" else self.values["value"]
 
+    def _copy_bytes(self, size: int) -> int:
+        if size:
+            target, source = self._span("dst", size), self._span("src", size)
+            ctypes.memmove(target.for_writing(self._host), source.for_reading(), size)
+        return timing.nanoseconds(size, timing.DEVICE_RATE)
+
     def _hold(self, began: float) -> int | None:
-        flag = ctypes.c_uint32.from_address(self._span("released", 1).for_reading())
+        flag = ctypes.c_uint32.from_address(self._span("released", _WORD).for_reading())
         spun, limit = max(0.0, time.monotonic() - began), self.values["milliseconds"] / 1000
         return round(min(spun, limit) * 1e9) if flag.value or spun >= limit else None
 
-    def _span(self, parameter: str, words: int) -> Span:
+    def _span(self, parameter: str, size: int) -> Span:
         region, address = self._regions[parameter], self.values[parameter]
         if not region:
             raise self._illegal(parameter, "is not device, pinned or registered memory")
-        size, room = words * _WORD, region.end - address
+        room = region.end - address
         if size > room:
             raise self._illegal(parameter, f"has {room:,} bytes, and the kernel uses {size:,}")
         if region.on_device and region.card is not self._card:

@@ -16,7 +16,9 @@ from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.handles import Handles
 from planrunner.gpu.sim.images import build_image, image_arch
 from planrunner.gpu.sim.kernels import PARAMETERS, Launch
+from planrunner.gpu.sim.release import Release
 from planrunner.gpu.sim.status import (
+    INVALID_CONFIGURATION,
     INVALID_DEVICE,
     INVALID_HANDLE,
     INVALID_VALUE,
@@ -42,8 +44,8 @@ class Function:
 class ModuleCalls(Base):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
-        self._modules = Handles[Module]("module", NOT_FOUND)
-        self._functions = Handles[Function]("function", INVALID_HANDLE)
+        self._modules = Handles[Module]("module", INVALID_HANDLE, NOT_FOUND)
+        self._functions = Handles[Function]("function", INVALID_HANDLE, INVALID_HANDLE)
 
     def compile(self, source: str, name: str, arch: str) -> bytes:
         return build_image(source, name, arch)
@@ -60,24 +62,27 @@ class ModuleCalls(Base):
             raise Refusal(INVALID_VALUE, "the path is empty")
         try:
             image = Path(path).read_bytes()
+        except IsADirectoryError as error:
+            raise Refusal(INVALID_VALUE, str(error)) from error
         except (OSError, ValueError) as error:
             raise Refusal("hipErrorFileNotFound", str(error)) from error
+        if not image and not self._release.is_7_or_later:
+            raise Refusal(INVALID_VALUE, f"{path} is empty")
         return self._load(image)
 
     @hip_call
     def module_get_function(self, module: int, name: str) -> int:
         if not name:
             raise Refusal(INVALID_VALUE, "the name is empty")
-        functions = self._module(module).functions
+        functions = self._modules[module].functions
         if name not in functions:
             raise Refusal(NOT_FOUND, f"the module has {', '.join(functions)}, but no {name}")
         return functions[name]
 
     @hip_call
     def module_unload(self, module: int) -> None:
-        for function in self._module(module).functions.values():
+        for function in self._modules.remove(module).functions.values():
             self._functions.remove(function)
-        self._modules.remove(module)
 
     @hip_call
     def module_launch_kernel(
@@ -91,7 +96,7 @@ class ModuleCalls(Base):
         pass_as: PassAs,
     ) -> None:
         kernel, queue = self._functions[function], self._stream(stream)
-        _check_shape(grid, block, shared_bytes)
+        _check_shape(grid, block, shared_bytes, self._release)
         if kernel.module.card is not queue.card:
             raise Refusal(
                 INVALID_DEVICE,
@@ -114,25 +119,21 @@ class ModuleCalls(Base):
             module.functions[name] = self._functions.add(Function(module, name))
         return self._modules.add(module)
 
-    def _module(self, handle: int) -> Module:
-        if not handle:
-            raise Refusal(INVALID_HANDLE, "the module is null")
-        return self._modules[handle]
-
     def _action(self, launch: Launch, module: Module, pass_as: PassAs) -> Action:
         """What a launch really does. Only faults make it differ from what was asked."""
         return launch
 
 
-def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int) -> None:
-    for name, shape in (("grid", grid), ("block", block)):
-        for axis, extent in zip("xyz", shape, strict=True):
-            limit = FIXED[f"max_{name}_dim_{axis}"]
-            if not 1 <= extent <= limit:
-                raise Refusal(INVALID_VALUE, f"the {name}'s {axis} must be 1 to {limit:,}")
+def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int, release: Release) -> None:
+    """The grid is bounded only by its threads, and not by the limits that the GPU states."""
+    if_empty, if_crowded = INVALID_CONFIGURATION, INVALID_VALUE
+    if release.is_7_or_later:
+        if_empty, if_crowded = if_crowded, if_empty
+    if any(blocks * threads >= 1 << 32 for blocks, threads in zip(grid, block, strict=True)):
+        raise Refusal(INVALID_CONFIGURATION, "the threads along an axis do not fit in 32 bits")
+    if min(*grid, *block) < 1:
+        raise Refusal(if_empty, "the grid and the block need at least 1 along each axis")
     if prod(block) > (limit := FIXED["max_threads_per_block"]):
-        raise Refusal(INVALID_VALUE, f"a block has {limit:,} threads at most")
+        raise Refusal(if_crowded, f"a block has {limit:,} threads at most")
     if shared_bytes > (limit := FIXED["max_shared_memory_per_block"]):
         raise Refusal(INVALID_VALUE, f"a block has {limit:,} bytes of shared memory at most")
-    if grid[0] * block[0] >= 1 << 32:
-        raise Refusal("hipErrorInvalidConfiguration", "the threads along x do not fit in 32 bits")

@@ -1,42 +1,55 @@
-"""A memory pool's books: blocks are placed first fit, over chunks reserved on demand."""
+"""A memory pool's books, as ROCm keeps them.
+
+A freed block goes whole into the pool's cache, and is never split. `Pool` is ROCm 6's, where each
+block is an allocation of its own. `ChunkedPool` is ROCm 7's, which takes its blocks from a heap.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from operator import attrgetter
 
 from planrunner.core.hip_terms import POOL_ATTRIBUTES, POOL_REUSE_ATTRIBUTES
-from planrunner.core.units import MiB, format_bytes
+from planrunner.core.units import format_bytes
 from planrunner.gpu.sim.card import Card, Stream
+from planrunner.gpu.sim.heap import Heap
 from planrunner.gpu.sim.regions import AddressSpace, Region
 from planrunner.gpu.sim.status import INVALID_VALUE, OUT_OF_MEMORY, Refusal
 from planrunner.gpu.sim.work import Work
-from planrunner.host.pages import round_up
-
-CHUNK = 32 * MiB
-_ALIGNMENT = 512
-# Room for the gaps between blocks, which take addresses but no memory.
-_ADDRESSES_PER_BYTE = 4
 
 
 @dataclass(frozen=True, slots=True)
-class PendingFree:
-    block: Region
+class Free:
+    """A free in stream order."""
+
     stream: Stream
     work: Work
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    address: int
+    size: int
+    last_free: Free | None = None
+
+    @property
+    def pending_free(self) -> Work | None:
+        return self.last_free.work if self.last_free and not self.last_free.work.done else None
+
+    def is_close_fit(self, size: int) -> bool:
+        return self.size * 8 <= size * 9
 
 
 class Pool:
     def __init__(self, card: Card, max_size: int, addresses: AddressSpace) -> None:
         self.card = card
-        self.max_size = max_size
-        self.blocks: set[Region] = set()
-        self.pending: list[PendingFree] = []
+        self.busy: dict[Region, Block] = {}
+        self.cache: list[Block] = []
         self.attributes = {name: int(name in POOL_REUSE_ATTRIBUTES) for name in POOL_ATTRIBUTES}
-        self._chunks: set[int] = set()
-        self._span = card.device.total_bytes * _ADDRESSES_PER_BYTE
-        self._base = addresses.reserve(self._span)
+        self._max_size = max_size
+        self._addresses = addresses
+        self._cached_bytes = 0
+        self._most_in_blocks = 0
 
     def get_attribute(self, attribute: str) -> int:
         if attribute not in self.attributes:
@@ -49,79 +62,124 @@ class Pool:
             raise Refusal(INVALID_VALUE, f"{attribute} can only be read")
         if attribute.endswith("_high") and value:
             raise Refusal(INVALID_VALUE, f"{attribute} can only be reset to 0")
-        self.attributes[attribute] = (
-            int(value != 0) if attribute in POOL_REUSE_ATTRIBUTES else value
-        )
+        if attribute == "reserved_mem_high":
+            self._most_in_blocks = 0
+        # ROCm keeps each reuse attribute in one bit.
+        self.attributes[attribute] = value & 1 if attribute in POOL_REUSE_ATTRIBUTES else value
 
     def allocate(self, size: int, stream: Stream) -> Region:
-        if self.max_size and self.attributes["used_mem_current"] + size > self.max_size:
-            raise Refusal(OUT_OF_MEMORY, f"the pool holds {format_bytes(self.max_size)} at most")
-        block = Region("pool", self._first_fit(size, stream), size, self.card)
-        if block.end > self._base + self._span:
-            raise Refusal(OUT_OF_MEMORY, f"the pool has no room for {format_bytes(size)}")
-        new_chunks = self._chunks_under([block]) - self._chunks
-        self.card.take_memory(len(new_chunks) * CHUNK)
-        self._chunks |= new_chunks
-        self.blocks.add(block)
-        self._count("reserved_mem", len(new_chunks) * CHUNK)
-        self._count("used_mem", size)
-        return block
+        block = self._from_cache(size, stream) or self._new_block(size)
+        region = Region("pool", block.address, size, self.card)
+        self.busy[region] = block
+        self.attributes["used_mem_current"] += block.size
+        in_blocks = self.attributes["used_mem_current"] + self._cached_bytes
+        self._most_in_blocks = max(self._most_in_blocks, in_blocks)
+        for counter in ("used_mem", "reserved_mem"):
+            high, current = f"{counter}_high", f"{counter}_current"
+            self.attributes[high] = max(self.attributes[high], self.attributes[current])
+        return region
 
-    def free(self, block: Region, pending: PendingFree | None = None) -> None:
-        self.blocks.remove(block)
-        self._count("used_mem", -block.size)
-        if pending:
-            self.pending.append(pending)
+    def free(self, region: Region, in_order: Free | None = None) -> None:
+        self.drop_outgrown_cache()
+        block = self.busy.pop(region)
+        block.last_free = in_order
+        self.cache.append(block)
+        self._cached_bytes += block.size
+        self.attributes["used_mem_current"] -= block.size
+
+    def drop_outgrown_cache(self) -> None:
+        """Before a free, ROCm empties a cache larger than what is used, whatever the threshold."""
+        if self._cached_bytes > self.attributes["used_mem_current"]:
+            self.trim_to(0)
 
     def trim_to(self, min_bytes_to_hold: int) -> None:
-        self._shrink_to(round_up(min_bytes_to_hold, CHUNK) // CHUNK)
+        self._shrink_cache_to(min_bytes_to_hold)
 
     def apply_threshold(self) -> None:
-        self._shrink_to(self.attributes["release_threshold"] // CHUNK)
+        self._shrink_cache_to(self.attributes["release_threshold"])
 
-    def _shrink_to(self, chunk_count: int) -> None:
-        excess = len(self._chunks) - chunk_count
-        if excess <= 0:
-            return
-        busy = self._chunks_under([*self.blocks, *(free.block for free in self._still_pending())])
-        released = sorted(self._chunks - busy)[-excess:]
-        self._chunks.difference_update(released)
-        self.card.return_memory(len(released) * CHUNK)
-        self._count("reserved_mem", -len(released) * CHUNK)
+    def _shrink_cache_to(self, size: int) -> bool:
+        """Whole blocks go, smallest first, so less may be left. True if all had their turn."""
+        for block in self._smallest_first():
+            if self._cached_bytes <= size:
+                return False
+            if not block.pending_free:
+                self._uncache(block)
+                self._release(block)
+        return True
 
-    def _first_fit(self, size: int, stream: Stream) -> int:
-        address = self._base
-        taken = [*self.blocks, *self._unsafe_for(stream)]
-        for block in sorted(taken, key=attrgetter("address")):
-            if address + size <= block.address:
-                break
-            address = max(address, round_up(block.end, _ALIGNMENT))
+    def _smallest_first(self) -> list[Block]:
+        return sorted(self.cache, key=attrgetter("size"))
+
+    def _uncache(self, block: Block) -> None:
+        self.cache.remove(block)
+        self._cached_bytes -= block.size
+
+    def _from_cache(self, size: int, stream: Stream) -> Block | None:
+        for block in self._smallest_first():
+            if block.size >= size and self._may_reuse(block, size, stream):
+                self._uncache(block)
+                return block
+        return None
+
+    def _may_reuse(self, block: Block, size: int, stream: Stream) -> bool:
+        if not block.last_free or block.last_free.stream is stream:
+            return True
+        if not block.pending_free:
+            return bool(self.attributes["reuse_allow_opportunistic"]) and block.is_close_fit(size)
+        follows_events = self.attributes["reuse_follow_event_dependencies"]
+        return bool(follows_events and stream.last and block.pending_free in stream.last.backlog())
+
+    def _new_block(self, size: int) -> Block:
+        # ROCm measures from the high-water mark, so a trim makes no room.
+        if self._max_size and self._most_in_blocks + size > self._max_size:
+            raise Refusal(
+                OUT_OF_MEMORY,
+                f"the pool may hold {format_bytes(self._max_size)}, "
+                f"and has held {format_bytes(self._most_in_blocks)} already",
+            )
+        return Block(self._reserve(size), size)
+
+    def _reserve(self, size: int) -> int:
+        self.card.take_memory(size)
+        self.attributes["reserved_mem_current"] += size
+        return self._addresses.reserve(size)
+
+    def _release(self, block: Block) -> None:
+        self.card.return_memory(block.size)
+        self.attributes["reserved_mem_current"] -= block.size
+
+
+class ChunkedPool(Pool):
+    def __init__(self, card: Card, max_size: int, addresses: AddressSpace) -> None:
+        super().__init__(card, max_size, addresses)
+        self._heap = Heap(card, addresses)
+
+    def set_attribute(self, attribute: str, value: int) -> None:
+        super().set_attribute(attribute, value)
+        if attribute == "release_threshold":
+            self._heap.set_threshold(value)
+
+    def trim_to(self, min_bytes_to_hold: int) -> None:
+        if self._shrink_cache_to(min_bytes_to_hold):
+            self._heap.trim_to(min_bytes_to_hold)
+            self._count_chunks()
+
+    def apply_threshold(self) -> None:
+        """The heap takes every finished block, and applies the threshold itself."""
+        self._shrink_cache_to(0)
+
+    def _may_reuse(self, block: Block, size: int, stream: Stream) -> bool:
+        return block.is_close_fit(size) and super()._may_reuse(block, size, stream)
+
+    def _reserve(self, size: int) -> int:
+        address = self._heap.allocate(size)
+        self._count_chunks()
         return address
 
-    def _unsafe_for(self, stream: Stream) -> list[Region]:
-        """Freed blocks that some other stream may still be using."""
-        foreign = [free for free in self._still_pending() if free.stream is not stream]
-        if foreign and stream.last and self.attributes["reuse_follow_event_dependencies"]:
-            awaited = stream.last.backlog()
-            foreign = [free for free in foreign if free.work not in awaited]
-        return [free.block for free in foreign]
+    def _release(self, block: Block) -> None:
+        self._heap.free(block.address)
+        self._count_chunks()
 
-    def _still_pending(self) -> list[PendingFree]:
-        self.pending = [free for free in self.pending if not free.work.done]
-        return self.pending
-
-    def _chunks_under(self, blocks: Iterable[Region]) -> set[int]:
-        return {
-            chunk
-            for block in blocks
-            for chunk in range(self._chunk_at(block.address), self._chunk_at(block.end - 1) + 1)
-        }
-
-    def _chunk_at(self, address: int) -> int:
-        return (address - self._base) // CHUNK
-
-    def _count(self, counter: str, change: int) -> None:
-        current, high = f"{counter}_current", f"{counter}_high"
-        self.attributes[current] += change
-        if change > 0:
-            self.attributes[high] = max(self.attributes[high], self.attributes[current])
+    def _count_chunks(self) -> None:
+        self.attributes["reserved_mem_current"] = self._heap.mapped_bytes

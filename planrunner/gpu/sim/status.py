@@ -5,6 +5,8 @@ from enum import IntFlag
 INVALID_VALUE = "hipErrorInvalidValue"
 INVALID_DEVICE = "hipErrorInvalidDevice"
 INVALID_HANDLE = "hipErrorInvalidHandle"
+INVALID_CONFIGURATION = "hipErrorInvalidConfiguration"
+DESTROYED = "hipErrorContextIsDestroyed"
 ILLEGAL_ADDRESS = "hipErrorIllegalAddress"
 NOT_FOUND = "hipErrorNotFound"
 NOT_READY = "hipErrorNotReady"
@@ -18,8 +20,11 @@ class Refusal(Exception):
         self.detail = detail
 
 
-def check_flags(flags: int, known: type[IntFlag], never_together: int = 0) -> None:
+def check_known(flags: int, known: type[IntFlag]) -> None:
     if unknown := flags & ~sum(known):
         raise Refusal(INVALID_VALUE, f"the flags {unknown:#x} mean nothing here")
-    if never_together and flags & never_together == never_together:
-        raise Refusal(INVALID_VALUE, f"the flags {never_together:#x} contradict each other")
+
+
+def check_at_most_one(flags: int, rivals: int) -> None:
+    if (given := int(flags & rivals)).bit_count() > 1:
+        raise Refusal(INVALID_VALUE, f"the flags {given:#x} contradict each other")

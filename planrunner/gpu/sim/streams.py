@@ -9,9 +9,19 @@ from planrunner.gpu.sim.base import hip_call
 from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.handles import Handles
-from planrunner.gpu.sim.status import INVALID_HANDLE, INVALID_VALUE, NOT_READY, Refusal, check_flags
+from planrunner.gpu.sim.status import (
+    DESTROYED,
+    INVALID_HANDLE,
+    INVALID_VALUE,
+    NOT_READY,
+    Refusal,
+    check_at_most_one,
+    check_known,
+)
 from planrunner.gpu.sim.work import Work
 from planrunner.host.protocol import Host
+
+_FENCES = EventFlag.DISABLE_SYSTEM_FENCE | EventFlag.RELEASE_TO_DEVICE | EventFlag.RELEASE_TO_SYSTEM
 
 
 @dataclass(slots=True)
@@ -29,7 +39,7 @@ class Event:
 class StreamCalls(DeviceMemoryCalls):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
-        self._events = Handles[Event]("event", INVALID_HANDLE)
+        self._events = Handles[Event]("event", INVALID_HANDLE, DESTROYED)
 
     @hip_call
     def device_synchronize(self) -> None:
@@ -39,7 +49,13 @@ class StreamCalls(DeviceMemoryCalls):
 
     @hip_call
     def stream_create(self, flags: int) -> int:
-        check_flags(flags, StreamFlag)
+        check_known(flags, StreamFlag)
+        return self._streams.add(Stream(self._current_card(), flags))
+
+    @hip_call
+    def stream_create_with_priority(self, flags: int, priority: int) -> int:
+        """Simulated streams share nothing, so a priority changes nothing."""
+        check_known(flags, StreamFlag)
         return self._streams.add(Stream(self._current_card(), flags))
 
     @hip_call
@@ -69,7 +85,8 @@ class StreamCalls(DeviceMemoryCalls):
 
     @hip_call
     def event_create(self, flags: int) -> int:
-        check_flags(flags, EventFlag, EventFlag.RELEASE_TO_DEVICE | EventFlag.RELEASE_TO_SYSTEM)
+        check_known(flags, EventFlag)
+        check_at_most_one(flags, _FENCES)
         if flags & EventFlag.INTERPROCESS and not flags & EventFlag.DISABLE_TIMING:
             raise Refusal(INVALID_VALUE, "an interprocess event must disable timing")
         return self._events.add(Event(self._current_card(), flags))
