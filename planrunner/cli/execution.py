@@ -16,6 +16,7 @@ _RERUN = "rerun"
 _NEEDED_TO_RERUN = (
     *("plans", "settings", "params_files", "plugins"),
     *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
+    *("emulated_gpus", "emulated_nodes", "emulated_arch", "emulated_memory"),
 )
 
 

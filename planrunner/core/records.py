@@ -16,6 +16,8 @@ from planrunner.core.machine import Machine
 JOURNAL_FORMAT = 1
 RUNNER_TEST = "planrunner/run"
 """The test of the cases by which the runner reports a fault of the run as a whole."""
+WORKER_EXIT = f"{RUNNER_TEST}[worker exit]"
+"""The id of the error for a worker that ended badly. No run plans one, so it is not counted."""
 
 Json = dict[str, Any]
 Record = TypeVar("Record")
@@ -62,6 +64,8 @@ class TestOutline:
     axes: list[str]
     fingerprint: str
     steps: list[StepOutline]
+    surroundings: str = ""
+    """A digest of the variables and installed programs that it uses. Hosts may differ in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -223,6 +227,18 @@ class RunHeader:
     """(I, N), with I counted from 1."""
     planned: int = 0
     """How many case records a finished run has."""
+    selection: list[str] = field(default_factory=list)
+    """The `-k`, `--case`, `--tag` and `--where` flags that chose the cases."""
+    left_out: int | None = 0
+    """How many cases of the whole plan, or of this shard of it, get no record.
+
+    None if some do, and the whole plan cannot be expanded on this machine to count them.
+    """
+    has_unreached: bool = False
+    """Whether an earlier run was to run some of those, and was cut short."""
+    repeat: int = 1
+    plan_digest: str = ""
+    """In a shard: of the tests and case ids of all the shards, as this machine sees them."""
     tests: list[TestOutline] = field(default_factory=list)
     rerun: list[str] = field(default_factory=list)
     """The command that runs these plans again, without any selection of cases."""
@@ -230,7 +246,13 @@ class RunHeader:
     """What a reader of the results should know, such as why GPU cases were skipped."""
 
     def rerun_command(self, case_id: str | None = None) -> str:
-        words = [*self.rerun, "--case", case_id] if case_id else self.rerun
+        return self._typed([*self.rerun, "--case", case_id] if case_id else self.rerun)
+
+    @property
+    def selection_text(self) -> str:
+        return self._typed(self.selection)
+
+    def _typed(self, words: list[str]) -> str:
         if self.machine.os == "windows":
             return " ".join(map(_quote_for_powershell, words))
         return shlex.join(words)
@@ -282,6 +304,8 @@ class Run:
     """None if the runner was killed, or is still going."""
     output: str = ""
     """The end of the runner's log, if it was cut short and someone kept one."""
+    retrying: Iterable[CaseRecord] = ()
+    """Earlier failures that this run set out to try again. Each stands until it has a result."""
 
     @property
     def complete(self) -> bool:

@@ -60,7 +60,7 @@ class Execution:
         return RunHeader(
             run_id=new_run_id(),
             backend=found.backend.name,
-            simulated=found.backend.name == "sim",
+            simulated=found.backend.name in ("sim", "emulated"),
             machine=found.machine,
             host=os.environ.get("SLURMD_NODENAME") or found.machine.hostname,
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),

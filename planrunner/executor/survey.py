@@ -91,7 +91,8 @@ def _notes(request: MachineRequest, found: Discovery, suite: Suite) -> list[str]
     if suite.needs_gpu and found.backend.name == "none" and not faults:
         notes.append(
             "no GPU backend is in use, so GPU cases are skipped. `planrunner doctor` says why, "
-            "and --backend sim runs them on a simulator"
+            "--backend emulated runs them on AMD's real runtime over emulated GPUs, and "
+            "--backend sim on a simulator"
         )
     for fault in request.faults:
         if reason := why_inert(fault, found.machine):

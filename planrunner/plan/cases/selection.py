@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from planrunner.core.errors import CommandError, PlanMistake
 from planrunner.core.expressions import Expression, Scope
 from planrunner.core.records import id_of_test
 from planrunner.core.text import unknown
+from planrunner.plan.checking.bindings import Binding
 from planrunner.plan.plan import Plan, Test
 
 
@@ -22,6 +23,17 @@ class Selection(NamedTuple):
     tags: Sequence[str] = ()
     conditions: Sequence[Expression] = ()
     shard: tuple[int, int] | None = None
+
+    @property
+    def flags(self) -> list[str]:
+        """Without the shard, and in one order, so that equal selections read the same."""
+        given = {
+            "-k": self.keywords,
+            "--case": self.ids,
+            "--tag": self.tags,
+            "--where": [condition.source for condition in self.conditions],
+        }
+        return [w for flag, values in given.items() for v in sorted({*values}) for w in (flag, v)]
 
     def check_against(self, plans: list[Plan]) -> None:
         names = {"machine"}
@@ -48,12 +60,22 @@ class Selection(NamedTuple):
             return False
         return self.shard is None or shard_of(case_id, self.shard[1]) == self.shard[0]
 
-    def admits_values(self, scope: Scope) -> bool:
-        """A case that lacks one of a condition's names does not meet it."""
-        try:
-            return all(c.names <= scope.keys() and c.holds(scope) for c in self.conditions)
-        except PlanMistake as mistake:
-            raise CommandError(f"--where: {mistake}") from None
+    def admits_values(self, scope: Scope, lets: Iterable[Binding] = ()) -> bool:
+        """A case that lacks one of a condition's names does not meet it.
+
+        But one whose `let` could not be worked out may, so it is selected and its error shows.
+        """
+        broken = {let.name for let in lets} - scope.keys()
+        return all(_may_hold(condition, scope, broken) for condition in self.conditions)
+
+
+def _may_hold(condition: Expression, scope: Scope, broken: set[str]) -> bool:
+    try:
+        return condition.names - broken <= scope.keys() and condition.holds(scope)
+    except PlanMistake as mistake:
+        if condition.names & broken:
+            return True
+        raise CommandError(f"--where: {mistake}") from None
 
 
 def shard_of(case_id: str, shards: int) -> int:

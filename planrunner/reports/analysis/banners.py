@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from planrunner.core.records import RunHeader
@@ -43,11 +44,25 @@ def banners(hosts: Sequence[Host]) -> list[Banner]:
 def header_banners(header: RunHeader) -> list[Banner]:
     """Those that are known before the first case runs."""
     simulated = [Banner("simulated", simulation_warning(header))] if header.simulated else []
-    return simulated + [Banner("note", note) for note in header.notes]
+    notes = [describe_omission(header.selection_text, header.left_out), *header.notes]
+    return simulated + [Banner("note", note) for note in notes if note]
+
+
+def describe_omission(selection: str, left_out: int | None) -> str:
+    """Empty for a run of the whole plan."""
+    if selection:
+        return f"the selection {selection} left out {cases_left_out(left_out)}"
+    return "" if left_out == 0 else f"these results leave out {cases_left_out(left_out)}"
+
+
+def cases_left_out(left_out: int | None) -> str:
+    return "an unknown number of cases" if left_out is None else count(left_out, "case")
 
 
 def _host_banners(host: Host, tell_losses: bool) -> list[Banner]:
-    found = [banner for run in host.runs for banner in header_banners(run.header)]
+    # Each shard tells of what they all left out, and so they share one banner.
+    headers = (replace(run.header, left_out=host.left_out) for run in host.runs)
+    found = [banner for header in headers for banner in header_banners(header)]
     gaps = (gap for gap in host.gaps.values() if tell_losses or not gap.is_loss)
     found += [Banner("incomplete", gap.message) for gap in gaps]
     if len(host.runs) == 1 and (shard := host.runs[0].header.shard):

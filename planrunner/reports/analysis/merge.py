@@ -12,6 +12,7 @@ from planrunner.core.errors import ExitCode
 from planrunner.core.idlist import format_id_list
 from planrunner.core.records import (
     RUNNER_TEST,
+    WORKER_EXIT,
     CaseRecord,
     MissingRun,
     Result,
@@ -57,6 +58,18 @@ class Host:
         return any(gap.is_loss for gap in self.gaps.values())
 
     @property
+    def selection(self) -> str:
+        """The flags that narrowed its run, as typed. Empty if there were none."""
+        return " or ".join(
+            dict.fromkeys(filter(None, (r.header.selection_text for r in self.runs)))
+        )
+
+    @property
+    def left_out(self) -> int | None:
+        """How many cases its journals leave out on purpose. None if they could not be counted."""
+        return total_left_out(self.runs)
+
+    @property
     def log_tail(self) -> list[str]:
         return [line for gap in self.gaps.values() for line in gap.output.splitlines()]
 
@@ -69,7 +82,7 @@ class Host:
         for run in self.runs:
             recorded, any_bad = 0, False
             for case in run.cases:
-                recorded += 1
+                recorded += case.id != WORKER_EXIT
                 any_bad = any_bad or case.status.is_bad
                 yield _worded(case) if case.message or case.failure or case.attempts else case
             if 0 < recorded < run.header.planned:
@@ -112,6 +125,11 @@ def merge(results: Sequence[Result], all_shards: bool | None = None) -> list[Hos
         host = by_name.setdefault(absent.host, Host(absent.host))
         host.gaps["no results"] = Gap(f"no results: {absent.reason}", True, absent.output)
     return sorted(by_name.values(), key=lambda host: host.name)
+
+
+def total_left_out(runs: Sequence[Run]) -> int | None:
+    counts = [run.header.left_out for run in runs]
+    return None if None in counts else sum(filter(None, counts))
 
 
 def share_one_matrix(hosts: Sequence[Host]) -> bool:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from planrunner.core.errors import ExitCode
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
 from planrunner.core.text import shorten
-from planrunner.reports.analysis.banners import Banner, banners
+from planrunner.reports.analysis.banners import Banner, banners, cases_left_out
 from planrunner.reports.analysis.explain import Explanation
-from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import FLAKY, Tally
 
@@ -79,7 +79,9 @@ class Summary:
             return "Failed" if self.failure_count else "Incomplete"
         if self.exit_code == ExitCode.NOTHING_RAN:
             return "Nothing ran"
-        return "Passed, but flaky" if self.tally[FLAKY] else "Passed"
+        passed = "Passed, but flaky" if self.tally[FLAKY] else "Passed"
+        left_out = total_left_out([run for host in self.hosts for run in host.runs])
+        return passed if left_out == 0 else f"{passed}, with {cases_left_out(left_out)} left out"
 
     @property
     def simulated(self) -> bool:
