@@ -209,6 +209,10 @@ class CudaGpu:
     def stream_create(self, flags: int) -> int:
         return self._get("hipStreamCreateWithFlags", cu.cuStreamCreate, flags)
 
+    def stream_create_with_priority(self, flags: int, priority: int) -> int:
+        call = "hipStreamCreateWithPriority"
+        return self._get(call, cu.cuStreamCreateWithPriority, flags, priority)
+
     def stream_destroy(self, stream: int) -> None:
         self._call("hipStreamDestroy", cu.cuStreamDestroy, stream)
 
