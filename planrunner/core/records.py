@@ -16,8 +16,6 @@ from planrunner.core.machine import Machine
 JOURNAL_FORMAT = 1
 RUNNER_TEST = "planrunner/run"
 """The test of the cases by which the runner reports a fault of the run as a whole."""
-WORKER_EXIT = f"{RUNNER_TEST}[worker exit]"
-"""The id of the error for a worker that ended badly. No run plans one, so it is not counted."""
 
 Json = dict[str, Any]
 Record = TypeVar("Record")
@@ -137,6 +135,13 @@ class CaseRecord:
     output: str = ""
     attempts: list[Attempt] = field(default_factory=list)
     repetition: int = 1
+    suspects: list[str] = field(default_factory=list)
+    """For a worker's bad exit: the tests that it had run."""
+
+    @property
+    def is_planned(self) -> bool:
+        """Whether it counts towards the header's `planned`. A worker's bad exit comes on top."""
+        return not self.suspects
 
     @property
     def test(self) -> str:
@@ -183,6 +188,8 @@ class CaseRecord:
             data["flaky"] = self.flaky
         if self.repetition != 1:
             data["repetition"] = self.repetition
+        if self.suspects:
+            data["suspects"] = self.suspects
         return data
 
     @classmethod
@@ -195,6 +202,7 @@ class CaseRecord:
             data.get("duration_s") or 0.0,
             output=data.get("output", ""),
             repetition=data.get("repetition", 1),
+            suspects=data.get("suspects") or [],
         )
         if metrics := data.get("metrics"):
             case.metrics = {name: _build(Metric, metric) for name, metric in metrics.items()}

@@ -13,6 +13,7 @@ from planrunner.reports.files import replacing
 
 JUNIT_FILE = "junit.xml"
 PAGE_FILE = "report.html"
+COMPARISON_FILE = "compare.html"
 
 
 def withdraw_reports(out: Path) -> None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from planrunner.core.records import RunHeader
 from planrunner.core.text import count
-from planrunner.reports.analysis.facts import simulation_warning
 from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.realism import Realism, warning
 from planrunner.reports.wording import listing
 
 _MOST_OF_A_KIND = 8
@@ -17,7 +17,7 @@ _MOST_OF_A_KIND = 8
 
 class Banner(NamedTuple):
     kind: str
-    """`simulated`, `incomplete` or `note`."""
+    """`emulated`, `simulated`, `incomplete` or `note`."""
     text: str
 
 
@@ -28,7 +28,7 @@ def banners(hosts: Sequence[Host]) -> list[Banner]:
     for host in hosts:
         for banner in _host_banners(host, tell_losses=not is_fleet):
             holders.setdefault(banner, {})[host.name] = None
-    texts: dict[str, list[str]] = {"simulated": [], "incomplete": [], "note": []}
+    texts: dict[str, list[str]] = {"emulated": [], "simulated": [], "incomplete": [], "note": []}
     if is_fleet and (lost := [host.name for host in hosts if host.is_lost]):
         share = f"{len(lost):,} of {len(hosts):,} hosts"
         texts["incomplete"].append(f"{share} did not finish: {listing(lost)}")
@@ -43,7 +43,7 @@ def banners(hosts: Sequence[Host]) -> list[Banner]:
 
 def header_banners(header: RunHeader) -> list[Banner]:
     """Those that are known before the first case runs."""
-    simulated = [Banner("simulated", simulation_warning(header))] if header.simulated else []
+    simulated = [Banner(Realism.of_run(header).value, warning(header))] if header.simulated else []
     notes = [describe_omission(header.selection_text, header.left_out), *header.notes]
     return simulated + [Banner("note", note) for note in notes if note]
 

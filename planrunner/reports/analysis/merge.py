@@ -12,7 +12,6 @@ from planrunner.core.errors import ExitCode
 from planrunner.core.idlist import format_id_list
 from planrunner.core.records import (
     RUNNER_TEST,
-    WORKER_EXIT,
     CaseRecord,
     MissingRun,
     Result,
@@ -82,7 +81,7 @@ class Host:
         for run in self.runs:
             recorded, any_bad = 0, False
             for case in run.cases:
-                recorded += case.id != WORKER_EXIT
+                recorded += case.is_planned
                 any_bad = any_bad or case.status.is_bad
                 yield _worded(case) if case.message or case.failure or case.attempts else case
             if 0 < recorded < run.header.planned:
