@@ -35,6 +35,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def ordinal(number: int) -> str:
+    last_digit = 0 if number % 100 in (11, 12, 13) else number % 10
+    return f"{number:,}" + {1: "st", 2: "nd", 3: "rd"}.get(last_digit, "th")
+
+
 def closest(word: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from planrunner.core.errors import PlanMistake
@@ -46,6 +47,15 @@ def in_order(values: set[Any]) -> list[Any]:
         return sorted(values)
     except TypeError:
         return sorted(values, key=repr)
+
+
+def leaves(value: object) -> Iterator[Any]:
+    """The single values in a value, however deep. A mapping's keys are not among them."""
+    if isinstance(value, list | set | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
 
 
 def show(value: object, width: int = 200) -> str:

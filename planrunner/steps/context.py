@@ -15,7 +15,9 @@ from planrunner.steps.barrier import Barrier, Cancelled
 from planrunner.steps.devices import Devices
 from planrunner.steps.handles import Allocation, Buffer, Handle
 from planrunner.steps.program import Block, Instruction
+from planrunner.steps.results import check_result
 from planrunner.steps.state import CaseState
+from planrunner.steps.trail import Label, Trail
 
 
 class Context:
@@ -37,6 +39,8 @@ class Context:
         """Its place in the test's outline."""
         self.base = 0
         """Where in that outline the running procedure starts."""
+        self.trail: Trail = ()
+        """Like `step`, an exception leaves it as it was, so it says where the thread failed."""
         self.state = "cancelled"  # until its thread starts
         self.expects_status = False
         self._in_use: list[Allocation] = []
@@ -81,16 +85,19 @@ class Context:
         self.resources.defer(clean_up)
 
     def run(self, block: Block, scope: Scope) -> None:
-        outer_scope, outer_step = self.scope, self.step
+        outer_scope, outer_step, trail = self.scope, self.step, self.trail
         self.scope = scope
         for instruction in block:
             if self.case.ending:
                 raise Cancelled
             self.at(self.base + instruction.offset)
+            if instruction.label:
+                self.trail = (*trail, Label(instruction.label, scope))
             if instruction.condition is None or instruction.condition.holds(scope):
                 result = self._execute(instruction)
                 if instruction.bind:
                     scope[instruction.bind] = result
+            self.trail = trail
         self.scope = outer_scope
         if outer_step is not None:
             self.at(outer_step)
@@ -112,8 +119,8 @@ class Context:
             result = step.function(self, **arguments)
         else:
             result = _expecting(statuses, lambda: step.function(self, **arguments))
-        if step.is_check and result is False:
-            raise PlanMistake("a check must raise CheckFailed to fail, and this one returned False")
+        if not step.is_built_in:
+            check_result(step, result, is_kept=instruction.bind is not None)
         while self._in_use:
             self._in_use.pop().users.discard(self)
         if step.is_check or statuses:

@@ -20,6 +20,7 @@ class Instruction(NamedTuple):
     bind: str | None = None
     condition: Expression | None = None
     expect_status: Template | None = None
+    label: str | Expression = ""
 
 
 Block = tuple[Instruction, ...]

@@ -95,7 +95,7 @@ class Step:
         """The return annotation. `NoneType` means that there is nothing for `as` to keep."""
         return self._hints.get("return", Any)
 
-    @property
+    @cached_property
     def is_built_in(self) -> bool:
         return self.function.__module__.startswith(f"{__package__}.")
 

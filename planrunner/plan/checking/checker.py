@@ -88,11 +88,30 @@ class Checker:
             return BROKEN
         if text.startswith("$"):
             return self._expression(text[1:], node, names)
-        for name in re.findall(r"(?:\$|\{\{ *|\$\{)([A-Za-z_]\w*)", text):
+        self._warn_of_names_in_text(node, names)
+        return Literal(text)
+
+    def _warn_of_names_in_text(self, node: Node, names: Names) -> None:
+        for name in re.findall(r"(?:\$|\{\{ *|\$\{)([A-Za-z_]\w*)", node.typed):
             if name in names:
                 advice = f'to put {name} inside text, write $f"...{{{name}}}..."'
                 self.warn(node, f"this is text, since it does not start with $; {advice}")
-        return Literal(text)
+
+    def label(self, node: Node, names: Names) -> str | Expression:
+        """A label is prose. One such as `$HOME is set` is no expression, and stays as written."""
+        text = node.typed
+        if not node.is_scalar:
+            self.error(node, "a label is text; put it in quotes")
+        elif text.startswith("$$"):
+            return text[1:]
+        elif not re.match(r"\$[A-Za-z(]", text):
+            self._warn_of_names_in_text(node, names)
+        else:
+            try:
+                return self._sound_expression(text[1:], node, names)
+            except PlanMistake as mistake:
+                self.warn(node, f"this label will be shown as it is written: {mistake}")
+        return text
 
     def condition(self, node: Node, names: Names) -> Expression:
         if isinstance(node.value, bool):
@@ -110,14 +129,19 @@ class Checker:
         self, source: str, node: Node, names: Names, is_condition: bool = False
     ) -> Expression:
         try:
-            expression = Expression.parse(source)
-            _use_names(expression, names, is_condition or inference.compares(expression))
-            inference.check_members(expression, {n: names[n].kind for n in expression.names})
-            if is_condition:
-                inference.check_condition(expression)
+            return self._sound_expression(source, node, names, is_condition)
         except PlanMistake as mistake:
             self.error(node, str(mistake))
             return BROKEN
+
+    def _sound_expression(
+        self, source: str, node: Node, names: Names, is_condition: bool = False
+    ) -> Expression:
+        expression = Expression.parse(source)
+        _use_names(expression, names, is_condition or inference.compares(expression))
+        inference.check_members(expression, {n: names[n].kind for n in expression.names})
+        if is_condition:
+            inference.check_condition(expression)
         asked = inference.members_of(expression, "machine")
         self.gpu_fact_reads += bool(asked & MachineView.GPU_FACTS)
         return expression

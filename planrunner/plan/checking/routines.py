@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake, Position
+from planrunner.core.expressions import Expression
 from planrunner.core.expressions.templates import Literal, Template
 from planrunner.core.records import StepOutline
 from planrunner.core.text import shorten, unknown
@@ -102,7 +103,8 @@ class RoutineBuilder:
             self._bind(options.get("as"), None, site.names)
             return None
         step, written, position = found
-        offset = self._add_to_outline(step, written, options.get("label"), position, site.depth)
+        label = self._checker.label(options["label"], site.names) if "label" in options else ""
+        offset = self._add_to_outline(step, written, label, position, site.depth)
         condition = None
         if "if" in options:
             condition = self._checker.condition(options["if"], site.names)
@@ -117,20 +119,17 @@ class RoutineBuilder:
         if "as" in written.entries.keys() - given.entries.keys():  # Misplaced, and reported.
             self._bind(written.entries["as"], None, site.names)
         bind = self._bind(options.get("as"), step, site.names)
-        return Instruction(step, arguments, offset, bind, condition, statuses)
+        return Instruction(step, arguments, offset, bind, condition, statuses, label)
 
     def _add_to_outline(
-        self, step: Step, written: Node, label: Node | None, position: Position, depth: int
+        self, step: Step, written: Node, label: str | Expression, position: Position, depth: int
     ) -> int:
-        if label and not label.is_scalar:
-            self._checker.error(label, "a label is text; put it in quotes")
         if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
             rest = written.only(written.entries.keys() - {"steps"})
             written = Node(rest.value or None, written.position)
         text = shorten(written.flow_text(), _LONGEST_OUTLINE)
-        self.outline.append(
-            StepOutline(step.name, text, position.line, depth, label.typed if label else "")
-        )
+        fixed_label = label if isinstance(label, str) else ""
+        self.outline.append(StepOutline(step.name, text, position.line, depth, fixed_label))
         self.traits.depth = max(self.traits.depth, depth)
         self.traits.size += 1
         return self.traits.size - 1

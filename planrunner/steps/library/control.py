@@ -18,6 +18,7 @@ from planrunner.steps.kinds import Form, Kind
 from planrunner.steps.program import Block, Procedure
 from planrunner.steps.registry import step
 from planrunner.steps.threads import ThreadGroup
+from planrunner.steps.trail import Pass
 
 _parse_count = whole_number(0, (1 << 63) - 1)
 
@@ -88,7 +89,11 @@ def repeat(
     if items is None:
         deadline = time.monotonic() + (duration or 0)
         items = takewhile(lambda number: number == 0 or time.monotonic() < deadline, count())
-    return [_evaluate(context, steps, _scope_for(context, for_, item), result) for item in items]
+    trail, total, results = context.trail, None if in_ is None else len(in_), []
+    for number, item in enumerate(items):
+        context.trail = (*trail, Pass("pass", number, total, for_, item))
+        results.append(_evaluate(context, steps, _scope_for(context, for_, item), result))
+    return results
 
 
 @step("parallel", has_status=False)
@@ -108,8 +113,16 @@ def parallel(
     """
     scopes = [_scope_for(context, for_, item) for item in in_]
     device = context.device if context.case.devices_used else None
+    numbers = {id(scope): number for number, scope in enumerate(scopes)}
+
+    def body(child: Context) -> Any:
+        child.trail, number = context.trail, numbers[id(child.scope)]
+        if for_:  # A failure names its thread in any case, but not the thread's item.
+            child.trail += (Pass("thread", number, len(in_), for_, in_[number]),)
+        return _evaluate(child, steps, child.scope, result)
+
     group = ThreadGroup(context.case, scopes, context, device)
-    group.run(lambda child: _evaluate(child, steps, child.scope, result))
+    group.run(body)
     if context.case.ending:
         raise Cancelled
     return group.results
