@@ -11,6 +11,7 @@ from planrunner.core.records import CaseRecord, RunHeader
 from planrunner.core.text import count, shorten
 from planrunner.reports.analysis.banners import header_banners
 from planrunner.reports.analysis.facts import outline
+from planrunner.reports.analysis.realism import Realism, aside
 from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, OUTCOMES, Tally, outcome_of
 from planrunner.reports.pulse import start_pulse
 from planrunner.reports.screen import STYLES, Screen
@@ -31,7 +32,7 @@ def open_progress(
     shard = ", shard {}/{}".format(*header.shard) if header.shard else ""
     screen.prose(
         (f"{count(header.planned, 'case')} on {header.host or header.machine.hostname}", "bold"),
-        (" (simulated)" * header.simulated, STYLES["simulated"]),
+        (aside(Realism.of_run(header).remark), STYLES["simulated"]),
         f": {outline(header.machine)}; backend {header.backend}{shard}",
     )
     progress = Progress(header, screen, clock)
@@ -63,7 +64,7 @@ class Progress:
             self._unreported.setdefault(test, Tally())
         self._unreported[test][outcome] += 1
         self._tally[outcome] += 1
-        self._done += 1
+        self._done += record.is_planned
         if outcome in (FAILED, ERROR, FLAKY):
             self._announce(record, OUTCOMES[outcome])
         self._pulse.beat(now - self._started, self._done, self._tally)

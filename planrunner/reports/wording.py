@@ -2,28 +2,38 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from planrunner.core.units import parse_quantity
+from planrunner.core.units import parse_quantity, spell_apart
 
 _INTEGER = re.compile(r"-?[0-9]{1,30}")
 _CODE = re.compile(r"`([^`]+)`")
 
 
-def figure(value: float, unit: str = "") -> str:
-    """Three significant digits, or a whole number. The page's `figure` in dom.js must agree."""
+def figure(value: float, unit: str = "", apart_from: Iterable[float | None] = ()) -> str:
+    """Three significant digits, or a whole number. The page's `figure` in dom.js must agree.
+
+    It has more digits where it would read as one of `apart_from`, such as a bound that it missed.
+    """
+    return f"{spell_apart(value, apart_from, _digits, 3)} {unit}".rstrip()
+
+
+def _digits(value: float, digits: int) -> str:
     if value and not 1e-3 <= abs(value) < 1e15:
-        text = f"{value:.2e}".replace("e-0", "e-")
-    elif abs(value) >= 99.95 or value % 1 == 0:
-        text = f"{value:,.0f}"
-    else:
-        text = f"{value:#.3g}"
-    return f"{text} {unit}".rstrip()
+        return f"{value:.{digits - 1}e}".replace("e-0", "e-")
+    if abs(value) >= 10 ** (digits - 1) - 0.05 or value % 1 == 0:
+        return f"{value:,.0f}"
+    return f"{value:#,.{digits}g}"
 
 
-def change(fraction: float) -> str:
-    return f"{fraction:+.1%}" if abs(fraction) != float("inf") else "from zero"
+def change(fraction: float, tolerance: float = 0.0) -> str:
+    """A percentage, which does not read as the tolerance that it exceeds."""
+    if math.isinf(fraction):
+        return "from zero"
+    limits = (-100 * tolerance, 100 * tolerance)
+    return spell_apart(100 * fraction, limits, lambda n, places: f"{n:+.{places}f}", 1) + "%"
 
 
 def duration(seconds: float) -> str:

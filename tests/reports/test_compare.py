@@ -1,28 +1,23 @@
-from io import StringIO
-
 import pytest
 
 from planrunner.core.errors import CommandError
 from planrunner.core.records import Attempt, Metric, MissingRun, Status
-from planrunner.reports.compare import compare, print_comparison, write_comparison
+from planrunner.reports.compare import compare, write_comparison
+from tests.reports.printing import printed
 from tests.support.records import PINNED, case, machine, matrix, outline, run
 
 
 def one_case(outcome):
+    """Beside a case that always passes, so that there is something to compare."""
+    steady = case("p/steady")
     if outcome == "flaky":
-        return run([case(attempts=[Attempt(Status.FAILED, "once")])])
-    return run([case(status=outcome)] if outcome else [])
+        return run([steady, case(attempts=[Attempt(Status.FAILED, "once")])])
+    return run([steady, case(status=outcome)] if outcome else [steady])
 
 
 def measured(*metrics):
     cases = [case(metrics={"m": m}, repetition=n) for n, m in enumerate(metrics, 1)]
     return run(cases or [case()])
-
-
-def printed(comparison):
-    stream = StringIO()
-    print_comparison(comparison, stream)
-    return stream.getvalue()
 
 
 @pytest.mark.parametrize(

@@ -273,6 +273,41 @@ def test_figures_are_spelled_as_elsewhere_and_none_is_clipped(show):
     assert min(starts) >= 0
 
 
+def test_a_figure_that_just_misses_its_bound_is_never_rounded_to_it(show):
+    page = show(run(bandwidth(lambda row: 24.98 if row["gpu"] == 5 else 30, least=25)))
+    expect(page.locator(".heat.failed")).to_have_text(["\u2715 24.98"] * 8)
+    expect(page.locator(".plot .point.failed").first).to_contain_text("24.98 GB/s")
+    page.locator(".plot .point.failed").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("24.98 GB/s; wanted at least 25 GB/s")
+
+
+def test_the_page_tells_figures_from_their_bounds_as_the_terminal_does(show):
+    pairs = [(1234.56, 1234.6), (99.96, 100), (-5.001, -5), (1.0004e-5, 1e-5), (24.9999999, 25)]
+    metrics = [{"m": Metric(value, min=bound)} for value, bound in pairs]
+    page = show(run([case(row={"gpu": n}, metrics=each) for n, each in enumerate(metrics)]))
+    spelled = [figure(value, apart_from=[bound]) for value, bound in pairs]
+    assert spelled == ["1,234.56", "99.96", "-5.001", "1.0004e-5", "24.9999999"]
+    cells = page.locator("#metrics .cell").all_inner_texts()
+    assert [cell.removeprefix("\u2715 ") for cell in cells] == spelled
+
+
+def test_emulated_figures_are_neither_shaded_nor_judged_nor_mixed_with_real_ones(show):
+    slow = bandwidth(lambda row: 1 + row["gpu"], least=5)
+    emulated = run(slow, "laptop", backend="emulated", simulated=True)
+    page = show(emulated, run(bandwidth(), "node1"))
+    unjudged, real = page.locator(".metric").all()
+    expect(unjudged.locator(".badge")).to_have_text("Emulated, not judged")
+    expect(unjudged.locator(".failed, .plot")).to_have_count(0)
+    expect(unjudged).not_to_contain_text("is better")
+    colours = "cells => cells.map(cell => getComputedStyle(cell).backgroundColor)"
+    assert len(set(unjudged.locator(".cell").evaluate_all(colours))) == 1
+    assert set(real.locator(".cell").all_inner_texts()) == {"25"}
+    unjudged.locator(".cell").first.click()
+    expect(page.locator("#drawer .badge")).to_have_text("Real runtime, emulated GPUs")
+    expect(page.get_by_role("dialog")).to_contain_text("1 GB/s; not judged")
+    assert "simulated" not in page.inner_text("body").lower()
+
+
 def test_a_command_in_a_note_is_set_as_code(show):
     page = show(run([case()], notes=["try `run <b>` first, or a lone ` mark"]))
     expect(page.locator(".banner span")).to_have_text("try run <b> first, or a lone ` mark")

@@ -203,7 +203,8 @@ def test_a_reader_that_goes_away_does_not_end_the_run():
 
 def test_a_machine_is_described_node_by_node():
     stream = io.StringIO()
-    print_machine(machine(memory_nodes=(1,), blocked={"move": "add CAP_SYS_NICE"}), stream, True)
+    blocked = {"move": "add CAP_SYS_NICE"}
+    print_machine(machine(backend="sim", memory_nodes=(1,), blocked=blocked), stream)
     lines = [" ".join(line.split()) for line in stream.getvalue().splitlines()]
     assert lines[1].startswith("SIMULATED")
     assert "0 0-15 126 GiB (not usable here) 120 GiB 4-5 10 12 12 12" in lines
@@ -264,6 +265,6 @@ def test_prose_breaks_between_words_and_what_is_pasted_stays_whole(report, monke
 
 def test_a_list_of_ids_cannot_be_read_as_a_count():
     stream = io.StringIO()
-    print_machine(machine(memory_nodes=(0,)), stream, False)
+    print_machine(machine(memory_nodes=(0,)), stream)
     lines = {" ".join(line.split()) for line in stream.getvalue().splitlines()}
     assert {"Usable memory node 0", "Usable processors CPUs 0-63"} <= lines

@@ -8,31 +8,49 @@ from planrunner.core.text import printable
 from planrunner.executor.folder import writing_to
 from planrunner.fleet.gather import gather
 from planrunner.reports.compare import compare, print_comparison, write_comparison
-
-_PAGE = "compare.html"
+from planrunner.reports.write import COMPARISON_FILE
 
 
 @click.command("compare")
 @click.argument("old", type=PATH)
 @click.argument("new", type=PATH)
 @click.option(
-    "--tolerance", type=PERCENT, default="5%", show_default=True, help="How far a metric may move."
+    "--tolerance",
+    metavar="PERCENT",
+    default="5%",
+    show_default=True,
+    help="How far a metric may move.",
 )
-@click.option("--out", type=PATH, metavar="DIR", help=f"Where {_PAGE} goes. By default, NEW.")
-def command(old: Path, new: Path, tolerance: float, out: Path | None) -> int:
+@click.option(
+    "--out", type=PATH, metavar="DIR", help=f"Where {COMPARISON_FILE} goes. By default, NEW."
+)
+def command(old: Path, new: Path, tolerance: str, out: Path | None) -> int:
     """Compare two runs, such as before and after a driver update.
 
     Each side is a run's folder, a fleet's, or a folder of such folders. Exits with status 1 if a
-    pass became anything else or vanished, as on a lost node, or if a metric got worse.
+    pass became anything else or vanished, a metric got worse, the machine is no longer as
+    expected, NEW is incomplete, or NEW fails a case that OLD left out.
 
     \b
     Example:
       planrunner compare before after --tolerance 3%
     """
-    comparison = compare(gather([old], out), gather([new], out), tolerance)
+    page = _withdraw_page(new, out)
+    # Read only now, so that a mistyped tolerance does not leave the earlier verdict either.
+    fraction = PERCENT.convert(tolerance, None, click.get_current_context())
+    comparison = compare(gather([old], out), gather([new], out), fraction)
     print_comparison(comparison, sys.stdout)
-    page = (out or (new if new.is_dir() else new.parent)) / _PAGE
     with writing_to(page):
         write_comparison(comparison, page)
     click.echo(printable(f"Page: {page}"))
     return comparison.exit_code
+
+
+def _withdraw_page(new: Path, out: Path | None) -> Path:
+    """Give the page's path, with no earlier page there that could pass for this comparison's."""
+    with writing_to(out or new):
+        is_journal = new.is_file() or (new.suffix == ".jsonl" and not new.is_dir())
+        page = (out or (new.parent if is_journal else new)) / COMPARISON_FILE
+        if page.exists():
+            page.unlink()
+    return page

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from planrunner.core.records import CaseRecord, StepOutline, TestOutline
 from planrunner.core.text import count, one_line, printable, shorten
 from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.realism import Realism, aside
 from planrunner.reports.wording import figure, first_line, listing
 
 _MOST_THREAD_GROUPS = 16
@@ -49,10 +50,10 @@ class Explanation(NamedTuple):
         return [(name, shorten(one_line(text), _WIDEST_VALUE)) for name, text in fields if text]
 
     def metrics(self) -> list[str]:
-        mark = " (simulated)" if self.host.simulated else ""
+        mark = aside(Realism.of_host(self.host).figure_remark)
         return [
-            one_line(f"{name} = {figure(metric.value, metric.unit)}{mark}")
-            for name, metric in self.case.metrics.items()
+            one_line(f"{name} = {figure(m.value, m.unit, apart_from=(m.min, m.max))}{mark}")
+            for name, m in self.case.metrics.items()
         ]
 
     def output_tail(self, lines: int, width: int = 400) -> list[str]:

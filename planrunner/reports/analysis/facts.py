@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import PureWindowsPath
 
 from planrunner.core.idlist import format_id_list
-from planrunner.core.machine import Machine
+from planrunner.core.machine import Library, Machine
 from planrunner.core.records import RunHeader
 from planrunner.core.text import count
 from planrunner.core.units import format_bytes
 
 ABSENT = "none"
+UNKNOWN = "unknown"
+"""Not recorded, which is no evidence of a difference."""
+_HASH_DIGITS = 12
 _SAME_MEMORY = 0.02
 """Firmware and the kernel reserve slightly different amounts on identical machines."""
 
@@ -25,9 +30,8 @@ def system_facts(machine: Machine) -> Facts:
     facts = {
         "System": f"{machine.os} {machine.arch}",
         "Kernel": machine.kernel,
-        "Backend": machine.backend + (f" ({machine.vendor})" if machine.vendor else ""),
-        "Runtime": ".".join(map(str, machine.runtime_version)),
-        "Driver": ".".join(map(str, machine.driver_version)),
+        **_software_facts(machine),
+        **library_facts(machine.libraries),
         "Page size": format_bytes(machine.page_size),
         "Usable processors": _named("CPU", machine.cpus),
         "Usable memory": _named("node", machine.memory_nodes),
@@ -44,15 +48,25 @@ def comparable_facts(headers: Sequence[RunHeader]) -> list[Facts]:
 
     def memory(size: int | None) -> str:
         if size is None:
-            return "unknown"
+            return UNKNOWN
         alike = next((other for other in seen if abs(size - other) <= _SAME_MEMORY * other), None)
         if alike is None:
             seen.append(size)
         return format_bytes(size if alike is None else alike)
 
+    # The same bytes are the same library, wherever they were installed.
+    builds: dict[str, Library] = {}
+    machines = [
+        replace(m, libraries=tuple(builds.setdefault(each.sha256, each) for each in m.libraries))
+        for m in (header.machine for header in headers)
+    ]
+    unrecorded = dict.fromkeys(library_facts(builds.values()), UNKNOWN)
     return [
-        _layout_facts(header.machine, memory) | system_facts(header.machine) | _run_facts(header)
-        for header in headers
+        _layout_facts(machine, memory)
+        | system_facts(machine)
+        | (unrecorded if machine.vendor and not machine.libraries else {})
+        | _run_facts(header)
+        for machine, header in zip(machines, headers, strict=True)
     ]
 
 
@@ -62,11 +76,43 @@ def outline(machine: Machine) -> str:
     return f"{count(len(machine.nodes), 'node')}, {count(len(machine.cpus), 'CPU')}, {gpus}"
 
 
-def simulation_warning(header: RunHeader) -> str:
-    what = f"The whole machine ({header.topology}) is" if header.topology else "The GPUs are"
-    faults = f" Injected faults: {', '.join(header.sim_faults)}." if header.sim_faults else ""
-    hardware = "hardware" if header.topology else "GPUs"
-    return f"{what} simulated. These results say nothing about real {hardware}.{faults}"
+def runtime_outline(machine: Machine) -> str:
+    """`ROCm 6.3.3, /opt/rocm/lib/libamdhip64.so.6 (sha256 0123456789ab) and 1 more library`."""
+    main, *others = machine.libraries
+    release = f"ROCm {_dotted(machine.rocm_version)}" if machine.rocm_version else ""
+    parts = [release or _dotted(machine.runtime_version), _library_text(main)]
+    more = f" and {count(len(others), 'more library', 'more libraries')}" if others else ""
+    return ", ".join(filter(None, parts)) + more
+
+
+def library_facts(libraries: Iterable[Library]) -> Facts:
+    """By a name without the version, so that a library is matched with its successor."""
+    named: defaultdict[str, list[str]] = defaultdict(list)
+    for library in libraries:
+        # A journal from either system may be read on the other. This takes both kinds of slash.
+        named[PureWindowsPath(library.path).name.partition(".")[0]].append(_library_text(library))
+    return {name: ", ".join(sorted(copies)) for name, copies in named.items()}
+
+
+def _library_text(library: Library) -> str:
+    return f"{library.path} (sha256 {library.sha256[:_HASH_DIGITS]})"
+
+
+def _software_facts(machine: Machine) -> Facts:
+    # Older journals give HIP's version again as the driver's.
+    is_echo = machine.backend == "hip" and machine.driver_version == machine.runtime_version
+    driver = "" if is_echo else _dotted(machine.driver_version)
+    has_rocm = machine.vendor == "amd" and machine.backend != "sim"
+    return {
+        "Backend": machine.backend + (f" ({machine.vendor})" if machine.vendor else ""),
+        "ROCm": _dotted(machine.rocm_version or ()) or UNKNOWN * has_rocm,
+        "Runtime": _dotted(machine.runtime_version),
+        "Driver": driver or UNKNOWN * bool(machine.vendor),
+    }
+
+
+def _dotted(version: Sequence[int]) -> str:
+    return ".".join(map(str, version))
 
 
 def _layout_facts(machine: Machine, memory: Callable[[int | None], str]) -> Facts:

@@ -10,8 +10,9 @@ from statistics import median
 
 from planrunner.core.records import RUNNER_TEST
 from planrunner.core.text import count
-from planrunner.reports.analysis.facts import ABSENT, comparable_facts
+from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, comparable_facts
 from planrunner.reports.analysis.merge import Host, share_one_matrix
+from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults, case_id
 from planrunner.reports.analysis.tally import Tally
 from planrunner.reports.wording import figure, listing
@@ -39,6 +40,7 @@ class Outlier:
     unit: str
     value: float
     median: float
+    bounds: tuple[float, float]
     better: str | None
     simulated: bool
 
@@ -52,8 +54,9 @@ class Outlier:
 
     def __str__(self) -> str:
         return (
-            f"{self.metric} {figure(self.value, self.unit)} against a median of "
-            f"{figure(self.median)} ({self.deviation:+.0%}{', simulated' * self.simulated})"
+            f"{self.metric} {figure(self.value, self.unit, self.bounds)} against a median of "
+            f"{figure(self.median, '', self.bounds)} "
+            f"({self.deviation:+.0%}{', simulated' * self.simulated})"
         )
 
 
@@ -147,8 +150,9 @@ def _differences(hosts: Sequence[Host]) -> list[Difference]:
         holders: dict[str, list[str]] = {}
         for name, facts in zip(headers, described, strict=True):
             holders.setdefault(facts.get(fact, ABSENT), []).append(name)
+        knowing = len(headers) - len(holders.pop(UNKNOWN, ()))
         if len(holders) > 1:
-            usual = next((v for v, names in holders.items() if 2 * len(names) > len(headers)), None)
+            usual = next((v for v, names in holders.items() if 2 * len(names) > knowing), None)
             others = {value: names for value, names in holders.items() if value != usual}
             differences.append(Difference(fact, usual, others))
     return differences
@@ -156,13 +160,13 @@ def _differences(hosts: Sequence[Host]) -> list[Difference]:
 
 def _outliers(hosts: Sequence[Host], test: TestResults, series: Series) -> Iterator[Outlier]:
     """A figure is set only against the same case elsewhere, and never simulated against real."""
-    simulated = [host.simulated for host in hosts]
+    realisms = [Realism.of_host(host) for host in hosts]
     columns = [test.column(axis) for axis in test.axes]
-    samples: defaultdict[tuple[bool, tuple[str | None, ...]], list[int]] = defaultdict(list)
+    samples: defaultdict[tuple[Realism, tuple[str | None, ...]], list[int]] = defaultdict(list)
     for sample, position in enumerate(series.positions):
-        row = tuple([column[position] for column in columns])
-        samples[simulated[test.hosts[position]], row].append(sample)
-    for (is_simulated, row), members in samples.items():
+        if (realism := realisms[test.hosts[position]]).has_judged_figures:
+            samples[realism, tuple([column[position] for column in columns])].append(sample)
+    for (realism, row), members in samples.items():
         by_host: defaultdict[int, list[float]] = defaultdict(list)
         for sample in members:
             by_host[test.hosts[series.positions[sample]]].append(series.values[sample])
@@ -178,8 +182,9 @@ def _outliers(hosts: Sequence[Host], test: TestResults, series: Series) -> Itera
                     series.unit,
                     value,
                     middle,
+                    (series.lows[members[0]], series.highs[members[0]]),
                     series.better,
-                    is_simulated,
+                    realism is Realism.SIMULATED,
                 )
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import nan
 from statistics import median
 
 from planrunner.reports.analysis.results import Series, TestResults
@@ -22,7 +23,13 @@ _Setting = tuple[str | None, ...]
 @dataclass(frozen=True)
 class Link:
     value: float
-    out_of_bounds: bool
+    low: float
+    high: float
+    """NaN is no bound."""
+
+    @property
+    def out_of_bounds(self) -> bool:
+        return self.value < self.low or self.value > self.high
 
 
 @dataclass(frozen=True)
@@ -53,8 +60,8 @@ def spans_links(test: TestResults) -> bool:
     return _NODE in test.axes and _GPU in test.axes
 
 
-def link_tables(test: TestResults, hosts: set[int]) -> Iterator[LinkTable]:
-    """A table for each metric that the given hosts measured."""
+def link_tables(test: TestResults, hosts: Container[int], judged: bool) -> Iterator[LinkTable]:
+    """A table for each metric that the given hosts measured. Only a judged figure has bounds."""
     if not test.series or not spans_links(test):
         return
     others = {axis: test.column(axis) for axis in test.axes}
@@ -66,13 +73,14 @@ def link_tables(test: TestResults, hosts: set[int]) -> Iterator[LinkTable]:
             if node is not None and gpu is not None and test.hosts[at] in hosts:
                 samples[tuple([column[at] for column in others.values()])][node, gpu].append(sample)
         links = {
-            setting: {pair: _link(series, own) for pair, own in cells.items()}
+            setting: {pair: _link(series, own, judged) for pair, own in cells.items()}
             for setting, cells in samples.items()
         }
         if links:
             yield LinkTable(test.id, series, list(others), links)
 
 
-def _link(series: Series, samples: list[int]) -> Link:
+def _link(series: Series, samples: list[int], judged: bool) -> Link:
     value = median(series.values[sample] for sample in samples)
-    return Link(value, value < series.lows[samples[0]] or value > series.highs[samples[0]])
+    low, high = (bounds[samples[0]] if judged else nan for bounds in (series.lows, series.highs))
+    return Link(value, low, high)

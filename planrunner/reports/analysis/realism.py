@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -58,10 +58,21 @@ def unreal(hosts: Iterable[Host]) -> list[Realism]:
     return [realism for realism in Realism if realism in found - {Realism.REAL}]
 
 
+def by_realism(hosts: Sequence[Host]) -> dict[Realism, dict[int, str]]:
+    """The hosts whose figures may stand together: their places in the list, and their names."""
+    groups: dict[Realism, dict[int, str]] = {realism: {} for realism in Realism}
+    for index, host in enumerate(hosts):
+        groups[Realism.of_host(host)][index] = host.name
+    return {realism: group for realism, group in groups.items() if group}
+
+
+def aside(remark: str) -> str:
+    return remark and f" ({remark})"
+
+
 def mark(hosts: Iterable[Host]) -> str:
     """What follows a verdict on these hosts: nothing, or a remark such as ` (simulated)`."""
-    remarks = "; ".join(realism.remark for realism in unreal(hosts))
-    return remarks and f" ({remarks})"
+    return aside("; ".join(realism.remark for realism in unreal(hosts)))
 
 
 def warning(header: RunHeader) -> str:

@@ -1,23 +1,12 @@
-"""What changed between two sets of results, and which changes are regressions."""
+"""How one case or one figure changed, and whether that is a regression."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
-
-from planrunner.core.errors import ExitCode
-from planrunner.core.records import Run
-from planrunner.core.text import count
-from planrunner.reports.analysis.banners import Banner, banners
-from planrunner.reports.analysis.findings import Finding
-from planrunner.reports.analysis.merge import Host
-from planrunner.reports.analysis.tally import Tally
-from planrunner.reports.wording import listing
+from dataclasses import dataclass
 
 BAD = ("failed", "error")
 _GOOD = ("passed", "flaky")
-_SIMULATED = Banner("simulated", "These results say nothing about real hardware.")
-"""For sides that differ in how they were simulated, which shows among the machine's changes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,18 +17,24 @@ class CaseChange:
     new: str | None
     message: str
     rerun: str = ""
+    is_fault: bool = False
+    """A check of the machine or the run, such as `expect_machine`. Only a miss is recorded."""
+    old_is_partial: bool = False
+    """Whether the old side left cases out. Then one that it lacks might have passed."""
 
     @property
-    def is_regression(self) -> bool:
+    def is_lost_pass(self) -> bool:
         return self.old in _GOOD and self.new not in _GOOD
 
     @property
     def kind(self) -> str:
         if self.new is None:
-            return "vanished"
+            return "cleared fault" if self.is_fault else "vanished"
         if self.new in BAD:
+            if self.old is None and (self.is_fault or self.old_is_partial):
+                return "new fault" if self.is_fault else "unmatched failure"
             return "still failing" if self.old in BAD else "new failure"
-        if self.is_regression:
+        if self.is_lost_pass:
             return "no longer passing"
         if self.old in (*BAD, "xfailed") and self.new in _GOOD:
             return "fixed"
@@ -56,6 +51,12 @@ class MetricChange:
     old: float
     new: float | None
     better: str | None
+    bounds: tuple[float | None, ...] = ()
+
+    @property
+    def landmarks(self) -> tuple[float | None, ...]:
+        """The numbers that neither figure may be rounded to, unless it equals them."""
+        return (self.old, self.new, *self.bounds)
 
     @property
     def fraction(self) -> float:
@@ -77,94 +78,3 @@ class MetricChange:
     @property
     def is_regression(self) -> bool:
         return self.kind in ("worse", "vanished")
-
-
-@dataclass
-class Side:
-    hosts: list[Host]
-    tally: Tally = field(default_factory=Tally)
-
-    @property
-    def runs(self) -> list[Run]:
-        return [run for host in self.hosts for run in host.runs]
-
-    @property
-    def name(self) -> str:
-        return listing([host.name for host in self.hosts], 3)
-
-
-@dataclass
-class Comparison:
-    old: Side
-    new: Side
-    tolerance: float
-    cases: list[CaseChange] = field(default_factory=list)
-    """Every case but those that pass, skip or xfail just as before."""
-    metrics: list[MetricChange] = field(default_factory=list)
-    """Those beyond the tolerance, worst first."""
-    steady_metrics: int = 0
-    machine: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
-    """The hosts on which a fact went from one value to another."""
-    findings: list[Finding] = field(default_factory=list)
-    """What the cases that passed before, and fail now, have in common."""
-
-    @property
-    def sides(self) -> dict[str, Side]:
-        return {"Old": self.old, "New": self.new}
-
-    @property
-    def exit_code(self) -> ExitCode:
-        return ExitCode.FAILED if self.passes_lost or self.metrics_worse else ExitCode.OK
-
-    @property
-    def passes_lost(self) -> int:
-        return sum(change.is_regression for change in self.cases)
-
-    @property
-    def metrics_worse(self) -> int:
-        return sum(change.is_regression for change in self.metrics)
-
-    @property
-    def verdict(self) -> str:
-        if self.exit_code:
-            return "Regressed"
-        return "No regression" if self.old.tally.ran else "Nothing to compare with"
-
-    @property
-    def digest(self) -> str:
-        lost, worse = self.passes_lost, self.metrics_worse
-        parts = [f"{count(lost, 'pass', 'passes')} lost", f"{len(self.of_kind('fixed')):,} fixed"]
-        if self.metrics or self.steady_metrics:
-            parts.append(f"{count(worse, 'metric')} worse or gone")
-        if failing := sum(c.new in BAD and not c.is_regression for c in self.cases):
-            parts.append(f"{failing:,} failing that did not pass before")
-        return ", ".join(parts)
-
-    @property
-    def simulated(self) -> bool:
-        return any(host.simulated for host in (*self.old.hosts, *self.new.hosts))
-
-    @property
-    def banners(self) -> list[Banner]:
-        old, new = banners(self.old.hosts), banners(self.new.hosts)
-        shown = [banner for banner in old if banner in new]
-        for side, own in (("Old", old), ("New", new)):
-            shown += [Banner(b.kind, f"{side}: {b.text}") for b in own if b not in shown]
-        if sum(banner.kind == "simulated" for banner in shown) > 1:
-            shown = [_SIMULATED, *(banner for banner in shown if banner.kind != "simulated")]
-        return sorted(shown, key=lambda banner: banner.kind == "note")
-
-    @property
-    def lost_hosts(self) -> list[tuple[str, str, str]]:
-        """The side, the host and why, for a fleet. A lone host's banner says it all."""
-        return [
-            (caption, host.name, gap.message)
-            for caption, side in self.sides.items()
-            if len(side.hosts) > 1
-            for host in side.hosts
-            for gap in host.gaps.values()
-            if gap.is_loss
-        ]
-
-    def of_kind(self, kind: str) -> list[CaseChange]:
-        return [change for change in self.cases if change.kind == kind]

@@ -5,19 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from statistics import median
 
 from planrunner.core.errors import CommandError
-from planrunner.core.records import CaseRecord, Metric, Result, Status
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Metric, Result, Status
 from planrunner.core.text import shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.factors import common_factors
-from planrunner.reports.analysis.facts import ABSENT, comparable_facts
 from planrunner.reports.analysis.merge import Host, merge, share_one_matrix
+from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import TestResults, better_direction
-from planrunner.reports.analysis.tally import FLAKY, OUTCOMES, PASSED, Tally, outcome_of
-from planrunner.reports.compare.changes import BAD, CaseChange, Comparison, MetricChange, Side
+from planrunner.reports.analysis.tally import FLAKY, OUTCOMES, PASSED, SKIPPED, Tally, outcome_of
+from planrunner.reports.compare.changes import BAD, CaseChange, MetricChange
+from planrunner.reports.compare.comparison import Comparison, Side
+from planrunner.reports.compare.machines import compare_machines, refuse_mixed
 from planrunner.reports.wording import first_line, listing
 
 
@@ -30,6 +31,13 @@ class _Result:
     host: Host
     metrics: dict[str, list[Metric]]
 
+    @property
+    def is_fault(self) -> bool:
+        """Whether the runner wrote it about the machine or the run, and no test did."""
+        test = self.case.test
+        is_expectation = test.endswith("/expect_machine") and test not in self.host.outlines
+        return is_expectation or test == RUNNER_TEST
+
 
 def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> Comparison:
     """Cases match by id, and in a fleet by host too. `tolerance` is a fraction of the old value."""
@@ -39,12 +47,19 @@ def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> C
     pairs = _pair(comparison.old.hosts, comparison.new.hosts)
     once_passing: dict[str, TestResults] = {}
     for index, (name, (before, after)) in enumerate(pairs.items()):
-        _refuse_mixed(before, after)
-        _compare_machines(comparison, name, before, after)
+        refuse_mixed(before, after)
+        compare_machines(comparison, name, before, after)
         was, now = _read(before, comparison.old.tally), _read(after, comparison.new.tally)
+        old_is_partial = not _is_whole(before)
+        comparison.old.is_partial |= old_is_partial
+        comparison.new.is_partial |= not _is_whole(after)
+        if not (before and after):
+            (comparison.old if before else comparison.new).unmatched_hosts.append(name)
         for case_id in was | now:
             label = f"{name}: {case_id}" if len(pairs) > 1 else case_id
-            _compare_case(comparison, label, was.get(case_id), now.get(case_id))
+            _count(comparison, was.get(case_id), now.get(case_id))
+            _compare_case(comparison, label, was.get(case_id), now.get(case_id), old_is_partial)
+            _compare_metrics(comparison, label, was.get(case_id), now.get(case_id))
             if case_id in now and case_id in was and was[case_id].outcome in (PASSED, FLAKY):
                 case = now[case_id].case
                 if case.test not in once_passing:
@@ -67,29 +82,13 @@ def _pair(old: list[Host], new: list[Host]) -> dict[str, tuple[list[Host], list[
     return {name: (before.get(name, []), after.get(name, [])) for name in before | after}
 
 
-def _refuse_mixed(old: Sequence[Host], new: Sequence[Host]) -> None:
-    headers = [run.header for host in chain(old, new) for run in host.runs]
-    simulated = [header for header in headers if header.simulated]
-    if real := simulated and [header for header in headers if not header.simulated]:
-        raise CommandError(
-            f"run {simulated[0].run_id} is simulated and run {real[0].run_id} is real, and "
-            "simulated figures say nothing about real ones; compare two real runs, or two "
-            "simulated runs"
-        )
-
-
-def _compare_machines(comparison: Comparison, name: str, old: list[Host], new: list[Host]) -> None:
-    if not (old and new and old[0].header and new[0].header):
-        return
-    before, after = comparable_facts([old[0].header, new[0].header])
-    before["Host"], after["Host"] = old[0].name, new[0].name
-    for fact in before | after:
-        if (was := before.get(fact, ABSENT)) != (now := after.get(fact, ABSENT)):
-            comparison.machine.setdefault((fact, was, now), []).append(name)
-    for test, outline in old[0].outlines.items():
-        if new[0].outlines.get(test, outline).fingerprint != outline.fingerprint:
-            change = (f"Test {test}", "as it was", "edited, or given other params")
-            comparison.machine.setdefault(change, []).append(name)
+def _is_whole(hosts: Sequence[Host]) -> bool:
+    """Whether every case of the plans has a result. The hosts' cases must have been read."""
+    headers = [run.header for host in hosts for run in host.runs]
+    shards = {header.shard for header in headers if header.shard}
+    lacks_shards = any(len(shards) < total for _, total in shards)
+    lacks_cases = any(host.gaps or host.left_out != 0 for host in hosts)
+    return bool(headers) and not lacks_shards and not lacks_cases
 
 
 def _read(hosts: Sequence[Host], tally: Tally) -> dict[str, _Result]:
@@ -109,19 +108,46 @@ def _read(hosts: Sequence[Host], tally: Tally) -> dict[str, _Result]:
     return results
 
 
+def _count(comparison: Comparison, old: _Result | None, new: _Result | None) -> None:
+    if any(result and result.is_fault for result in (old, new)):
+        return
+    ran_before, ran_after = (bool(result and result.outcome != SKIPPED) for result in (old, new))
+    if ran_before and ran_after:
+        comparison.matched_cases += 1
+    elif ran_before or ran_after:
+        (comparison.old if ran_before else comparison.new).unmatched_cases += 1
+    else:
+        comparison.idle_cases += 1
+
+
 def _compare_case(
-    comparison: Comparison, name: str, old: _Result | None, new: _Result | None
+    comparison: Comparison,
+    name: str,
+    old: _Result | None,
+    new: _Result | None,
+    old_is_partial: bool,
 ) -> None:
     was, now = (OUTCOMES[result.outcome] if result else None for result in (old, new))
-    if was != now or now in BAD:
-        # For a fix, the interesting message is that of the failure that went away.
-        told = old if now == "passed" else new
-        message = told.case.message if told else ""
-        rerun = Explanation(new.case, new.host).rerun if new and now in BAD else ""
-        comparison.cases.append(CaseChange(name, was, now, message, rerun))
-    for change in _metric_changes(name, old, new) if old else ():
+    if was == now and now not in BAD:
+        return
+    is_fault = any(result and result.is_fault for result in (old, new))
+    # For a fix, the interesting message is that of the failure that went away.
+    told = old if now == "passed" else new
+    message = told.case.message if told else ""
+    rerun = Explanation(new.case, new.host).rerun if new and now in BAD else ""
+    comparison.cases.append(CaseChange(name, was, now, message, rerun, is_fault, old_is_partial))
+
+
+def _compare_metrics(
+    comparison: Comparison, name: str, old: _Result | None, new: _Result | None
+) -> None:
+    if not old:
+        return
+    for change in _metric_changes(name, old, new):
+        if change.new is not None and not Realism.of_host(old.host).has_judged_figures:
+            comparison.emulated_metrics += 1
         # Rounding must not turn a change of exactly the tolerance into more.
-        if abs(change.fraction) > comparison.tolerance + 1e-12:
+        elif abs(change.fraction) > comparison.tolerance + 1e-12:
             comparison.metrics.append(change)
         else:
             comparison.steady_metrics += 1
@@ -137,8 +163,10 @@ def _metric_changes(case: str, old: _Result, new: _Result | None) -> Iterator[Me
         unit = samples[0].unit
         fresh = new.metrics.get(name, []) if new else []
         if (before := _middle(samples, unit)) is not None:
-            better = better_direction((fresh or samples)[0]) or better_direction(samples[0])
-            yield MetricChange(case, name, unit, before, _middle(fresh, unit), better)
+            earlier, later = samples[0], (fresh or samples)[0]
+            better = better_direction(later) or better_direction(earlier)
+            bounds = (earlier.min, earlier.max, later.min, later.max)
+            yield MetricChange(case, name, unit, before, _middle(fresh, unit), better, bounds)
 
 
 def _middle(samples: Sequence[Metric], unit: str) -> float | None:

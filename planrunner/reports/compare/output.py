@@ -5,21 +5,27 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TextIO
 
-from planrunner.reports.compare.changes import CaseChange, Comparison, MetricChange
+from planrunner.reports.analysis.realism import mark
+from planrunner.reports.compare.changes import CaseChange, MetricChange
+from planrunner.reports.compare.comparison import Comparison
 from planrunner.reports.screen import STYLES, Screen, Span
 from planrunner.reports.wording import change, figure, listing
 
 _HEADINGS = {
+    "new fault": "New faults of the machine or the run",
     "new failure": "New failures",
+    "unmatched failure": "Failures with no old result to compare with",
     "no longer passing": "No longer passing",
     "vanished": "Vanished cases",
     "fixed": "Fixed",
+    "cleared fault": "Faults that are mended, or no longer checked",
     "flaky": "Newly flaky",
     "still failing": "Still failing",
     "other": "Other changes",
     "added": "New cases",
 }
 _METRIC_STYLES = {"worse": STYLES["failed"], "vanished": STYLES["failed"], "better": "green"}
+_VERDICT_STYLES = {"failed": "bold red", "partial": "bold yellow", "passed": "bold green"}
 
 
 def print_comparison(comparison: Comparison, stream: TextIO) -> None:
@@ -37,16 +43,17 @@ def print_comparison(comparison: Comparison, stream: TextIO) -> None:
         screen.section(f"{heading}: {len(changes):,}", [_case_row(c) for c in changes])
     screen.section(
         f"Metrics that changed by more than {comparison.tolerance * 100:g}%"
-        + " (simulated)" * comparison.simulated,
-        [_metric_row(metric) for metric in comparison.metrics],
+        + mark(comparison.hosts),
+        [_metric_row(metric, comparison.tolerance) for metric in comparison.metrics],
     )
     findings = [[f"{finding.scope}: {finding}"] for finding in comparison.findings]
     screen.section("What the new failures have in common, among the former passes", findings)
+    screen.section("Not compared", [[line] for line in comparison.not_compared])
     screen.line()
     screen.banners(comparison.banners)
-    verdict = comparison.verdict.upper() + " (simulated)" * comparison.simulated
-    style = "bold red" if comparison.exit_code else "bold green"
-    screen.prose((verdict, style), f": {comparison.digest}")
+    verdict = comparison.verdict
+    headline = verdict.text.upper() + mark(comparison.hosts)
+    screen.prose((headline, _VERDICT_STYLES[verdict.mood]), f": {comparison.digest}")
 
 
 def write_comparison(comparison: Comparison, path: Path) -> None:
@@ -67,12 +74,12 @@ def _case_row(case: CaseChange) -> list[Span]:
     return [(move, STYLES[case.new or "skipped"]), text]
 
 
-def _metric_row(metric: MetricChange) -> list[Span]:
-    amount = "" if metric.new is None else change(metric.fraction)
-    new = "nothing" if metric.new is None else figure(metric.new, metric.unit)
+def _metric_row(metric: MetricChange, tolerance: float) -> list[Span]:
+    amount = "" if metric.new is None else change(metric.fraction, tolerance)
+    new = "nothing" if metric.new is None else figure(metric.new, metric.unit, metric.landmarks)
     return [
         (metric.kind, _METRIC_STYLES.get(metric.kind, "")),
         amount,
-        f"{metric.name} {figure(metric.old)} -> {new}",
+        f"{metric.name} {figure(metric.old, apart_from=metric.landmarks)} -> {new}",
         metric.case,
     ]

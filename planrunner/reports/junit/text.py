@@ -8,6 +8,7 @@ from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import printable, shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.realism import Realism, unreal
 from planrunner.reports.reserve import Reserve
 from planrunner.reports.wording import first_line
 
@@ -22,6 +23,10 @@ _SHORTEST_MESSAGE = 16
 _LONGEST_MESSAGE = 300
 _LONGEST_BODY = 16_000
 _OUTPUT_LINES = 100
+_NOT_REAL = {
+    Realism.EMULATED: "In this run the runtime was real and the GPUs were emulated.",
+    Realism.SIMULATED: "This run was simulated.",
+}
 
 
 class Story(NamedTuple):
@@ -80,7 +85,7 @@ def _in_full(about: Explanation) -> Story:
     if case.status is not Status.SKIPPED:
         lines += [f"{name}: {text}" for name, text in about.fields()]
         lines += [f"rerun: {about.rerun}"] if about.rerun else []
-        lines += ["This run was simulated."] if about.host.simulated else []
+        lines += [_NOT_REAL[realism] for realism in unreal([about.host])]
     return Story(_reason(about), "\n".join(lines), "\n".join(output), attempts)
 
 

@@ -16,14 +16,15 @@ from junit_xml import TestCase, TestSuite
 
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import one_line
-from planrunner.reports.analysis.facts import outline, simulation_warning, system_facts
+from planrunner.reports.analysis.facts import outline, system_facts
 from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.realism import mark, warning
 from planrunner.reports.analysis.tally import ERROR, FAILED, SKIPPED, XFAILED, Tally, outcome_of
 from planrunner.reports.junit.text import Narrator, Story
 
 _CHUNK = 100
 _ROOM_FOR_COUNTS = 120
-_FACTS = ("Backend", "Kernel", "Runtime", "Driver")
+_FACTS = ("Backend", "Kernel", "ROCm", "Runtime", "Driver")
 
 
 class JUnitWriter:
@@ -39,14 +40,13 @@ class JUnitWriter:
     @contextmanager
     def document(self) -> Iterator[None]:
         self._file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
-        simulated = any(host.simulated for host in self._hosts)
-        with self._counted(Element("testsuites", name="planrunner" + " (simulated)" * simulated)):
+        with self._counted(Element("testsuites", name="planrunner" + mark(self._hosts))):
             yield
 
     @contextmanager
     def suite(self, host: Host) -> Iterator[None]:
         name = one_line(host.name)
-        element = Element("testsuite", name=name + " (simulated)" * host.simulated, hostname=name)
+        element = Element("testsuite", name=name + mark([host]), hostname=name)
         if host.header and host.header.started:
             element.set("timestamp", one_line(host.header.started))
         with self._counted(element):
@@ -133,9 +133,18 @@ def _properties(host: Host) -> dict[str, str]:
         "machine": outline(header.machine),
     }
     if header.simulated:
-        properties["warning"] = simulation_warning(header)
+        properties["warning"] = warning(header)
+    if host.selection or host.left_out != 0:
+        properties["selection"] = host.selection or "none"
+        properties["left_out"] = "unknown" if host.left_out is None else str(host.left_out)
+    if shards := [run.header.shard for run in host.runs if run.header.shard]:
+        properties["shards"] = ", ".join("{}/{}".format(*shard) for shard in sorted(shards))
     facts = system_facts(header.machine)
     properties |= {name.lower(): facts[name] for name in _FACTS if name in facts}
+    libraries = dict.fromkeys(each for run in host.runs for each in run.header.machine.libraries)
+    for number, library in enumerate(libraries, 1):
+        properties[f"library.{number}.path"] = library.path
+        properties[f"library.{number}.sha256"] = library.sha256
     return {name: one_line(value) for name, value in properties.items()}
 
 

@@ -15,6 +15,7 @@ from collections.abc import Hashable
 from planrunner.core.records import CaseRecord, Json, Status
 from planrunner.core.text import one_line, printable, shorten
 from planrunner.reports.analysis.merge import Host
+from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.tally import OUTCOMES
@@ -97,10 +98,13 @@ def as_text(value: object) -> object:
 
 
 def _host(host: Host) -> Json:
-    header = host.header
+    header, realism = host.header, Realism.of_host(host)
     return {
         "name": one_line(host.name),
-        "simulated": host.simulated,
+        "realism": realism.value,
+        "remark": realism.remark,
+        "figureRemark": realism.figure_remark,
+        "judged": realism.has_judged_figures,
         "rerun": one_line(header.rerun_command()) if header else "",
         "windows": bool(header and header.machine.os == "windows"),
     }

@@ -14,6 +14,7 @@ from planrunner.core.text import count, printable, shorten
 from planrunner.core.units import format_bytes
 from planrunner.core.version import VERSION
 from planrunner.reports import wording
+from planrunner.reports.analysis import realism
 from planrunner.reports.analysis.tally import outcome_word
 from planrunner.reports.files import replacing
 
@@ -60,11 +61,13 @@ def _environment() -> Environment:
         first_line=wording.first_line,
         id_list=format_id_list,
         listing=wording.listing,
+        mark=realism.mark,
         moment=wording.moment,
         number="{:,}".format,
         outcome_word=outcome_word,
         shorten=shorten,
         split_at_code=wording.split_at_code,
+        unreal=realism.unreal,
     )
     return environment
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from planrunner.core.text import count
 from planrunner.reports.analysis.links import Link, LinkTable, link_tables
+from planrunner.reports.analysis.realism import by_realism
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.screen import STYLES, Screen, Span, captions
 from planrunner.reports.wording import figure
@@ -13,13 +14,12 @@ _MOST_ROWS = 48
 
 
 def print_links(screen: Screen, summary: Summary) -> None:
-    for simulated in (False, True):
-        hosts = {i for i, host in enumerate(summary.hosts) if host.simulated == simulated}
-        tests = summary.tests.values() if hosts else ()
-        for table in (table for test in tests for table in link_tables(test, hosts)):
+    for realism, hosts in by_realism(summary.hosts).items():
+        remarks = [realism.figure_remark, "median over hosts" * (len(hosts) > 1)]
+        judged, tests = realism.has_judged_figures, summary.tests.values()
+        for table in (table for test in tests for table in link_tables(test, hosts, judged)):
             unit = f" in {table.series.unit}" if table.series.unit else ""
-            remarks = ", simulated" * simulated + ", median over hosts" * (len(hosts) > 1)
-            title = f"{table.test}: {table.series.name}{unit}{remarks}"
+            title = ", ".join([f"{table.test}: {table.series.name}{unit}", *filter(None, remarks)])
             is_grid = len(table.nodes) > 1 and len(table.gpus) > 1
             (_print_grids if is_grid else _print_list)(screen, table, title)
             if table.has_breach:
@@ -57,9 +57,10 @@ def _print_list(screen: Screen, table: LinkTable, title: str) -> None:
 
 
 def _cell(link: Link | None) -> Span:
-    if link and link.out_of_bounds:
-        return f"{figure(link.value)}!", STYLES["failed"]
-    return f"{figure(link.value)} " if link else "- "
+    if not link:
+        return "- "
+    text = figure(link.value, apart_from=(link.low, link.high))
+    return (f"{text}!", STYLES["failed"]) if link.out_of_bounds else f"{text} "
 
 
 def _print_rest(screen: Screen, left_out: int, noun: str) -> None:

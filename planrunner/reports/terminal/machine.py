@@ -10,12 +10,17 @@ from planrunner.core.units import format_bytes
 from planrunner.reports.analysis.facts import outline, system_facts
 from planrunner.reports.screen import STYLES, Screen, Span, captions
 
+_WARNINGS = {
+    "sim": "SIMULATED: this is not a description of real hardware.",
+    "emulated": "EMULATED: the runtime, the CPUs and the nodes are real, and the GPUs are not.",
+}
 
-def print_machine(machine: Machine, stream: TextIO, simulated: bool) -> None:
+
+def print_machine(machine: Machine, stream: TextIO, simulated: bool = False) -> None:
     screen = Screen(stream)
     screen.line((machine.hostname, "bold"), f": {outline(machine)}")
-    if simulated:
-        screen.line(("SIMULATED: this is not a description of real hardware.", STYLES["simulated"]))
+    if warning := _WARNINGS.get(machine.backend):
+        screen.line((warning, STYLES["simulated"]))
     screen.table([[(name, "dim"), value] for name, value in system_facts(machine).items()])
     nodes: list[list[Span]] = [
         [

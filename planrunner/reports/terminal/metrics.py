@@ -5,6 +5,7 @@ from __future__ import annotations
 from statistics import median
 
 from planrunner.reports.analysis.links import spans_links
+from planrunner.reports.analysis.realism import aside, by_realism
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.screen import STYLES, Screen, Span
@@ -14,31 +15,36 @@ from planrunner.reports.wording import figure
 def print_metrics(screen: Screen, summary: Summary) -> None:
     """Those outside their bounds come first, in case not all fit."""
     tests = [test for test in summary.tests.values() if not spans_links(test)]
-    for simulated in (False, True):
-        hosts = {i: h.name for i, h in enumerate(summary.hosts) if h.simulated == simulated}
+    for realism, hosts in by_realism(summary.hosts).items():
         breaches: list[list[Span]] = []
         others: list[list[Span]] = []
-        for test, series in ((t, s) for t in tests for s in t.series.values() if hosts):
+        for test, series in ((t, s) for t in tests for s in t.series.values()):
             samples = [i for i, at in enumerate(series.positions) if test.hosts[at] in hosts]
             if not samples:
                 continue
             text = _spread(test, series, samples, hosts)
-            if outside := sum(series.is_out_of_bounds(sample) for sample in samples):
+            if realism.has_judged_figures and (
+                outside := sum(map(series.is_out_of_bounds, samples))
+            ):
                 text += f"; {outside:,} outside the plan's bounds"
                 breaches.append([test.id, series.name, (text, STYLES["failed"])])
             else:
                 others.append([test.id, series.name, text])
-        screen.section("Metrics" + " (simulated)" * simulated, breaches + others)
+        screen.section("Metrics" + aside(realism.figure_remark), breaches + others)
 
 
 def _spread(test: TestResults, series: Series, samples: list[int], hosts: dict[int, str]) -> str:
-    middle = figure(median(series.values[sample] for sample in samples), series.unit)
-    least, most = (pick(samples, key=series.values.__getitem__) for pick in (min, max))
-    if least == most:
+    def spell(value: float, sample: int, unit: str = "") -> str:
+        return figure(value, unit, apart_from=(series.lows[sample], series.highs[sample]))
+
+    ordered = sorted(samples, key=series.values.__getitem__)
+    values = [series.values[sample] for sample in ordered]
+    middle = spell(median(values), ordered[len(ordered) // 2], series.unit)
+    if values[0] == values[-1]:
         return middle
     low, high = (
-        figure(series.values[sample]) + _where(test, series.positions[sample], hosts)
-        for sample in (least, most)
+        spell(series.values[sample], sample) + _where(test, series.positions[sample], hosts)
+        for sample in (ordered[0], ordered[values.index(values[-1])])
     )
     return f"median {middle}, from {low} to {high}"
 

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, TextIO
 from planrunner.core.errors import ExitCode
 from planrunner.core.text import count, shorten
 from planrunner.reports.analysis.explain import Explanation
+from planrunner.reports.analysis.facts import runtime_outline
+from planrunner.reports.analysis.realism import mark
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.tally import ERROR, FLAKY, Tally
 from planrunner.reports.screen import STYLES, Screen, Span
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 _MESSAGE_LINES = 30
 _OUTPUT_LINES = 10
 _MOST_LOGS = 3
+_MOST_RUNTIMES = 3
 
 
 def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
@@ -42,14 +45,28 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
         [[f"{finding.scope}: {finding}"] for finding in summary.findings],
     )
     screen.line()
+    _print_runtime(screen, summary)
     screen.banners(summary.banners)
     _print_verdict(screen, summary)
     screen.line(f"Reports: {out / PAGE_FILE}, {out / JUNIT_FILE}")
 
 
+def _print_runtime(screen: Screen, summary: Summary) -> None:
+    """Which runtime was tested, with the hosts if they did not all load the same one."""
+    holders: dict[str, dict[str, None]] = {}
+    for host in summary.hosts:
+        for machine in (run.header.machine for run in host.runs if run.header.machine.libraries):
+            holders.setdefault(runtime_outline(machine), {})[host.name] = None
+    for runtime, names in sorted(holders.items(), key=lambda item: -len(item[1]))[:_MOST_RUNTIMES]:
+        where = "" if len(names) == len(summary.hosts) else f" on {listing(list(names), 3)}"
+        screen.prose(f"Runtime{where}: ", runtime)
+    if len(holders) > _MOST_RUNTIMES:
+        screen.line(f"... and {count(len(holders) - _MOST_RUNTIMES, 'more runtime')}")
+
+
 def _print_verdict(screen: Screen, summary: Summary) -> None:
     styles = {ExitCode.OK: "bold green", ExitCode.NOTHING_RAN: "bold yellow"}
-    verdict = summary.verdict.upper() + " (simulated)" * summary.simulated
+    verdict = summary.verdict.upper() + mark(summary.hosts)
     hosts = f" on {count(len(summary.hosts), 'host')}" if summary.fleet else ""
     took = f" in {duration(summary.duration_s)}" if summary.duration_s else ""
     style = styles.get(summary.exit_code, "bold red")

@@ -15,7 +15,7 @@ const fields = (pairs) =>
 
 function caseView(test, position, note) {
   const outcome = OUTCOMES[test.outcomes[position]];
-  const host = DATA.hosts[test.hosts[position]];
+  const host = hostOf(test, position);
   const { failure, threads = [], attempts = [] } = note;
   const metrics = metricsOf(test, position);
   return h(
@@ -27,7 +27,7 @@ function caseView(test, position, note) {
       outcomeTag(outcome),
       rowOf(test, position).map((pair) => h("code", {}, pair)),
       h("span", { class: "aside" }, `on ${host.name}, in ${duration(test.durations[position])}`),
-      host.simulated && h("span", { class: "badge simulated" }, "Simulated"),
+      host.remark && realismBadge(host.realism, host.remark),
     ),
     note.message && h("p", { class: "message" }, note.message),
     note.cut &&
@@ -120,13 +120,15 @@ function metricsOf(test, position) {
   return test.series.flatMap((series) => {
     const sample = series.positions.indexOf(position);
     if (sample < 0) return [];
-    const bounds = [
-      ["at least", series.lows[sample]],
-      ["at most", series.highs[sample]],
-    ]
-      .filter(([, bound]) => !Number.isNaN(bound))
-      .map(([words, bound]) => `; wanted ${words} ${figure(bound, series.unit)}`);
-    return [[series.name, figure(series.values[sample], series.unit) + bounds.join("")]];
+    const value = series.values[sample];
+    const limits = boundsOf(test, series, sample);
+    const wanted = ["at least", "at most"].map((words, side) =>
+      Number.isNaN(limits[side])
+        ? ""
+        : `; wanted ${words} ${figure(limits[side], series.unit, [value])}`,
+    );
+    const remark = hostOf(test, position).judged ? "" : "; not judged";
+    return [[series.name, figure(value, series.unit, limits) + wanted.join("") + remark]];
   });
 }
 

@@ -70,6 +70,14 @@ async function noteOf(test, position) {
 
 const allNotes = async () => (await Promise.all(DATA.notes.map((_, i) => noteBlock(i)))).flat();
 
+const hostOf = (test, position) => DATA.hosts[test.hosts[position]];
+
+/** The least and the most that a figure may be. NaN is no bound. */
+const boundsOf = (test, series, sample) =>
+  hostOf(test, series.positions[sample]).judged
+    ? [series.lows[sample], series.highs[sample]]
+    : [NaN, NaN];
+
 const axisNamed = (test, name) => test.axes.find((axis) => axis.name === name);
 const labelAt = (axis, position) => axis.labels[axis.codes[position]];
 
@@ -84,7 +92,7 @@ function idOf(test, position, note) {
 }
 
 function nameOf(test, position, note) {
-  const host = IS_FLEET ? `${DATA.hosts[test.hosts[position]].name}: ` : "";
+  const host = IS_FLEET ? `${hostOf(test, position).name}: ` : "";
   const repetition = test.repetitions[position];
   return host + idOf(test, position, note) + (repetition > 1 ? ` #${repetition}` : "");
 }

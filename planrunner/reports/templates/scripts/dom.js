@@ -20,18 +20,30 @@ const button = (text, onclick, attributes = {}) =>
 
 const outcomeTag = (name, text = name) => h("span", { class: `outcome ${name}` }, text);
 
+const realismBadge = (realism, text) =>
+  h("span", { class: `badge ${realism}` }, text[0].toUpperCase() + text.slice(1));
+
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const number = (value) => WHOLE.format(value);
 const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-function digits(value) {
+const DIGITS_OF_A_FLOAT = 17;
+
+function spellDigits(value, digits) {
   const size = Math.abs(value);
-  if (size && (size < 1e-3 || size >= 1e15)) return value.toExponential(2);
-  return size >= 99.95 || Number.isInteger(value) ? number(value) : value.toPrecision(3);
+  if (size && (size < 1e-3 || size >= 1e15)) return value.toExponential(digits - 1);
+  if (size >= 10 ** (digits - 1) - 0.05 || Number.isInteger(value)) return number(value);
+  return value.toPrecision(digits).replace(/^-?\d{4,}/, (whole) => number(Number(whole)));
 }
 
 /** Must agree with `figure` in wording.py. */
-const figure = (value, unit = "") => `${digits(value)} ${unit}`.trim();
+function figure(value, unit = "", apartFrom = []) {
+  let digits = 3;
+  const asRead = (each) => Number(spellDigits(each, digits).replaceAll(",", ""));
+  const readsAlike = (other) => other !== value && asRead(other) === asRead(value);
+  while (digits < DIGITS_OF_A_FLOAT && apartFrom.some(readsAlike)) digits++;
+  return `${spellDigits(value, digits)} ${unit}`.trim();
+}
 
 const duration = (seconds) => (seconds < 1 ? figure(seconds * 1000, "ms") : figure(seconds, "s"));
 

@@ -67,6 +67,6 @@ await prepareTests();
 document.getElementById("needs-scripts").replaceWith(await caseBrowser(tests));
 for (const test of tests) {
   for (const series of test.series)
-    document.getElementById("metrics").append(metricView(test, series));
+    document.getElementById("metrics").append(...metricViews(test, series));
 }
 document.body.dataset.ready = "true";

@@ -4,27 +4,35 @@
 const FIRST_FACETS = 12;
 const PLOT = { width: 520, height: 124, digit: 10, right: 4, top: 10, bottom: 22, mostLabels: 16 };
 
-function metricView(test, series) {
+/** A view for each of real, emulated and simulated hosts, whose figures are never mixed. */
+function metricViews(test, series) {
+  const groups = Map.groupBy(series.positions, (position) => hostOf(test, position).realism);
+  return [...groups.values()].map((positions) => metricView(test, series, positions));
+}
+
+function metricView(test, series, positions) {
+  const { realism, judged, figureRemark } = hostOf(test, positions[0]);
   const sampleAt = new Uint32Array(test.all.length);
   series.positions.forEach((position, sample) => (sampleAt[position] = sample));
   const metric = {
     test,
+    judged,
     unit: series.unit,
     value: (position) => series.values[sampleAt[position]],
-    low: (position) => series.lows[sampleAt[position]],
-    high: (position) => series.highs[sampleAt[position]],
+    bounds: (position) => boundsOf(test, series, sampleAt[position]),
+    low: (position) => metric.bounds(position)[0],
+    high: (position) => metric.bounds(position)[1],
     isOut: (at) => metric.value(at) < metric.low(at) || metric.value(at) > metric.high(at),
   };
-  const remarks = [series.unit, series.better && `${series.better} is better`, test.id];
+  const remarks = [series.unit, judged && series.better && `${series.better} is better`, test.id];
   const heading = h(
     "h3",
     {},
     `${series.name} `,
     h("span", { class: "aside" }, `${remarks.filter(Boolean).join(" · ")} `),
-    DATA.hosts.some((host) => host.simulated) &&
-      h("span", { class: "badge simulated" }, "Simulated"),
+    figureRemark && realismBadge(realism, figureRemark),
   );
-  const draw = (rows, columns) => facetsView(metric, series.positions, rows, columns);
+  const draw = (rows, columns) => facetsView(metric, positions, rows, columns);
   return h("div", { class: "card padded metric" }, pivotable(test, ["gpu", "node"], draw, heading));
 }
 
@@ -47,7 +55,7 @@ function facetsView(metric, positions, rows, columns, most = FIRST_FACETS) {
         {},
         h("figcaption", {}, others.map((axis) => spell(axis, axis.codes[members[0]])).join(", ")),
         heatMap(metric, members, rows, columns),
-        plot(metric, members, columns),
+        metric.judged && plot(metric, members, columns),
       ),
     );
   const hidden = all.length - figures.length;
@@ -76,15 +84,16 @@ function heatMap(metric, positions, rows, columns) {
   const drawCell = (members, title) => {
     const value = median(members.map(metric.value));
     const out = members.filter(metric.isOut).length;
+    const bounds = metric.bounds(members.find(metric.isOut) ?? members[0]);
     const label =
-      `${title}: ${figure(value, metric.unit)}` +
+      `${title}: ${figure(value, metric.unit, bounds)}` +
       (members.length > 1 ? `, the median of ${number(members.length)}` : "") +
       (out ? `; ${number(out)} out of bounds` : "");
     const open = () =>
       openCases(`${metric.test.id}: ${title}`, [{ test: metric.test, positions: members }]);
-    return button((out ? "✕ " : "") + figure(value), open, {
+    return button((out ? "✕ " : "") + figure(value, "", bounds), open, {
       class: out ? "cell heat failed" : "cell heat",
-      style: `--heat: ${1 - (most - value) / span}`,
+      style: `--heat: ${metric.judged ? 1 - (most - value) / span : 0}`,
       title: label,
       "aria-label": label,
     });
@@ -158,7 +167,8 @@ function point(metric, position, x, y) {
   const [tag, shape] = metric.isOut(position)
     ? ["path", { class: "point failed", d: `M${x} ${y - 5}l5 5l-5 5l-5 -5z` }]
     : ["circle", { class: "point", cx: x, cy: y, r: 3 }];
-  const title = `${nameOf(metric.test, position, {})}: ${figure(metric.value(position), metric.unit)}`;
+  const amount = figure(metric.value(position), metric.unit, metric.bounds(position));
+  const title = `${nameOf(metric.test, position, {})}: ${amount}`;
   return svg(
     tag,
     { ...shape, onclick: () => openCase(metric.test, position) },
