@@ -20,10 +20,11 @@ from planrunner.host.topologies import named_topology
 MAPPED, NUMA_USER = HostMallocFlag.MAPPED, HostMallocFlag.NUMA_USER
 NON_BLOCKING = StreamFlag.NON_BLOCKING
 ONE = (1, 1, 1)
+ROCM_7 = {"runtime_version": (7, 2, 26015), "rocm_version": (7, 2, 0)}
 
 
 class Rig:
-    """By default, eight GPUs on nodes 3, 3, 1, 1, 0, 0, 2 and 2."""
+    """By default, ROCm 6.3.3 and eight GPUs on nodes 3, 3, 1, 1, 0, 0, 2 and 2."""
 
     def __init__(self, *faults, topology="mi250x-nps4", **changes):
         self.machine = replace(named_topology(topology), **changes)

@@ -129,8 +129,10 @@ def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int, release
     if_empty, if_crowded = INVALID_CONFIGURATION, INVALID_VALUE
     if release.is_7_or_later:
         if_empty, if_crowded = if_crowded, if_empty
-    if any(blocks * threads >= 1 << 32 for blocks, threads in zip(grid, block, strict=True)):
-        raise Refusal(INVALID_CONFIGURATION, "the threads along an axis do not fit in 32 bits")
+    for axis, blocks, threads in zip("xyz", grid, block, strict=True):
+        if blocks * threads >= 1 << 32:
+            status = INVALID_CONFIGURATION if axis == "x" else INVALID_VALUE
+            raise Refusal(status, f"the threads along {axis} do not fit in 32 bits")
     if min(*grid, *block) < 1:
         raise Refusal(if_empty, "the grid and the block need at least 1 along each axis")
     if prod(block) > (limit := FIXED["max_threads_per_block"]):

@@ -9,14 +9,14 @@ from itertools import product
 import pytest
 
 from planrunner.core.errors import CommandError
-from planrunner.core.units import GiB, MiB
+from planrunner.core.units import GiB, KiB, MiB
 from planrunner.gpu.sim.defects import DEFECTS
 from planrunner.gpu.sim.faults import FAULTS, why_inert
 from planrunner.host import features
 from planrunner.host.protocol import Mode, Policy
 from planrunner.host.topologies import named_topology
 from tests.support.needs import ROOT
-from tests.support.simgpu import MAPPED, NUMA_USER, Rig, gives, in_threads
+from tests.support.simgpu import MAPPED, NUMA_USER, ROCM_7, Rig, gives, in_threads
 
 GPU_NODES = (3, 3, 1, 1, 0, 0, 2, 2)
 
@@ -92,14 +92,16 @@ def node_after_registering(rig):
 
 def pool_history(rig):
     """Reserved MiB after a trim with the free pending, a synchronise and a trim; the high mark."""
-    gpu, pool = rig.gpu, rig.pool(threshold=GiB)
-    gpu.free_async(gpu.malloc_from_pool_async(64 * MiB, pool, 0), 0)
+    gpu, pool = rig.gpu, rig.pool()
+    block = gpu.malloc_from_pool_async(64 * MiB - KiB, pool, 0)
+    gpu.mem_pool_set_attribute(pool, "release_threshold", GiB)
+    gpu.free_async(block, 0)
     history = []
     for step in ("trim", "synchronise", "trim"):
         gpu.mem_pool_trim_to(pool, 0) if step == "trim" else gpu.stream_synchronize(0)
-        history.append(rig.reserved(pool) // MiB)
+        history.append(round(rig.reserved(pool) / MiB))
     assert gpu.mem_pool_get_attribute(pool, "release_threshold") == GiB
-    return [*history, gpu.mem_pool_get_attribute(pool, "used_mem_high") // MiB]
+    return [*history, round(gpu.mem_pool_get_attribute(pool, "used_mem_high") / MiB)]
 
 
 def results_by_passing(rig):
@@ -162,9 +164,10 @@ def last_two_links(rig):
         ("link-half-speed", last_two_links, [25, 25], [25, 12]),
     ],
 )
-def test_a_fault_changes_what_a_plan_would_see(fault, observe, healthy, faulty):
-    assert observe(Rig()) == healthy
-    assert observe(Rig(fault)) == faulty
+@pytest.mark.parametrize("release", [{}, ROCM_7], ids=["ROCm 6", "ROCm 7"])
+def test_a_fault_changes_what_a_plan_would_see(release, fault, observe, healthy, faulty):
+    assert observe(Rig(**release)) == healthy
+    assert observe(Rig(fault, **release)) == faulty
 
 
 def test_a_null_pool_is_accepted():
@@ -173,8 +176,12 @@ def test_a_null_pool_is_accepted():
         Rig().gpu.mem_pool_trim_to(0, 0)
 
 
-def test_a_hold_still_holds_when_launches_do_nothing():
+def test_the_runners_own_kernels_still_work_when_launches_do_nothing():
     rig = Rig("launch-does-nothing")
+    data = rig.floats([1, 0])
+    rig.launch("copy_bytes", data, data + 4, 4)
+    rig.gpu.device_synchronize()
+    assert rig.peek(data, 2) == [1, 1]
     rig.hold(0)
     with gives("hipErrorNotReady"):
         rig.gpu.stream_query(0)
@@ -222,3 +229,4 @@ def test_a_fault_is_called_inert_only_where_it_cannot_show():
         "register-moves-pages",
     ]
     assert "--topology" in why_inert("nearest-node-zero", named_topology("gh200"))
+    assert "node 3" in why_inert("wrong-on-highest-node", named_topology("cxl-2socket"))

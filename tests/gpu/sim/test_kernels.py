@@ -5,7 +5,7 @@ import pytest
 from planrunner.core.errors import Unsupported
 from planrunner.core.memory import view
 from planrunner.gpu.kernels import builtin_source
-from tests.support.simgpu import ONE, Rig, gives, in_threads
+from tests.support.simgpu import ONE, ROCM_7, Rig, gives, in_threads
 
 
 def test_each_kernel_computes_exactly_n_elements(rig, gpu):
@@ -68,21 +68,30 @@ def test_functions_go_with_their_module(rig, gpu):
 
 
 @pytest.mark.parametrize(
-    ("grid", "block", "shared", "sizes", "status"),
+    ("grid", "block", "shared", "sizes", "on_rocm_6", "on_rocm_7"),
     [
-        ((0, 1, 1), ONE, 0, (8, 8, 8), "hipErrorInvalidValue"),
-        (ONE, (1025, 1, 1), 0, (8, 8, 8), "hipErrorInvalidValue"),
-        (ONE, (64, 64, 1), 0, (8, 8, 8), "hipErrorInvalidValue"),
-        (ONE, ONE, 1 << 20, (8, 8, 8), "hipErrorInvalidValue"),
-        (ONE, ONE, 0, (8, 8, 4), "hipErrorInvalidValue"),
-        (ONE, ONE, 0, (8, 8), "hipErrorInvalidValue"),
-        ((1 << 30, 1, 1), (4, 1, 1), 0, (8, 8, 8), "hipErrorInvalidConfiguration"),
+        ((0, 1, 1), ONE, 0, (8, 8, 8), "Configuration", "Value"),
+        (ONE, (1025, 1, 1), 0, (8, 8, 8), "Value", "Configuration"),
+        (ONE, (64, 64, 1), 0, (8, 8, 8), "Value", "Configuration"),
+        (ONE, ONE, 1 << 20, (8, 8, 8), "Value", "Value"),
+        (ONE, ONE, 0, (8, 8, 4), "Value", "Value"),
+        (ONE, ONE, 0, (8, 8), "Value", "Value"),
+        ((1 << 30, 1, 1), (4, 1, 1), 0, (8, 8, 8), "Configuration", "Configuration"),
     ],
 )
-def test_a_bad_launch_is_refused(rig, gpu, grid, block, shared, sizes, status):
-    function = gpu.module_get_function(rig.load(), "copy")
-    with gives(status):
-        gpu.module_launch_kernel(function, grid, block, [*map(bytes, sizes)], 0, shared, "params")
+def test_a_bad_launch_is_refused(grid, block, shared, sizes, on_rocm_6, on_rocm_7):
+    arguments = [*map(bytes, sizes)]
+    for rig, invalid in (Rig(), on_rocm_6), (Rig(**ROCM_7), on_rocm_7):
+        function = rig.gpu.module_get_function(rig.load(), "copy")
+        with gives(f"hipErrorInvalid{invalid}"):
+            rig.gpu.module_launch_kernel(function, grid, block, arguments, 0, shared, "params")
+
+
+def test_an_empty_file_is_an_invalid_image_only_from_rocm_7(tmp_path):
+    (tmp_path / "empty.co").touch()
+    for rig, status in (Rig(), "hipErrorInvalidValue"), (Rig(**ROCM_7), "hipErrorInvalidImage"):
+        with gives(status):
+            rig.gpu.module_load(str(tmp_path / "empty.co"))
 
 
 def test_a_function_does_not_run_on_another_gpus_stream(rig, gpu):

@@ -42,8 +42,30 @@ def test_a_gpu_without_usable_memory_of_its_own_gets_the_nearest(home, node):
 
 def test_with_policies_blocked_pages_still_land_near_the_gpu():
     rig = Rig(blocked=dict.fromkeys(POLICY_CALLS, "blocked"))
-    assert rig.pinned_nodes(NUMA_USER) == [3] * 4
+    assert rig.pinned_nodes() == [3] * 4
     assert rig.host.allowed_cpus() == rig.machine.cpus
+
+
+def test_numa_user_fails_where_linux_hides_the_policy_and_means_nothing_on_windows():
+    blocked = dict.fromkeys(POLICY_CALLS, "seccomp")
+    with gives("hipErrorOutOfMemory", "cannot read the policy: seccomp"):
+        Rig(blocked=blocked).pinned_nodes(NUMA_USER)
+    assert Rig(blocked=blocked, os="windows").pinned_nodes(NUMA_USER) == [3] * 4
+
+
+@pytest.mark.parametrize("mode", [Mode.BIND, Mode.PREFERRED])
+@pytest.mark.parametrize(
+    ("topology", "reached", "missed"),
+    [("cxl-2socket", 1, 2), ("sparse-8node", 2, 33), ("gh200", 0, 1)],
+)
+def test_numa_user_reaches_only_ids_below_the_number_of_nodes_with_cpus(
+    mode, topology, reached, missed
+):
+    rig = Rig(topology=topology)
+    assert rig.pinned_nodes(NUMA_USER, Policy(mode, (reached, missed))) == [reached] * 4
+    with gives("hipErrorOutOfMemory", f"cannot reach node {missed}"):
+        rig.pinned_nodes(NUMA_USER, Policy(mode, (missed,)))
+    assert rig.pinned_nodes() == [rig.machine.gpus[0].node] * 4
 
 
 def test_with_no_way_to_place_pages_pinning_is_unsupported_unless_there_is_one_node():

@@ -1,37 +1,26 @@
+"""What holds under both of ROCm's allocators. ../differences checks the figures of ROCm 6's."""
+
 from dataclasses import replace
 
 import pytest
 
-from planrunner.core.units import GiB, KiB, MiB
+from planrunner.core.units import GiB, MiB
 from planrunner.gpu.sim import SimGpu
-from tests.support.simgpu import gives
+from tests.support.simgpu import ROCM_7, Rig, gives
 
 
-@pytest.mark.parametrize("order", [(256 * MiB, 2 * KiB), (2 * KiB, 256 * MiB)])
-def test_a_pending_free_gives_the_figures_seen_on_an_h100(rig, gpu, order):
-    pool, stream = rig.pool(threshold=512 * MiB), gpu.stream_create(0)
-    blocks = {size: gpu.malloc_from_pool_async(size, pool, stream) for size in order}
-    release = rig.hold(stream)
-    gpu.free_async(blocks[256 * MiB], stream)
-    assert gpu.mem_pool_get_attribute(pool, "used_mem_current") == 2048
-    gpu.mem_pool_trim_to(pool, 2 * KiB)
-    assert rig.reserved(pool) == 288 * MiB
-    release()
-    gpu.stream_synchronize(stream)
-    assert rig.reserved(pool) == 288 * MiB
-    gpu.mem_pool_trim_to(pool, 2 * KiB)
-    assert rig.reserved(pool) == 32 * MiB
-    assert gpu.mem_pool_get_attribute(pool, "used_mem_high") == 268_437_504
-    assert gpu.mem_get_info()[0] == 64 * GiB - 32 * MiB
+@pytest.fixture(params=[{}, ROCM_7], ids=["ROCm 6", "ROCm 7"])
+def rig(request):
+    return Rig(**request.param)
 
 
-def test_a_synchronise_keeps_at_most_the_threshold_and_a_trim_at_least_its_minimum(rig, gpu):
-    pool = rig.pool(threshold=100 * MiB)
-    gpu.free_async(gpu.malloc_from_pool_async(256 * MiB, pool, 0), 0)
+def test_what_a_pool_reserves_comes_out_of_the_gpus_free_memory(rig, gpu):
+    pool = rig.pool()
+    block = gpu.malloc_from_pool_async(256 * MiB, pool, 0)
+    assert gpu.mem_get_info()[0] == 64 * GiB - rig.reserved(pool) <= 64 * GiB - 256 * MiB
+    gpu.free_async(block, 0)
     gpu.device_synchronize()
-    assert rig.reserved(pool) == 96 * MiB
-    gpu.mem_pool_trim_to(pool, 33 * MiB)
-    assert rig.reserved(pool) == 64 * MiB
+    assert (gpu.mem_get_info()[0], rig.reserved(pool)) == (64 * GiB, 0)
 
 
 @pytest.mark.parametrize(
@@ -48,7 +37,6 @@ def test_a_pending_block_is_reused_only_in_stream_order(rig, gpu, route, reused)
         gpu.event_record(event, first)
         gpu.stream_wait_event(second, event)
     assert (gpu.malloc_from_pool_async(32 * MiB, pool, second) == block) == reused
-    assert rig.reserved(pool) == (32 if reused else 64) * MiB
 
 
 def test_a_block_works_in_stream_order_and_leaves_nothing_for_the_next(rig, gpu):
@@ -83,20 +71,21 @@ def test_a_pool_stops_at_its_own_limit_and_at_the_gpus(rig, gpu):
 
 def test_counters_can_only_be_reset_and_only_the_high_ones(rig, gpu):
     pool = rig.pool()
-    gpu.free(gpu.malloc_from_pool_async(100, pool, 0))
+    gpu.free(gpu.malloc_from_pool_async(1000, pool, 0))
+    gpu.mem_pool_trim_to(pool, 0)
     for attribute, value in (("used_mem_high", 1), ("used_mem_current", 0)):
         with gives("hipErrorInvalidValue"):
             gpu.mem_pool_set_attribute(pool, attribute, value)
     gpu.mem_pool_set_attribute(pool, "used_mem_high", 0)
-    gpu.malloc_from_pool_async(10, pool, 0)
-    assert gpu.mem_pool_get_attribute(pool, "used_mem_high") == 10
+    gpu.malloc_from_pool_async(200, pool, 0)
+    assert gpu.mem_pool_get_attribute(pool, "used_mem_high") == 200
 
 
 def test_a_destroyed_pool_gives_its_memory_back_after_its_last_block(rig, gpu):
     pool = rig.pool(threshold=GiB)
     block = gpu.malloc_from_pool_async(1, pool, 0)
     gpu.mem_pool_destroy(pool)
-    assert gpu.mem_get_info()[0] == 64 * GiB - 32 * MiB
+    assert gpu.mem_get_info()[0] < 64 * GiB
     gpu.free_async(block, 0)
     gpu.device_synchronize()
     assert gpu.mem_get_info()[0] == 64 * GiB
