@@ -9,6 +9,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from planrunner.core.units import Duration, Percent, parse_quantity
+from planrunner.gpu.emulator.hardware import ARCHITECTURES, MAX_GPUS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
@@ -107,8 +108,9 @@ startup_timeout_option = click.option(
 machine_options = together(
     click.option(
         "--backend",
-        type=click.Choice(["auto", "hip", "cuda", "sim", "none"], case_sensitive=False),
-        help="auto, the default, takes hip, then cuda, else none. sim simulates the GPUs.",
+        type=click.Choice(["auto", "hip", "cuda", "emulated", "sim", "none"], False),
+        help="auto, the default, takes hip, then cuda, else none. emulated runs AMD's real runtime "
+        "over emulated GPUs (provisional). sim simulates the runtime too.",
     ),
     click.option(
         "--topology",
@@ -123,6 +125,27 @@ machine_options = together(
         multiple=True,
         shell_complete=_complete_fault,
         help="With --backend sim, inject a fault, such as numa-user-ignored. Provisional.",
+    ),
+    click.option(
+        "--emulated-gpus",
+        type=click.IntRange(1, MAX_GPUS),
+        metavar="N",
+        help="With --backend emulated, how many GPUs. Default 2.",
+    ),
+    click.option(
+        "--emulated-nodes",
+        metavar="N,N,...",
+        help="With --backend emulated, each GPU's node. By default they take the nodes in turn.",
+    ),
+    click.option(
+        "--emulated-arch",
+        type=click.Choice(list(ARCHITECTURES), case_sensitive=False),
+        help="With --backend emulated, the GPUs' architecture. Default gfx90a.",
+    ),
+    click.option(
+        "--emulated-memory",
+        metavar="SIZE",
+        help="With --backend emulated, each GPU's memory. Default 4GiB.",
     ),
     startup_timeout_option,
 )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from planrunner.core.machine import Device, Machine
 from planrunner.executor.processes import Environment
+from planrunner.gpu.amd.installation import own_cxx_library
 from planrunner.gpu.protocol import Gpu, NoRuntime, Runtime
 from planrunner.gpu.runtimes import narrow_visibility, open_runtime, visible_indices
 from planrunner.host.native import open_host
@@ -19,10 +21,12 @@ native_host = cache(open_host)
 
 
 class Backend(NamedTuple):
-    name: Literal["hip", "cuda", "sim", "none"]
+    name: Literal["hip", "cuda", "emulated", "sim", "none"]
     topology: Machine | None = None
     """A whole machine to simulate."""
     faults: tuple[str, ...] = ()
+    emulator: Environment | None = None
+    """The variables that give a new process the emulated GPUs."""
 
     def open_host(self) -> Host:
         if self.topology is None:
@@ -50,6 +54,13 @@ class Backend(NamedTuple):
         return self.topology.gpus if self.topology else default_gpus(host_machine)
 
     def worker_environment(self, env: Environment, visible: tuple[int, ...] | None) -> Environment:
+        """A test's `env`, and what the backend and the test's `visible_gpus` add to it."""
+        if self.emulator:
+            preload = _preload(env, self.emulator["LD_PRELOAD"])
+            env = {**self.emulator, **env, **preload}
+        if sys.platform == "linux" and self.name in ("hip", "emulated"):
+            # Preloading also has the worker start afresh, with none of our imports in it.
+            env = {**env, **_preload(env, _cxx_library(frozenset(env.items())))}
         if visible is None:
             return env
         inherited = {} if self.name == "sim" else os.environ
@@ -63,8 +74,22 @@ class Backend(NamedTuple):
             vendor=runtime.vendor,
             runtime_version=runtime.runtime_version,
             driver_version=runtime.driver_version,
+            rocm_version=runtime.rocm_version,
+            libraries=runtime.libraries,
             gpus=runtime.gpus,
         )
+
+
+@lru_cache(maxsize=64)
+def _cxx_library(changes: frozenset[tuple[str, str | None]]) -> str | None:
+    library = own_cxx_library(_set_variables({**os.environ, **dict(changes)}))
+    return str(library) if library else None
+
+
+def _preload(env: Environment, library: str | None) -> Environment:
+    """After the user's own, as a sanitizer must be first."""
+    before = env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD"))
+    return {"LD_PRELOAD": f"{before}:{library}" if before else library} if library else {}
 
 
 def _set_variables(env: Environment) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -14,22 +14,27 @@ from planrunner.core.units import Duration
 from planrunner.executor.backend import Backend, native_host
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.processes import Child, Link, wait_for_any
+from planrunner.gpu.emulator.hardware import Hardware
+from planrunner.gpu.emulator.refusal import refusal
 from planrunner.gpu.protocol import NoRuntime, Runtime
 from planrunner.gpu.runtimes import compute_driver
 
-RealRuntime = Literal["hip", "cuda"]
-REAL_RUNTIMES: tuple[RealRuntime, ...] = ("hip", "cuda")
+RealRuntime = Literal["hip", "cuda", "emulated"]
+AUTOMATIC: tuple[RealRuntime, ...] = ("hip", "cuda")
+"""What `--backend auto` tries, in order."""
+REAL_RUNTIMES: tuple[RealRuntime, ...] = (*AUTOMATIC, "emulated")
 _SECONDS_BETWEEN_LOOKS = 0.1
 
 
 class MachineRequest(NamedTuple):
-    backend: Literal["auto", "hip", "cuda", "sim", "none"] = "auto"
+    backend: Literal["auto", "hip", "cuda", "emulated", "sim", "none"] = "auto"
     topology: Machine | None = None
     topology_name: str | None = None
     faults: tuple[str, ...] = ()
     startup_timeout: float = 60.0
     """For a runtime to start, in discovery and in each worker."""
     expect_gpus: int | None = None
+    emulated: Hardware = Hardware()
 
 
 class Unavailable(NamedTuple):
@@ -68,7 +73,10 @@ class Search:
         self._probes: list[Probe] = []
         if request.backend != "sim":
             native_host()  # Once, and not in each child.
-            self._probes += (Probe(n) for n in REAL_RUNTIMES if request.backend in ("auto", n))
+        if request.backend == "auto":
+            self._probes += map(Probe, AUTOMATIC)
+        elif request.backend != "sim" and request.backend != "none":
+            self._probes.append(Probe(request.backend, request.emulated))
 
     def finish(self, interrupts: Interrupts | None = None) -> Discovery:
         request = self.request
@@ -84,14 +92,14 @@ class Search:
                 probe = self._probes.pop(0)
                 found = probe.result(request.startup_timeout, interrupts)
                 if isinstance(found, Runtime):
-                    backend = Backend(probe.name)
+                    backend = probe.backend
                     return Discovery(backend.with_gpus(machine, found), backend, unavailable)
                 unavailable.append(found)
         return Discovery(machine, Backend("none"), unavailable, bool(interrupts))
 
     def close(self) -> None:
         while self._probes:
-            self._probes.pop().child.close()
+            self._probes.pop().close()
 
 
 def discover(request: MachineRequest) -> Discovery:
@@ -101,12 +109,28 @@ def discover(request: MachineRequest) -> Discovery:
 class Probe:
     """A child that starts one runtime, and says what it finds."""
 
-    def __init__(self, name: RealRuntime) -> None:
-        self.name = name
-        self.child = Child(partial(_describe, Backend(name)), {})
+    def __init__(self, name: RealRuntime, emulated: Hardware = Hardware()) -> None:  # noqa: B008
+        self.backend = Backend(name)
+        self._child: Child | NoRuntime
+        try:
+            if name == "emulated":
+                from planrunner.gpu.emulator.environment import emulator_environment
+
+                variables = emulator_environment(emulated, native_host().machine)
+                self.backend = Backend(name, emulator=variables)
+            env = self.backend.worker_environment({}, visible=None)
+            self._child = Child(partial(_describe, self.backend), env)
+        except NoRuntime as error:
+            self._child = error
+
+    def close(self) -> None:
+        if isinstance(self._child, Child):
+            self._child.close()
 
     def result(self, timeout: float, interrupts: Interrupts | None = None) -> Runtime | Unavailable:
-        name, child, deadline = self.name, self.child, time.monotonic() + timeout
+        name, child, deadline = self.backend.name, self._child, time.monotonic() + timeout
+        if isinstance(child, NoRuntime):
+            return Unavailable(name, str(child), is_broken=False)
         with closing(child):
             while not (ready := wait_for_any([child], _SECONDS_BETWEEN_LOOKS)):
                 if interrupts or time.monotonic() > deadline:
@@ -118,20 +142,29 @@ class Probe:
             return answer
         if answer is not None:
             reason, is_broken = answer
-            driver = compute_driver(name)
+            driver = None if name == "emulated" else compute_driver(name)
             reason = f"{driver}, but {reason}" if driver else reason
             return Unavailable(name, reason, is_broken or bool(driver), output)
         if interrupts:
             return Unavailable(name, "discovery was interrupted", is_broken=False)
+        if name == "emulated" and (refused := refusal(child.exit_status, output)):
+            return Unavailable(name, refused, is_broken=False)
         hung = f"hung for {Duration(timeout)} (--startup-timeout)"
         ending = child.how_it_ended() if ready else hung
-        reason = f"discovery of its GPUs {ending}; check the driver, and the kernel's log"
+        suspects = (
+            "the runtime's build" if name == "emulated" else "the driver, and the kernel's log"
+        )
+        reason = f"discovery of its GPUs {ending}; check {suspects}"
         return Unavailable(name, reason, True, output)
 
 
 def _describe(backend: Backend, link: Link) -> None:
     try:
-        link.connection.send(backend.open_gpu(backend.open_host(), {}).describe())
+        runtime = backend.open_gpu(backend.open_host(), {}).describe()
+
+        from planrunner.gpu.libraries import loaded_libraries
+
+        link.connection.send(replace(runtime, libraries=loaded_libraries()))
     except NoRuntime as error:
         link.connection.send((str(error), False))
     except (CallFailed, Unsupported) as error:

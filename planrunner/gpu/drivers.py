@@ -57,6 +57,16 @@ def nvidia_driver_version(root: Path = Path("/")) -> tuple[int, ...]:
     return tuple(map(int, release[1].split("."))) if release else ()
 
 
+def amdgpu_version(root: Path = Path("/")) -> tuple[int, ...]:
+    """Only AMD's packaged driver states one. The one that comes with Linux does not."""
+    try:
+        text = (root / "sys/module/amdgpu/version").read_text("ascii", "replace")
+    except OSError:
+        return ()
+    release = re.match(r"\d+(\.\d+)+", text)
+    return tuple(map(int, release[0].split("."))) if release else ()
+
+
 def _windows_libraries(name: str, environ: Mapping[str, str]) -> list[Path]:
     system = Path(environ.get("SYSTEMROOT", "C:/Windows"), "System32")
     return sorted(system.glob(_WINDOWS_LIBRARIES[name]))

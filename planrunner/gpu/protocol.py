@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from planrunner.core.machine import Device
+from planrunner.core.machine import Device, Library
 
 Dimensions = tuple[int, int, int]
 PassAs = Literal["params", "extra"]
@@ -30,6 +30,9 @@ class Runtime:
     driver_version: tuple[int, ...]
     gpus: tuple[Device, ...]
     """Each one's node is the runtime's answer or the host's, and None where neither knows."""
+    rocm_version: tuple[int, ...] | None = None
+    libraries: tuple[Library, ...] = ()
+    """Only discovery fills this in, since hashing them takes a while."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +91,7 @@ class Gpu(Protocol):
     # Streams and events. A query of unfinished work raises hipErrorNotReady.
 
     def stream_create(self, flags: int) -> int: ...
+    def stream_create_with_priority(self, flags: int, priority: int) -> int: ...
     def stream_destroy(self, stream: int) -> None: ...
     def stream_synchronize(self, stream: int) -> None: ...
     def stream_query(self, stream: int) -> None: ...

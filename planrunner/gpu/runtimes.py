@@ -7,10 +7,10 @@ import ctypes
 import os
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Literal
 
 from planrunner.core.errors import CallFailed
+from planrunner.gpu.amd import installation
 from planrunner.gpu.drivers import compute_driver, why_no_device
 from planrunner.gpu.protocol import Gpu, NoRuntime
 from planrunner.gpu.visibility import narrow_visibility, visible_indices
@@ -36,8 +36,11 @@ else:
 _NO_DEVICE = ("hipErrorNoDevice", "hipErrorInvalidDevice")
 
 
-def open_runtime(name: Literal["hip", "cuda"], host: Host) -> Gpu:
+def open_runtime(name: Literal["hip", "cuda", "emulated"], host: Host) -> Gpu:
     """A runtime with at least one GPU. After this, the process must not fork and use it."""
+    if name == "emulated":
+        _require_emulator()
+        name = "hip"
     try:
         gpu = _open_hip(host) if name == "hip" else _open_cuda(host)
         if gpu.get_device_count():
@@ -50,16 +53,22 @@ def open_runtime(name: Literal["hip", "cuda"], host: Host) -> Gpu:
     raise NoRuntime(f"{name.upper()} found no GPU: {why_no_device(name)}")
 
 
+def _require_emulator() -> None:
+    """The loader only warns of a preload that fails, and the runtime would open real GPUs."""
+    if not hasattr(ctypes.CDLL(None), "planrunner_emulator"):
+        raise NoRuntime(
+            "the emulator's library did not load; set XDG_CACHE_HOME to a folder that is not "
+            "mounted noexec, or delete the emulator there to have it built again"
+        )
+
+
 def _open_hip(host: Host) -> Gpu:
     if not _importable("rocm.bindings"):
         raise NoRuntime(_why_no_hip_python())
-    # On Windows, and in ROCm's own wheels, only hip-python knows where to look.
-    if sys.platform == "linux" and not _importable("rocm_sdk"):
-        rocm = os.environ.get("ROCM_PATH") or os.environ.get("ROCM_HOME") or "/opt/rocm"
-        library = Path(rocm, "lib", "libamdhip64.so")
-        _load(str(library) if library.exists() else library.name, "the HIP runtime", _INSTALL_HIP)
+    if sys.platform == "linux":  # On Windows only hip-python knows where to look.
+        _load_rocm()
     try:
-        from rocm.bindings import hip
+        from rocm.bindings import hip, hiprtc
         from rocm.version import ROCM_VERSION_TUPLE
     except ImportError as error:
         raise NoRuntime(f"hip-python is broken ({error}); install it again") from None
@@ -68,9 +77,28 @@ def _open_hip(host: Host) -> Gpu:
     if not hip.has_symbol("hipGetDevicePropertiesR0600"):
         raise NoRuntime(f"the HIP runtime is missing or older than ROCm 6; {_INSTALL_HIP}")
 
+    hiprtc.has_symbol("hiprtcVersion")  # This loads it, so that the run records which it is.
+
     from planrunner.gpu.amd.runtime import HipGpu
 
     return HipGpu(host)
+
+
+def _load_rocm() -> None:
+    runtime = installation.find_runtime(os.environ)
+    # These come first, since the runtime's RPATH would outrank LD_LIBRARY_PATH.
+    for name in ("hsakmt", "hsa-runtime64", "amd_comgr"):
+        if build := installation.overriding_library(name, os.environ):
+            _load(str(build), f"lib{name}", "repair it, or take it off LD_LIBRARY_PATH")
+    _load(str(runtime or "libamdhip64.so"), "the HIP runtime", _INSTALL_HIP)
+
+    from rocm.bindings.util import paths
+
+    def chosen_path(name: str) -> bytes:
+        return os.fsencode(installation.find_library(name, os.environ) or f"lib{name}.so")
+
+    # hip-python has no setting for this, and its own search passes over LD_LIBRARY_PATH.
+    paths.get_library_path = chosen_path
 
 
 def _why_no_hip_python() -> str:

@@ -1,7 +1,8 @@
 """The variables that choose which GPUs a process sees.
 
 For HIP, ROCR_VISIBLE_DEVICES filters first. HIP_VISIBLE_DEVICES then indexes what is left, or
-CUDA_VISIBLE_DEVICES does where that is unset or empty. Every list ends at its first bad entry.
+CUDA_VISIBLE_DEVICES does where that is unset. Every list ends at its first bad entry, and an empty
+one hides every GPU.
 """
 
 import re
@@ -14,7 +15,7 @@ from planrunner.core.text import count as counted
 _ROCR, _HIP, _CUDA = "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"
 _NAMES_A_GPU = re.compile(r"0|[1-9][0-9]{0,8}|(GPU|MIG)-.+")
 _NO_GPU = "-1"
-"""Not the empty text, which HIP takes for unset, and which on Windows unsets a variable."""
+"""Not the empty text, which on Windows unsets a variable."""
 
 
 def filters(backend: str, environ: Mapping[str, str]) -> dict[str, str]:
@@ -22,7 +23,7 @@ def filters(backend: str, environ: Mapping[str, str]) -> dict[str, str]:
     if backend == "cuda":
         return {_CUDA: environ[_CUDA]} if _CUDA in environ else {}
     first = [_ROCR] if _ROCR in environ else []
-    second = [name for name in (_HIP, _CUDA) if environ.get(name)][:1]
+    second = [name for name in (_HIP, _CUDA) if name in environ][:1]
     return {name: environ[name] for name in first + second}
 
 

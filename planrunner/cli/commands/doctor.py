@@ -11,14 +11,14 @@ from planrunner.core.text import count
 from planrunner.core.units import format_bytes
 from planrunner.core.version import VERSION
 from planrunner.executor.backend import native_host
-from planrunner.executor.discovery import REAL_RUNTIMES, Probe, Unavailable
+from planrunner.executor.discovery import AUTOMATIC, REAL_RUNTIMES, Probe, Unavailable
 from planrunner.gpu.protocol import Runtime
 from planrunner.host import features
 from planrunner.reports.screen import STYLES, Screen
 
 Finding = tuple[str, str, str]
 """A mark, what it is about, and the details."""
-_MARK_STYLES = {"ok": "passed", "no": "odd", "note": "note", "BROKEN": "failed"}
+_MARK_STYLES = {"": "note", "ok": "passed", "no": "odd", "note": "note", "BROKEN": "failed"}
 
 
 @click.command("doctor")
@@ -42,10 +42,11 @@ def command(startup_timeout: float) -> ExitCode:
     runtimes = {name: Probe(name).result(startup_timeout) for name in REAL_RUNTIMES}
     findings = [f for name, found in runtimes.items() for f in _runtime_findings(name, found)]
     _print(screen, "GPU backends", [*findings, ("ok", "sim", "simulated GPUs, with --backend sim")])
-    chosen = next((name for name, found in runtimes.items() if isinstance(found, Runtime)), None)
+    real = {name: runtimes[name] for name in AUTOMATIC}
+    chosen = next((name for name, found in real.items() if isinstance(found, Runtime)), None)
     screen.line()
     screen.line(f"--backend auto takes {chosen or 'none: host cases run, and GPU cases skip'}.")
-    is_broken = any(isinstance(f, Unavailable) and f.is_broken for f in runtimes.values())
+    is_broken = any(isinstance(f, Unavailable) and f.is_broken for f in real.values())
     return ExitCode.WRONG_MACHINE if is_broken and not chosen else ExitCode.OK
 
 
@@ -94,15 +95,24 @@ def _runtime_findings(name: str, found: Runtime | Unavailable) -> Iterator[Findi
             ("note", name, f"it printed: {line}") for line in found.output.splitlines()[-5:]
         )
         return
-    runtime, driver = (".".join(map(str, v)) for v in (found.runtime_version, found.driver_version))
-    yield (
-        "ok",
-        name,
-        f"{count(len(found.gpus), 'GPU')}, runtime {runtime}, driver {driver or 'unknown'}",
-    )
+    yield "ok", name, ", ".join(_runtime_facts(name, found))
+    for library in found.libraries:
+        yield "", "", f"{library.path} (sha256 {library.sha256[:12]})"
     if lost := [number for number, gpu in enumerate(found.gpus) if gpu.node is None]:
         yield (
             "note",
             name,
             f"the node of {name_ids('GPU', lost)} is unknown; check the firmware's NUMA settings",
         )
+
+
+def _runtime_facts(name: str, found: Runtime) -> Iterator[str]:
+    def dotted(version: tuple[int, ...] | None) -> str:
+        return ".".join(map(str, version)) if version else "unknown"
+
+    yield count(len(found.gpus), "emulated GPU" if name == "emulated" else "GPU")
+    if found.vendor == "amd":
+        yield f"ROCm {dotted(found.rocm_version)}"
+    yield f"runtime {dotted(found.runtime_version)}"
+    is_emulated = name == "emulated"
+    yield "with --backend emulated" if is_emulated else f"driver {dotted(found.driver_version)}"

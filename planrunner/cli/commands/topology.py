@@ -29,7 +29,7 @@ def command(as_json: bool, **given: Any) -> ExitCode:
     if as_json:
         click.echo(json.dumps(found.machine.to_json(), indent=2))
     else:
-        print_machine(found.machine, sys.stdout, simulated=found.backend.name == "sim")
+        print_machine(found.machine, sys.stdout)
     for fault in found.faults(request, needs_gpu=True):
         click.echo(printable(f"planrunner: {fault}"), err=True)
     return ExitCode.WRONG_MACHINE if found.faults(request, needs_gpu=False) else ExitCode.OK

@@ -11,6 +11,9 @@ from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.hip_terms import DEVICE_ATTRIBUTES, POOL_ATTRIBUTES, STATUSES
 from planrunner.core.machine import Device
 from planrunner.gpu.amd.compiler import compile_source
+from planrunner.gpu.amd.installation import rocm_version
+from planrunner.gpu.drivers import amdgpu_version
+from planrunner.gpu.libraries import loaded_files
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments, pool_cell
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
@@ -58,11 +61,6 @@ def _get(function: Any, *arguments: object) -> int:
     return 0 if output is None else int(output)
 
 
-def _version(function: Any) -> tuple[int, ...]:
-    number = _get(function)
-    return number // 10_000_000, number // 100_000 % 100, number % 100_000
-
-
 class HipGpu:
     """Each method is one call of the runtime, which keeps all the state."""
 
@@ -71,8 +69,10 @@ class HipGpu:
 
     def describe(self) -> Runtime:
         gpus = tuple(map(self._describe_device, range(self.get_device_count())))
-        runtime, driver = _version(hip.hipRuntimeGetVersion), _version(hip.hipDriverGetVersion)
-        return Runtime("amd", runtime, driver, gpus)
+        number = _get(hip.hipRuntimeGetVersion)
+        version = number // 10_000_000, number // 100_000 % 100, number % 100_000
+        release = next(map(rocm_version, loaded_files()), None)
+        return Runtime("amd", version, amdgpu_version(), gpus, release)
 
     def _describe_device(self, device: int) -> Device:
         properties = _call(hip.hipGetDeviceProperties, device)[1]
@@ -193,6 +193,9 @@ class HipGpu:
 
     def stream_create(self, flags: int) -> int:
         return _get(hip.hipStreamCreateWithFlags, flags)
+
+    def stream_create_with_priority(self, flags: int, priority: int) -> int:
+        return _get(hip.hipStreamCreateWithPriority, flags, priority)
 
     def stream_destroy(self, stream: int) -> None:
         _call(hip.hipStreamDestroy, stream)

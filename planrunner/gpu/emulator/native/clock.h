@@ -13,3 +13,11 @@ static inline uint64_t nanoseconds(void) {
 }
 
 static inline uint64_t gpu_ticks(void) { return nanoseconds() / NANOSECONDS_PER_TICK; }
+
+// On CLOCK_MONOTONIC, for a timed wait.
+static inline struct timespec deadline_after(uint64_t delay_ns) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t total = now.tv_nsec + delay_ns;
+    return (struct timespec){now.tv_sec + total / 1000000000, total % 1000000000};
+}

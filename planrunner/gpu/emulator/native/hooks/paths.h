@@ -1,0 +1,9 @@
+// Which paths belong to the emulated driver.
+#pragma once
+
+#include <stdbool.h>
+
+// The path itself, or its counterpart under the emulator's root, written to PATH_MAX bytes.
+const char *emulated_path(const char *path, char *buffer);
+
+bool is_emulated_device(const char *path);

@@ -1,0 +1,47 @@
+"""Which of a GPU runtime's files this process has really loaded."""
+
+import ctypes
+import hashlib
+import mmap
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from planrunner.core.machine import Library
+
+_NAMES = ("amdhip64", "cuda", "hsa-runtime64", "hsakmt", "hiprtc", "amd_comgr")
+"""The runtimes themselves come first."""
+_WINDOWS_FILES = ("amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll", "nvcuda.dll")
+_LONGEST_WINDOWS_PATH = 32768
+
+
+def loaded_files() -> list[Path]:
+    if sys.platform == "win32":
+        return [file for file in map(_loaded_dll, _WINDOWS_FILES) if file]
+    maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
+    found = (re.findall(rf" (/.*/lib{name}\.so[^/ \n]*)$", maps, re.MULTILINE) for name in _NAMES)
+    return [Path(file) for files in found for file in dict.fromkeys(files)]
+
+
+def loaded_libraries() -> tuple[Library, ...]:
+    with ThreadPoolExecutor() as threads:  # They come to hundreds of megabytes.
+        return tuple(threads.map(_identify, loaded_files()))
+
+
+def _identify(path: Path) -> Library:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return Library(str(path), hashlib.sha256(data).hexdigest())
+
+
+if sys.platform == "win32":
+
+    def _loaded_dll(name: str) -> Path | None:
+        kernel32 = ctypes.WinDLL("kernel32")
+        kernel32.GetModuleHandleW.restype = ctypes.c_void_p
+        if not (module := kernel32.GetModuleHandleW(name)):
+            return None
+        path = ctypes.create_unicode_buffer(_LONGEST_WINDOWS_PATH)
+        kernel32.GetModuleFileNameW(ctypes.c_void_p(module), path, len(path))
+        return Path(path.value)
