@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import TypeVar
 
 from planrunner.core.errors import CallFailed
-from planrunner.core.hip_terms import StreamFlag
+from planrunner.core.hip_terms import HostMallocFlag, StreamFlag
+from planrunner.core.units import MiB
 from planrunner.gpu import kernels
 from planrunner.gpu.protocol import Gpu, NoRuntime
+from planrunner.steps.holds import Hold, Holds
 from planrunner.steps.images import Image, ImageCache
 
 Result = TypeVar("Result")
+
+_HIGHEST_PRIORITY = -1000
+"""Runtimes clamp it to their range."""
+_STAGING_BYTES = 2 * MiB
+"""A smaller block would share a slab with the plan's on NVIDIA, and decide their node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Staging:
+    """Pinned memory that a kernel can reach. Threads take turns with it."""
+
+    host_address: int
+    device_address: int
+    lock: Lock = field(default_factory=Lock)
+
+    def covers(self, address: int) -> bool:
+        return 0 <= address - self.host_address < _STAGING_BYTES
 
 
 @dataclass(slots=True)
 class _ReadyDevice:
     private_stream: int
     builtins: dict[str, int] = field(default_factory=dict)
+    staging: Staging | None = None
+
+    def owns(self, handle: int) -> bool:
+        in_staging = self.staging is not None and self.staging.covers(handle)
+        return in_staging or handle in (self.private_stream, *self.builtins.values())
 
 
 class Devices:
@@ -36,7 +60,8 @@ class Devices:
         self._neutral = ThreadPoolExecutor(max_workers=1)
         self._images = ImageCache(image_folder)
         self._ready: dict[int, _ReadyDevice] = {}
-        self._builtins_lock = Lock()
+        self._archs_once_held: Sequence[str] = ()
+        self.holds = Holds()
         self._gpu: Gpu | NoRuntime
         try:
             self._gpu = self._neutrally(open_gpu)
@@ -64,16 +89,23 @@ class Devices:
         if device not in self._ready:
             self.gpu.set_device(device)
             self.gpu.initialise_device(device)
-            self._ready[device] = _ReadyDevice(self.gpu.stream_create(StreamFlag.NON_BLOCKING))
+            stream = self.gpu.stream_create_with_priority(
+                StreamFlag.NON_BLOCKING, _HIGHEST_PRIORITY
+            )
+            ready = _ReadyDevice(stream)
+            self._equip_for_holds(device, ready)
+            self._ready[device] = ready
 
     def private_stream(self, device: int) -> int:
-        """A stream that waits for none of the plan's."""
+        """A stream that waits for none of the plan's.
+
+        Streams share a few hardware queues, but only with streams of their own priority.
+        """
         self.prepare(device)
         return self._ready[device].private_stream
 
     def is_private(self, handle: int) -> bool:
-        ready = list(self._ready.values())
-        return any(handle in (each.private_stream, *each.builtins.values()) for each in ready)
+        return any(ready.owns(handle) for ready in list(self._ready.values()))
 
     def compile(self, source: str, name: str, arch: str) -> Image:
         return self._images.get(source, arch, lambda: self.gpu.compile(source, name, arch))
@@ -84,15 +116,40 @@ class Devices:
     def builtin(self, name: str, device: int, arch: str) -> int:
         """A built-in kernel's function handle."""
         self.prepare(device)
-        builtins = self._ready[device].builtins
-        with self._builtins_lock:
-            if not builtins:
-                builtins.update(self._neutrally(lambda: self._load_builtins(device, arch)))
-        return builtins[name]
+        ready = self._ready[device]
+        if not ready.builtins:
+            self._neutrally(lambda: self._load_builtins(device, ready, arch))
+        return ready.builtins[name]
 
-    def _load_builtins(self, device: int, arch: str) -> dict[str, int]:
+    def _load_builtins(self, device: int, ready: _ReadyDevice, arch: str) -> None:
         # All at once: loading a function later could wait for a hold that is already running.
-        self.gpu.set_device(device)
-        module = self.gpu.module_load_data(self.builtin_image(arch).data)
-        names = (*kernels.SIGNATURES, kernels.HOLD)
-        return {name: self.gpu.module_get_function(module, name) for name in names}
+        if not ready.builtins:
+            self.gpu.set_device(device)
+            module = self.gpu.module_load_data(self.builtin_image(arch).data)
+            names = (*kernels.SIGNATURES, kernels.HOLD, kernels.COPY_BYTES)
+            ready.builtins = {name: self.gpu.module_get_function(module, name) for name in names}
+
+    def begin_hold(self, hold: Hold, archs: Sequence[str]) -> None:
+        """Loading and pinning can wait for a hold, so every GPU gets what it needs beforehand."""
+
+        def equip_all() -> None:
+            self._archs_once_held = archs
+            for device, ready in self._ready.items():
+                self._equip_for_holds(device, ready)
+
+        self._neutrally(equip_all)
+        self.holds.begin(hold)
+
+    def _equip_for_holds(self, device: int, ready: _ReadyDevice) -> None:
+        if self._archs_once_held and not ready.staging:
+            self._load_builtins(device, ready, self._archs_once_held[device])
+            self.gpu.set_device(device)
+            address = self.gpu.host_malloc(_STAGING_BYTES, HostMallocFlag.MAPPED)
+            ready.staging = Staging(address, self.gpu.host_get_device_pointer(address))
+
+    def staging(self, device: int) -> Staging:
+        """Only while a hold is in force."""
+        self.prepare(device)
+        staging = self._ready[device].staging
+        assert staging
+        return staging

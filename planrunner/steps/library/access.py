@@ -1,38 +1,59 @@
-"""Reads and writes any buffer, without waiting for the plan's streams."""
+"""Reads and writes any buffer, at most a chunk at a time, without waiting for the plan's streams.
+
+Device memory is reached on the private stream: by a copy, or while a stream is held, by a kernel.
+"""
 
 import ctypes
 
 from planrunner.core import memory
+from planrunner.gpu.kernels import COPY_BYTES
 from planrunner.steps.context import Context
 from planrunner.steps.handles import Buffer
+from planrunner.steps.library import launches
 
 
 def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview:
     if buffer.kind != "device":
         return memory.view(buffer.host_address + offset, size)
-    staging = bytearray(size)
-    _copy(context, buffer, _address_of(staging), buffer.address + offset, size)
-    return memoryview(staging)
+    data = bytearray(size)
+    _transfer(context, buffer, offset, data, to_device=False)
+    return memoryview(data)
 
 
 def write(context: Context, buffer: Buffer, offset: int, data: bytes) -> None:
     if buffer.kind == "device":
-        staging = bytearray(data)
-        _copy(context, buffer, buffer.address + offset, _address_of(staging), len(data))
+        _transfer(context, buffer, offset, bytearray(data), to_device=True)
     else:
         context.host.note_write(buffer.host_address + offset, len(data))
         ctypes.memmove(buffer.host_address + offset, data, len(data))
 
 
-def _address_of(staging: bytearray) -> int:
-    return ctypes.addressof(ctypes.c_char.from_buffer(staging))
+def _transfer(
+    context: Context, buffer: Buffer, offset: int, data: bytearray, to_device: bool
+) -> None:
+    host, remote = ctypes.addressof(ctypes.c_char.from_buffer(data)), buffer.address + offset
+    size, devices = len(data), context.devices
+    with context.on_device(buffer.device) as device, devices.holds.copy_engine() as is_safe:
+        stream = devices.private_stream(device)
+        if is_safe:
+            dst, src = (remote, host) if to_device else (host, remote)
+            context.gpu.memcpy_async(dst, src, size, stream)
+            context.gpu.stream_synchronize(stream)
+            return
+        staging = devices.staging(device)
+        with staging.lock:
+            if to_device:
+                ctypes.memmove(staging.host_address, host, size)
+                _copy_by_kernel(context, device, remote, staging.device_address, size)
+            else:
+                _copy_by_kernel(context, device, staging.device_address, remote, size)
+                ctypes.memmove(host, staging.host_address, size)
 
 
-def _copy(context: Context, buffer: Buffer, dst: int, src: int, size: int) -> None:
-    with context.on_device(buffer.device) as device:
-        stream = context.devices.private_stream(device)
-        context.gpu.memcpy_async(dst, src, size, stream)
-        context.gpu.stream_synchronize(stream)
+def _copy_by_kernel(context: Context, device: int, dst: int, src: int, size: int) -> None:
+    stream = context.devices.private_stream(device)
+    launches.start(context, COPY_BYTES, device, size, launches.words(src, dst, size), stream)
+    context.gpu.stream_synchronize(stream)
 
 
 def device_pointer(context: Context, buffer: Buffer) -> int:

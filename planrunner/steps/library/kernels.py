@@ -1,37 +1,23 @@
 """Kernels: compiling, running the built-in ones, and keeping a stream busy."""
 
-import ctypes
-from dataclasses import dataclass
 from typing import Annotated, Any
 
-from planrunner.core.errors import CallFailed, PlanMistake
+from planrunner.core.errors import PlanMistake
 from planrunner.core.hip_terms import HostMallocFlag
 from planrunner.core.spelling import Vocabulary
 from planrunner.core.values import describe
 from planrunner.gpu.kernels import HOLD, SIGNATURES
 from planrunner.steps.arguments import Text, whole_number, word_kind
 from planrunner.steps.context import Context
-from planrunner.steps.handles import FROM_A_STEP, NULL, Buffer, Handle, Stream
+from planrunner.steps.handles import FROM_A_STEP, NULL, Buffer, Stream
+from planrunner.steps.holds import Hold
 from planrunner.steps.images import Image, is_code_object
 from planrunner.steps.kinds import Kind
-from planrunner.steps.library import access, hip_memory, scalars
+from planrunner.steps.library import access, hip_memory, launches, scalars
 from planrunner.steps.registry import step
 
-_THREADS_PER_BLOCK = 256
-_MOST_BLOCKS = 65_535
 _SECONDS_HELD_PAST_TIMEOUT = 5
 """A hold that gave up while its case still ran would make the plan's checks meaningless."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hold:
-    _released: ctypes.c_uint32
-
-    def release(self) -> None:
-        self._released.value = 1
-
-    def __repr__(self) -> str:
-        return "<hold>"
 
 
 def _hold(value: object) -> Hold:
@@ -43,12 +29,6 @@ def _hold(value: object) -> Hold:
 _CALLS = ", ".join(f"{name}({', '.join(signature)})" for name, signature in SIGNATURES.items())
 Builtin = Annotated[str, word_kind(f"Over float32: {_CALLS}.", Vocabulary("kernel", SIGNATURES))]
 HeldStream = Annotated[Hold, Kind("The result of stream.hold.", FROM_A_STEP, _hold)]
-
-
-def _arch(context: Context, device: int) -> str:
-    if device >= len(context.machine.gpus):
-        raise CallFailed("hipGetDeviceProperties", "hipErrorNoDevice")
-    return context.machine.gpus[device].arch
 
 
 @step("kernel.compile", gpu=True, one_of=("builtin", "source", "file"))
@@ -63,7 +43,7 @@ def compile_(
     source: HIP source. Declare kernels `extern "C"`.
     file: HIP source or a prebuilt code object, relative to the plan.
     """
-    arch = _arch(context, context.device)
+    arch = launches.arch_of(context, context.device)
     if source is not None:
         return context.devices.compile(source, "source.hip", arch)
     if file is None:
@@ -96,8 +76,7 @@ def run(context: Context, builtin: Builtin, args: list[Any], stream: Stream = NU
             else scalars.pack(kind, given[name])
             for name, kind in signature.items()
         ]
-        blocks = min(-(-n // _THREADS_PER_BLOCK), _MOST_BLOCKS)
-        _launch(context, builtin, device, (blocks, _THREADS_PER_BLOCK), packed, stream)
+        launches.start(context, builtin, device, n, packed, stream.value)
     context.lend((each for each in args if isinstance(each, Buffer)), stream)
 
 
@@ -112,19 +91,6 @@ def _pointer(context: Context, name: str, buffer: object, n: int) -> bytes:
     return scalars.pack("uint64", access.device_pointer(context, buffer))
 
 
-def _launch(
-    context: Context,
-    name: str,
-    device: int,
-    shape: tuple[int, int],
-    arguments: list[bytes],
-    stream: Handle,
-) -> None:
-    function = context.devices.builtin(name, device, _arch(context, device))
-    grid, block = ((extent, 1, 1) for extent in shape)
-    context.gpu.module_launch_kernel(function, grid, block, arguments, stream.value, 0, "params")
-
-
 @step("stream.hold", gpu=True)
 def hold(context: Context, stream: Stream) -> Hold:
     """Keep a stream busy with a kernel until `stream.release`, or the end of the case.
@@ -136,17 +102,16 @@ def hold(context: Context, stream: Stream) -> Hold:
     with context.on_device(stream.device) as device:
         flag = hip_memory.host_malloc(context, 4, HostMallocFlag.MAPPED)
         access.write(context, flag, 0, bytes(4))
-        held = Hold(ctypes.c_uint32.from_address(flag.host_address))
-        context.case.on_end(held.release)
-        # Deferred work runs newest first, so the flag is forgotten just before it is freed.
-        context.defer(lambda: context.case.forget(held.release))
+        held, devices = Hold(flag.host_address), context.devices
+        devices.begin_hold(held, [gpu.arch for gpu in context.machine.gpus])
+        context.case.on_end(lambda: devices.holds.end(held))
         milliseconds = int(context.case.timeout + _SECONDS_HELD_PAST_TIMEOUT) * 1000
-        numbers = (access.device_pointer(context, flag), milliseconds)
-        _launch(context, HOLD, device, (1, 1), [scalars.pack("uint64", n) for n in numbers], stream)
+        packed = launches.words(access.device_pointer(context, flag), milliseconds)
+        launches.start(context, HOLD, device, 1, packed, stream.value)
     return held
 
 
 @step("stream.release", gpu=True, has_status=False)
 def release(context: Context, hold: HeldStream) -> None:
     """Let a held stream go on, and do not wait for it."""
-    hold.release()
+    context.devices.holds.end(hold)
