@@ -6,15 +6,17 @@ description: Is this the machine that was ordered, and does it work?
 # State your machine in a file like params/mi250x.yaml, and pass it with --params.
 # What is left null is skipped, and says so; --no-skips makes that a failure.
 params:
-  gpus: null
+  gpus: null  # If null, at least one. Say 0 for a node that should have none.
   memory_nodes: null
   least_memory_per_node: null
   least_gb_per_s: null  # pinned, between a GPU and its own node, each way
-  least_runtime_version: null
+  least_runtime_version: null  # HIP's or CUDA's, as a list: [6, 3]
+  least_rocm_version: null  # ROCm's release, as a list: [6, 3, 3]
 
 expect_machine:
   - gpus == null or len(machine.gpus) == gpus
   - memory_nodes == null or len(machine.memory_nodes) == memory_nodes
+  - gpus != null or len(machine.gpus) > 0
 
 procedures:
   bind-with-room:
@@ -29,6 +31,14 @@ procedures:
               as: room
             - buffer.fill: {buffer: $room, byte: 0}
             - numa.free: $room
+
+  expect-release:
+    params: [least]
+    steps:
+      - assert:
+          that: machine.rocm_version != null
+          message: this installation does not say which release of ROCm it is
+      - assert: {that: machine.rocm_version >= least, message: the release of ROCm is too old}
 
 tests:
   - name: gpu-count
@@ -54,9 +64,20 @@ tests:
   - name: runtime-version
     tags: [inventory]
     requires: {gpus: 1}
-    skip: {if: least_runtime_version == null, reason: the param least_runtime_version is not set}
+    skip:
+      if: least_runtime_version == null and least_rocm_version == null
+      reason: neither of the params least_runtime_version and least_rocm_version is set
     steps:
       - assert: machine.runtime_version >= least_runtime_version
+        if: least_runtime_version != null
+      # HIP's third number counts builds: ROCm 6.3.3 says 6.3.42134. So [6, 3, 4] means a release.
+      - call: {procedure: expect-release, with: {least: $least_runtime_version}}
+        if: >-
+          machine.vendor == 'amd' and len(least_runtime_version or []) > 2
+          and 0 < least_runtime_version[2] < 100
+          and least_runtime_version[:2] == machine.runtime_version[:2]
+      - call: {procedure: expect-release, with: {least: $least_rocm_version}}
+        if: least_rocm_version != null
 
   - name: gpu-node-is-known
     tags: [inventory]
@@ -83,6 +104,15 @@ tests:
     matrix:
       gpu: $machine.gpus
       node: $[n for n in machine.memory_nodes if n in machine.cpu_nodes]
+    let: &out-of-reach
+      out_of_reach: >-
+        $machine.vendor == 'amd'
+        and node >= len([n for n in machine.nodes if len(machine.node(n).all_cpus) > 0])
+    xfail:
+      if: out_of_reach
+      match: hipErrorOutOfMemory
+      reason: >-
+        ROCm looks for a numa_user node only among as many ids as there are nodes with CPUs
     device: $gpu
     steps:
       - call: {procedure: bind-with-room, with: {node: $node}}
@@ -126,6 +156,7 @@ tests:
         $[] if machine.gpu(gpu).node == null
         else machine.node(machine.gpu(gpu).node).nearest_memory[:1]
       direction: [to_device, to_host]
+    let: *out-of-reach
     device: $gpu
     exclusive: true
     steps:
@@ -133,9 +164,12 @@ tests:
         if: node in machine.cpu_nodes
       - call: {procedure: bind-with-room, with: {node: $node}}
       - hip.host_malloc: {size: 256MiB, flags: [numa_user]}
+        if: not out_of_reach
         as: host
-      - numa.expect: {buffer: $host, nodes: $node}
-        if: machine.vendor == 'amd'
+      # Where numa_user is known to fail, the link must still be judged.
+      - buffer.alloc: {size: 256MiB, kind: registered}
+        if: out_of_reach
+        as: host
       - hip.malloc: 256MiB
         as: device
       - let:
@@ -143,6 +177,8 @@ tests:
           dst: $device if direction == 'to_device' else host
       - buffer.fill: {buffer: $src, byte: 0xA5}
       - buffer.fill: {buffer: $dst, byte: 0}
+      - numa.expect: {buffer: $host, nodes: $node}
+        if: machine.vendor == 'amd'
       - measure.copy: {dst: $dst, src: $src}
         as: rate
       - buffer.expect: {buffer: $dst, byte: 0xA5}

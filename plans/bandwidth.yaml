@@ -24,9 +24,15 @@ tests:
       room: >-
         $machine.node(node).free_bytes if kind == 'pinned' and len(machine.memory_nodes) > 1
         else machine.node(node).total_bytes
+      driver_nodes: $[n for n in machine.nodes if len(machine.node(n).all_cpus) > 0]
     skip:
       if: room != null and room < 2 * size
       reason: $f"node {node} is short of free memory; drop the page cache, or use smaller sizes"
+    xfail:
+      if: machine.vendor == 'amd' and kind == 'pinned' and node >= len(driver_nodes)
+      match: hipErrorOutOfMemory
+      reason: >-
+        ROCm looks for a numa_user node only among as many ids as there are nodes with CPUs
     device: $gpu
     exclusive: true
     steps:

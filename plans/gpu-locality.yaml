@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/plan.schema.json
 version: 1
 name: gpu-locality
-description: A thread beside each GPU gets its memory on that GPU's node. For Linux and Windows.
+description: Each GPU's pinned memory is on its node, wherever the thread runs. For Linux and Windows.
 
 params:
   size: 4MiB
@@ -25,18 +25,38 @@ procedures:
       - buffer.fill: {buffer: $pageable, byte: 0xCD}
       - numa.expect: {buffer: $pageable, nodes: $node}
         label: memory from the system
-      - repeat:
-          for: flags
-          in: [[numa_user], [mapped, numa_user]]
-          steps:
-            - hip.host_malloc: {size: $size, flags: $flags}
-              as: pinned
-            - numa.expect: {buffer: $pinned, nodes: $node}
-              label: pinned memory
+      # From here the CPU, and then the policy, would put the pages elsewhere. Only the runtime's
+      # own choice can pass.
+      - let:
+          far_cpus: $[n for n in machine.cpu_nodes if node not in machine.node(n).nearest_memory]
+          far_memory: $[n for n in machine.memory_nodes if n != node]
+      - numa.run_on: {nodes: "$far_cpus[0]"}
+        if: len(far_cpus) > 0
+      - call: {procedure: pin, with: {node: $node, flags: [numa_user]}}
+      - call: {procedure: pin, with: {node: $node, flags: [mapped, numa_user]}}
+      - numa.set_policy: {mode: preferred, nodes: "$far_memory[0]"}
+        if: machine.os == 'linux' and len(far_memory) > 0
+      - call: {procedure: pin, with: {node: $node, flags: default}}
+
+  pin:
+    params: [node, flags]
+    steps:
+      - hip.host_malloc: {size: $size, flags: $flags}
+        as: pinned
+      - numa.pages: $pinned
+        as: pages
+      # AMD's Linux driver knows only the nodes with CPUs, and numbers them from 0.
+      - skip: ROCm takes its driver's number for the GPU's node to be Linux's, and here they differ
+        if: >-
+          machine.vendor == 'amd' and machine.os == 'linux' and pages.node != node
+          and node != len([n for n in machine.nodes if n < node and len(machine.node(n).all_cpus) > 0])
+      # NVIDIA promises no node.
+      - numa.expect: {buffer: $pinned, nodes: $node if machine.vendor == 'amd' else machine.memory_nodes}
+        label: pinned memory
 
 tests:
   - name: thread-per-gpu
-    description: All at once, each thread allocates three ways, and every page is on its GPU's node.
+    description: All at once, each thread allocates four ways, and every page is on its GPU's node.
     tags: [locality]
     let:
       nodes: $[machine.gpu(g).node for g in machine.gpus]

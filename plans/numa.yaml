@@ -46,11 +46,17 @@ tests:
       node: &usable $machine.memory_nodes if policy in ['bind', 'preferred'] else machine.cpu_nodes
       threads: $threads
     let:
-      free: &free $machine.node(machine.node(node).nearest_memory[0]).free_bytes
-    skip:
       # Bind takes memory back from the page cache. Any other policy spills, and rightly.
-      if: policy != 'bind' and free != null and free < 4 * threads * size
-      reason: &too-full $f"node {node} is short of free memory; drop the page cache"
+      may_spill: &may-spill >-
+        $[] if policy == 'bind'
+        else machine.memory_nodes if policy == 'interleave'
+        else machine.node(node).nearest_memory
+      full: >-
+        $[n for n in may_spill
+        if machine.node(n).free_bytes != null and machine.node(n).free_bytes < 4 * threads * size]
+    skip: &too-full
+      if: len(full) > 0
+      reason: $f"node {full[0]} is short of free memory; drop the page cache"
     threads: $threads
     steps:
       - call: {procedure: place-pages, with: {policy: $policy, node: $node}}
@@ -131,10 +137,20 @@ tests:
         else [gpu_node] if gpu_node in machine.memory_nodes
         else machine.memory_nodes
       free: $machine.node(expected[0]).free_bytes
+      # AMD's driver knows only these, and numbers them from 0.
+      driver_nodes: &driver-nodes $[n for n in machine.nodes if len(machine.node(n).all_cpus) > 0]
+      renumbered: >-
+        $machine.vendor == 'amd' and gpu_node in driver_nodes
+        and gpu_node != len([n for n in driver_nodes if n < gpu_node])
     skip:
       # The runtime only prefers its node, whatever the policy.
       if: expected != machine.memory_nodes and free != null and free < 4 * threads * size
       reason: $f"node {expected[0]} is short of free memory; drop the page cache"
+    xfail:
+      if: machine.vendor == 'amd' and follows_policy and node >= len(driver_nodes)
+      match: hipErrorOutOfMemory
+      reason: >-
+        ROCm looks for a numa_user node only among as many ids as there are nodes with CPUs
     device: $gpu
     threads: $threads
     steps:
@@ -145,6 +161,11 @@ tests:
           nodes: $machine.memory_nodes if policy == 'interleave' else node
       - hip.host_malloc: {size: $size, flags: $flags}
         as: pinned
+      - numa.pages: $pinned
+        as: pages
+      # No xfail: it depends on the driver, and the pages can land rightly by chance.
+      - skip: ROCm takes its driver's number for the GPU's node to be Linux's, and here they differ
+        if: renumbered and not follows_policy and expected == [gpu_node] and pages.node != gpu_node
       - numa.expect: {buffer: $pinned, nodes: $expected}
       - hip.host_get_device_pointer: $pinned
         if: has_flag(flags, 'mapped')
@@ -168,10 +189,15 @@ tests:
     matrix:
       gpu: $machine.gpus
     let:
-      roomy: $[n for n in machine.memory_nodes if (machine.node(n).free_bytes or 0) >= 4 * size]
+      driver_nodes: *driver-nodes
+      # The others are the expected failures of pinned-follows-policy.
+      reachable: $[n for n in machine.memory_nodes if n < len(driver_nodes)]
+      roomy: $[n for n in reachable if (machine.node(n).free_bytes or 0) >= 4 * size]
     skip:
-      if: len(roomy) < 2
-      reason: fewer than two nodes have free memory; drop the page cache
+      - if: len(reachable) < 2
+        reason: ROCm's numa_user reaches fewer than two of these nodes
+      - if: len(roomy) < 2
+        reason: fewer than two nodes have free memory; drop the page cache
     device: $gpu
     steps:
       - parallel:
@@ -195,10 +221,11 @@ tests:
       node: *usable
       gpu: $machine.gpus
     let:
-      free: *free
-    skip:
-      if: policy != 'bind' and free != null and free < 4 * size
-      reason: *too-full
+      may_spill: *may-spill
+      full: >-
+        $[n for n in may_spill
+        if machine.node(n).free_bytes != null and machine.node(n).free_bytes < 4 * size]
+    skip: *too-full
     device: $gpu
     steps:
       - call: {procedure: place-pages, with: {policy: $policy, node: $node}}
