@@ -50,6 +50,39 @@ def test_not_a_number_is_within_no_tolerance(run):
     ).failed("nan, wanted 0.0")
 
 
+@pytest.mark.parametrize("against", ["value: {wanted}", "same_as: $wanted"])
+@pytest.mark.parametrize(
+    ("type", "found", "wanted", "tolerance", "passes"),
+    [
+        ("float32", 1, 1.00001, 0.001, True),
+        ("float32", 1, 1.01, 0.001, False),
+        ("float32", 0, 0.01, "5%", False),
+        ("float32", -1040, -1000, "5%", True),
+        ("float32", -1060, -1000, "5%", False),
+        ("float32", 1, ".inf", "5%", False),
+        ("uint8", 96, 100, "5%", True),
+        ("int8", 127, -128, 1, False),
+        ("int64", 2**62 + 2, 2**62, 1, False),
+        ("int64", 2**62 - 1, 2**62, 1, True),
+    ],
+)
+def test_a_tolerance_is_a_distance_and_a_percentage_a_share_of_what_is_wanted(
+    run, against, type, found, wanted, tolerance, passes
+):
+    ran = run(
+        allocated("device", 64)
+        + allocated("pageable", 64, name="wanted")
+        + f"- buffer.fill: {{buffer: $b, value: {found}, type: {type}}}\n"
+        + f"- buffer.fill: {{buffer: $wanted, value: {wanted}, type: {type}}}\n"
+        + f"- buffer.expect: {{buffer: $b, {against.format(wanted=wanted)}, type: {type}, "
+        + f"tolerance: {tolerance}}}"
+    )
+    if passes:
+        ran.passed()
+    else:
+        ran.failed("elements wrong").failed(f", give or take {tolerance}")
+
+
 def test_a_ramp_goes_on_across_chunks_and_a_seed_does_not_repeat(run):
     filled = allocated("device") + "- buffer.fill: {buffer: $b, ramp: {step: 2}, type: int32}\n"
     run(
@@ -85,6 +118,10 @@ def test_same_as_copies_and_compares_across_kinds(run, kind):
         ('buffer.expect: {buffer: "$b.slice(4, 61)", byte: 0}', "overruns a buffer of 64"),
         ('buffer.expect: {buffer: "$b.slice(0, 6)", value: 0}', "no whole number of float32"),
         ("buffer.expect: {buffer: $b, byte: 0, tolerance: 1}", "tolerance goes with value"),
+        (
+            'buffer.expect: {buffer: "$b.slice(0, 6)", same_as: "$b.slice(8, 6)", tolerance: 1}',
+            "no whole number of float32",
+        ),
         ("buffer.expect: {buffer: $b, byte: $null}", "exactly one of"),
         ("buffer.expect: {buffer: $b, value: 256, type: uint8}", "does not fit"),
         ("buffer.expect: {buffer: $b, ramp: {step: 5}, type: uint8}", "315 does not fit"),

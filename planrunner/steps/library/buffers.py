@@ -4,15 +4,15 @@ import ctypes
 from collections.abc import Iterator
 from typing import Annotated
 
-from planrunner.core.errors import CheckFailed, PlanMistake
+from planrunner.core.errors import PlanMistake
 from planrunner.core.hip_terms import HostRegisterFlag
 from planrunner.core.spelling import Vocabulary
 from planrunner.core.text import count
 from planrunner.core.values import describe
 from planrunner.steps.arguments import (
+    Bound,
     Byte,
     Count,
-    Number,
     Size,
     integer_kind,
     parse_number,
@@ -22,6 +22,7 @@ from planrunner.steps.context import Context
 from planrunner.steps.handles import Buffer, RealBuffer
 from planrunner.steps.kinds import Kind
 from planrunner.steps.library import access, hip_memory, numa, patterns, scalars
+from planrunner.steps.library.mismatches import Mismatches
 from planrunner.steps.library.patterns import CHUNK, Pattern
 from planrunner.steps.library.scalars import ScalarType
 from planrunner.steps.registry import step
@@ -93,18 +94,21 @@ def expect(
     ramp: Ramp | None = None,
     same_as: RealBuffer | None = None,
     type: ScalarType = "float32",
-    tolerance: Number = 0,
+    tolerance: Bound = 0,
 ) -> None:
     """Check every byte of a buffer.
 
-    same_as: The contents of this other buffer, byte for byte.
-    tolerance: With `value` or `ramp`, how far an element may be from its number.
+    same_as: The contents of this other buffer: byte for byte, or with `tolerance`, as elements.
+    tolerance: With `value`, `ramp` or `same_as`, how far an element may be from its number. A
+        percentage is a share of that number.
     """
     pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
-    is_typed = value is not None or ramp is not None
-    if tolerance and not is_typed:
-        raise PlanMistake("tolerance goes with value or ramp; bytes are compared exactly")
-    tally = _Mismatches(type if is_typed else None, tolerance)
+    if tolerance and (byte is not None or seed is not None):
+        raise PlanMistake("tolerance goes with value, ramp or same_as; bytes are compared exactly")
+    is_typed = bool(tolerance) or value is not None or ramp is not None
+    if is_typed:
+        _count_elements(buffer, type)
+    tally = Mismatches(type if is_typed else None, tolerance)
     for offset, size in _chunks(buffer):
         wanted, found = pattern(offset, size), access.read(context, buffer, offset, size)
         # `startswith` is a memcmp, whereas == on a memoryview goes byte by byte.
@@ -132,6 +136,15 @@ def _chunks(buffer: Buffer) -> Iterator[tuple[int, int]]:
     return ((at, min(CHUNK, buffer.size - at)) for at in range(0, buffer.size, CHUNK))
 
 
+def _count_elements(buffer: Buffer, type_name: str) -> int:
+    elements, spare = divmod(buffer.size, scalars.size_of(type_name))
+    if spare:
+        raise PlanMistake(
+            f"{count(buffer.size, 'byte')} is no whole number of {type_name} elements"
+        )
+    return elements
+
+
 def _pattern(
     context: Context,
     buffer: Buffer,
@@ -154,49 +167,7 @@ def _pattern(
         if same_as.allocation is buffer.allocation and same_as.offset == buffer.offset:
             raise PlanMistake("same_as is the buffer itself, so this step would prove nothing")
         return lambda offset, size: bytes(access.read(context, same_as, offset, size))
-    elements, spare = divmod(buffer.size, scalars.size_of(type_name))
-    if spare:
-        raise PlanMistake(
-            f"{count(buffer.size, 'byte')} is no whole number of {type_name} elements"
-        )
+    elements = _count_elements(buffer, type_name)
     if ramp is not None:
         return patterns.ramp(*ramp, type_name, elements)
     return patterns.repeated(scalars.pack(type_name, value))
-
-
-class _Mismatches:
-    """Counts wrong elements, or wrong bytes where there is no type."""
-
-    def __init__(self, type_name: str | None, tolerance: float) -> None:
-        self._type = type_name or "uint8"
-        self._noun, self._place = ("element", "index") if type_name else ("byte", "offset")
-        self._spell = str if type_name else "{:#04x}".format
-        self._tolerance = tolerance
-        self._count = 0
-        self._first = (0, "", "")
-
-    def add(self, offset: int, wanted_bytes: bytes, found_bytes: bytes) -> None:
-        from planrunner.core.numeric import np
-
-        wanted, found = (np.frombuffer(data, self._type) for data in (wanted_bytes, found_bytes))
-        with np.errstate(all="ignore"):
-            right = (found == wanted) | ((found != found) & (wanted != wanted))
-            if self._tolerance:
-                right |= abs(found.astype("float64") - wanted) <= self._tolerance
-        (wrong,) = (~right).nonzero()
-        if len(wrong) and not self._count:
-            at = int(wrong[0])
-            index = offset // wanted.itemsize + at
-            self._first = (index, self._spell(wanted[at]), self._spell(found[at]))
-        self._count += len(wrong)
-
-    def raise_if_any(self, size: int) -> None:
-        if self._count:
-            index, wanted, found = self._first
-            total = count(size // scalars.size_of(self._type), self._noun)
-            raise CheckFailed(
-                f"{self._count:,} of {total} wrong; first at {self._place} {index:,}: "
-                f"{found}, wanted {wanted}",
-                expected=wanted,
-                actual=found,
-            )
