@@ -59,12 +59,14 @@ COMMON_FACTORS = {
     "extra-args-ignored": ["pass_as=extra"],
     "link-half-speed": ["gpu=7"],
 }
+ON_ROCM_6 = [(fault, "mi250x-nps4") for fault in FAULTS]
+ON_ROCM_7 = [(fault, "mi300a-x4") for fault in FAULTS if SYMPTOMS[fault][0] is POOLS]
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_shipped_plan_catches_the_fault(tmp_path, fault):
+@pytest.mark.parametrize(("fault", "topology"), ON_ROCM_6 + ON_ROCM_7)
+def test_a_shipped_plan_catches_the_fault(tmp_path, fault, topology):
     (plan, *arguments), symptom = SYMPTOMS[fault]
-    machine = ["--backend", "sim", "--topology", "mi250x-nps4", "--sim-fault", fault]
+    machine = ["--backend", "sim", "--topology", topology, "--sim-fault", fault]
     results = cli.run(cli.PLANS / plan, *machine, *arguments, cwd=tmp_path)
     assert results.exit_code == (3 if fault == "gpu-missing" else 1)
     messages = [case["message"] for case in results.having("failed", "error")]

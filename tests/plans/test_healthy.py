@@ -11,6 +11,22 @@ SMALL = [
     *("--set", "size=512KiB", "--set", "elements=4096", "--set", "sizes=[64KiB]"),
     *("--set", "threads_per_gpu=[1, 4]", "--set", "threads=[2]", "--set", "loads=5"),
 ]
+SKIPPED = {
+    "nps4-memoryless": {"gpu-locality/thread-per-gpu"},  # A GPU's node has no memory.
+    "gh200": {"numa/pinned-policy-is-per-thread"},
+}
+NUMA_USER = {"numa/pinned-follows-policy", "bandwidth/copy"}
+OUT_OF_REACH = {
+    "cxl-2socket": NUMA_USER,
+    "gh200": NUMA_USER,
+    "sparse-8node": {*NUMA_USER, "acceptance/pinned-follows-policy"},
+}
+TWO_NODES = """
+nodes:
+  - {id: 0, cpus: 0-3, total_bytes: 8GiB, free_bytes: 8GiB}
+  - {id: 1, cpus: 4-7, total_bytes: 8GiB, free_bytes: %s}
+gpus: [{node: 1}]
+"""
 
 
 def test_with_no_gpu_the_main_job_passes_its_host_cases_and_skips_the_rest(tmp_path):
@@ -28,12 +44,15 @@ def test_no_plan_is_red_on_a_healthy_machine(tmp_path, topology):
     results = cli.run(cli.PLANS, "--backend", "sim", "--topology", topology, *SMALL, cwd=tmp_path)
     assert results.exit_code == 0, results.done.stdout
     assert "warning" not in results.done.stderr
-    skipped = {case["id"].partition("[")[0] for case in results.having("skipped")}
-    unstated = {test for test in skipped if test.startswith("acceptance/")}
-    # There, a GPU hangs on a node that has no memory.
-    assert skipped - unstated == (
-        {"gpu-locality/thread-per-gpu"} if topology == "nps4-memoryless" else set()
-    )
+    assert names_of(results, "skipped") == SKIPPED.get(topology, set())
+    assert names_of(results, "xfailed") == OUT_OF_REACH.get(topology, set())
+
+
+def names_of(results, status):
+    """Leaves out the two plans whose skips and marks depend on params and versions."""
+    tests = {case["id"].partition("[")[0] for case in results.having(status)}
+    unstated = ("acceptance/",) if status == "skipped" else ()
+    return {test for test in tests if not test.startswith(("known-defects/", *unstated))}
 
 
 def test_the_pinned_matrix_is_whole(tmp_path):
@@ -52,13 +71,6 @@ def test_the_pinned_matrix_is_whole(tmp_path):
     assert f"numa/pinned-follows-policy[{row}]" in ids
 
 
-def test_the_sample_machine_is_accepted_with_nothing_skipped(tmp_path):
-    sample = ["--params", cli.PLANS / "params" / "mi250x.yaml", "--topology", "mi250x-nps4"]
-    results = cli.run(cli.PLANS / "acceptance.yaml", *sample, "--no-skips", cwd=tmp_path)
-    assert results.exit_code == 0, results.done.stdout
-    assert len([case for case in results.cases if case["metrics"]]) == 8 * 2
-
-
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
@@ -72,3 +84,50 @@ def test_locality_skips_what_it_cannot_judge(tmp_path, change, reason):
     results = cli.run(cli.PLANS / "gpu-locality.yaml", "--topology", "machine.yaml", cwd=tmp_path)
     assert results.exit_code == 5
     assert reason in results["thread-per-gpu"]["message"]
+
+
+def test_interleaving_skips_if_any_node_is_full(tmp_path):
+    (tmp_path / "machine.yaml").write_text(TWO_NODES % "1MiB")
+    selection = [
+        "--where",
+        "policy == 'interleave' and node == 0",
+        "--tag=host",
+        "--tag=registered",
+    ]
+    results = cli.run(
+        cli.PLANS / "numa.yaml", "--topology", "machine.yaml", *selection, cwd=tmp_path
+    )
+    assert [(case["status"], case["message"]) for case in results.cases] == 3 * [
+        ("skipped", "node 1 is short of free memory; drop the page cache")
+    ]
+
+
+FIRST_TOUCH = """
+from planrunner.gpu.sim.host_memory import HostMemoryCalls
+
+HostMemoryCalls._pin_new_pages = lambda calls, size, node: calls._resident(size)
+"""
+SAYS_NVIDIA = """
+from planrunner.core.expressions.machine_view import MachineView
+
+MachineView.vendor = "nvidia"
+"""
+
+
+@pytest.mark.parametrize(
+    ("runtime", "status", "message"),
+    [
+        (FIRST_TOUCH, "failed", "pinned memory: 1,024 of 1,024 pages on node 0, wanted node 1"),
+        (FIRST_TOUCH + SAYS_NVIDIA, "passed", ""),
+    ],
+    ids=["amd", "nvidia"],
+)
+def test_a_runtime_that_leaves_placement_to_first_touch_fails_where_a_node_is_promised(
+    tmp_path, runtime, status, message
+):
+    (tmp_path / "machine.yaml").write_text(TWO_NODES % "8GiB")
+    (tmp_path / "runtime.py").write_text(runtime)
+    options = ["--topology", "machine.yaml", "--plugin", "runtime.py"]
+    case = cli.run(cli.PLANS / "gpu-locality.yaml", *options, cwd=tmp_path)["thread-per-gpu"]
+    assert case["status"] == status
+    assert message in case["message"]

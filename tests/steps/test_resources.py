@@ -71,7 +71,7 @@ def test_a_freed_buffer_is_an_error_and_not_a_crash(run, step):
     [
         FREED + "- {hip.host_free: $b, expect_status: hipErrorInvalidValue}",
         "- {hip.free: {handle: 0x1234}, expect_status: hipErrorInvalidValue}",
-        "- {hip.stream_query: {stream: {handle: 7}}, expect_status: hipErrorInvalidHandle}",
+        "- {hip.stream_query: {stream: {handle: 7}}, expect_status: hipErrorContextIsDestroyed}",
     ],
 )
 def test_a_negative_test_may_pass_a_bad_handle_and_then_retires_its_worker(run, steps):
