@@ -1,13 +1,15 @@
 """Reads a node's log, which another machine is writing."""
 
 import os
+import re
 from pathlib import Path
 
 from planrunner.core.text import shorten
 
 _TAIL_BYTES = 8192
 _RUNNER_LINES, _SLURM_LINES = 6, 2
-_SLURM = ("slurmstepd", "srun:")
+_SLURM = re.compile(r"slurmstepd|srun:|\[[^]]+\] error: ")
+"""Newer releases of slurmstepd give the time in place of their name."""
 
 
 def log_size(log: Path) -> int:
@@ -35,7 +37,7 @@ def log_tail(log: Path, farewell: str = "") -> str:
     A runner that had time for a `farewell` in its journal has filled its log with a summary.
     """
     lines = last_lines(log)
-    runners = [farewell] if farewell else [line for line in lines if not line.startswith(_SLURM)]
-    slurms = [line for line in lines if line.startswith(_SLURM) and "error" in line]
+    runners = [farewell] if farewell else [line for line in lines if not _SLURM.match(line)]
+    slurms = [line for line in lines if _SLURM.match(line) and "error" in line]
     quoted = (*runners[-_RUNNER_LINES:], *slurms[-_SLURM_LINES:])
     return "\n".join(shorten(line, 300) for line in quoted)

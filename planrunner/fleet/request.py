@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from planrunner.core.errors import CommandError
 
 _RESERVED = re.compile(
-    r"-[wFNnoeJaWDM].*|--(nodelist|nodefile|nodes|ntasks|output|error|job-name|array|wrap|wait"
+    r":|-[wFNnoeJaWDM].*|--(nodelist|nodefile|nodes|ntasks|output|error|job-name|array|wrap|wait"
     r"|chdir|clusters?|test-only)(=.*)?"
 )
 _MEMORY = re.compile(r"--mem(-per-cpu|-per-gpu)?(=.*)?")
-_GPUS = re.compile(r"-G.*|--(gres|gpus|gpus-per-\w+)(=.*)?")
+_GPUS = re.compile(r"-G.*|--(gres|gpus|gpus-per-\w+)(=.*)?|(--tres-per-task=)?(.*,)?gres/gpu\b.*")
+_QUIET = ("-Q", "--quiet")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +38,11 @@ class Request:
 
     def for_job(self, gpus: int) -> list[str]:
         """`--exclusive` brings every CPU, but not the memory, nor on every site the GPUs."""
-        if not self.whole_node:
-            return list(self.options)
-        whole = ["--exclusive"]
-        if not self._sets(_MEMORY):
-            whole.append("--mem=0")
-        return [*whole, *self._with_gpus(gpus)]
+        words = list(self.options)
+        if self.whole_node:
+            memory = [] if self._sets(_MEMORY) else ["--mem=0"]
+            words = ["--exclusive", *memory, *self._with_gpus(gpus)]
+        return [word for word in words if word not in _QUIET]  # sbatch would not name the job.
 
     def for_step(self, gpus: int) -> list[str]:
         """All that the allocation has on the node, even if a shell of the user's holds some."""

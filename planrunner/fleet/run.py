@@ -91,21 +91,31 @@ class FleetRun:
         to_visit = self._begin()
         self._announce(screen, to_visit)
         with writing_to(out):
-            with FleetProgress(screen, len(to_visit)) as progress:
-                Watch(
-                    roster,
-                    self._launcher,
-                    self._command_for,
-                    self._options.patience,
-                    progress,
-                    interrupts,
-                    self._nodes,
-                ).run(to_visit)
-            roster.finished = True
-            roster.save()
-            summary = write_reports(list(fleet_results(roster).values()), out, all_shards=False)
+            try:
+                self._watch(to_visit, interrupts, screen)
+                roster.finished = True
+            except Exception as error:
+                for member in roster.members.values():
+                    member.fate = member.fate or f"the fleet command broke down: {error!r}"
+                raise
+            finally:  # Whatever went wrong, the nodes that have answered are reported.
+                roster.save()
+                results = list(fleet_results(roster).values())
+                summary = write_reports(results, out, all_shards=False)
         print_summary(summary, out, stream)
         return interrupts.exit_code if interrupts else summary.exit_code
+
+    def _watch(self, names: Sequence[str], interrupts: Interrupts, screen: Screen) -> None:
+        with FleetProgress(screen, len(names)) as progress:
+            Watch(
+                self._roster,
+                self._launcher,
+                self._command_for,
+                self._options.patience,
+                progress,
+                interrupts,
+                self._nodes,
+            ).run(names)
 
     def _begin(self) -> list[str]:
         """Gives the nodes to run on."""

@@ -6,21 +6,35 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from planrunner.core.errors import CommandError, RunnerStopped
+from planrunner.fleet import variables
 
 _PROGRAMS = ("sbatch", "srun", "squeue", "scancel", "scontrol")
 _LONGEST_CALL_S = 120
-_OWN_DEFAULTS = ("SQUEUE_", "SCANCEL_", "SCONTROL_")
-"""Users set these to filter and format their own queries, which would spoil ours."""
 _NAME = r"\w[\w.-]*"
 _NAMES = r"(?:[\w.-]|\[[0-9]+(?:[,-][0-9]+)*\])+"
-_OUT_OF_SERVICE = {"DOWN", "FAIL", "FUTURE", "INVALID_REG"}
+_OUT_OF_SERVICE = {"DOWN", "ERROR", "FAIL", "FUTURE", "INVALID_REG"}
+_CONTROLLER_IS_BUSY = re.compile(
+    "Unable to contact|Socket timed out|Zero Bytes were|gave no answer|standby mode"
+    "|Rate limit exceeded|Unable to create job record|temporarily"
+)
+_NAMED_LIMIT = re.compile(r"\b(?:QOS|Assoc|Max)[A-Z]\w+")
 
 
 class SlurmRefused(RunnerStopped):
     """A program failed or did not answer. The message is in its own words."""
+
+    @property
+    def may_pass(self) -> bool:
+        """The controller is busy, or the user has too many jobs queued."""
+        said = str(self)
+        # The sentence that speaks of the "job submit limit" is the same for every limit.
+        if limit := _NAMED_LIMIT.search(said):
+            return "Submit" in limit[0]
+        return "job submit limit" in said or bool(_CONTROLLER_IS_BUSY.search(said))
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +68,7 @@ def require_slurm() -> None:
         )
 
 
-def call(*words: str, stdin: str = "") -> str:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(_OWN_DEFAULTS)}
+def call(*words: str, stdin: str = "", environment: Mapping[str, str] | None = None) -> str:
     try:
         done = subprocess.run(
             words,
@@ -63,7 +76,7 @@ def call(*words: str, stdin: str = "") -> str:
             capture_output=True,
             text=True,
             errors="replace",
-            env=environment,
+            env=variables.for_queries() if environment is None else environment,
             timeout=_LONGEST_CALL_S,
             start_new_session=True,  # Ctrl-C is for us, and must not cut a submission in half.
         )
@@ -85,7 +98,10 @@ def allocated_nodelist() -> str | None:
 def allocated_gpus(nodelist: str) -> dict[str, int]:
     """Each node of the present allocation, with the number of GPUs that it was given there."""
     gpus = dict.fromkeys(expand(nodelist), 0)
-    details = call("scontrol", "--details", "show", "job", os.environ["SLURM_JOB_ID"])
+    job = os.environ["SLURM_JOB_ID"]
+    # For the last task of an array, scontrol shows every task.
+    records = re.split("^(?=JobId=)", call("scontrol", "--details", "show", "job", job), flags=re.M)
+    details = "".join(record for record in records if record.startswith(f"JobId={job} "))
     for nodes, gres in re.findall(r"^ +Nodes=(\S+) .*GRES=(\S+)", details, re.MULTILINE):
         gpus |= dict.fromkeys(expand(nodes), _count_gpus(gres))
     return gpus
@@ -116,14 +132,14 @@ def parse_node(line: str) -> tuple[str, SlurmNode]:
 
     return field("NodeName"), SlurmNode(
         state=field("State").replace("*", "+NOT_RESPONDING"),
-        reason=field("Reason", r".*?(?= \[\S+@\S+\]|$)"),
+        reason=field("Reason", r".*?(?= \[\S+@\S+\]| Comment=| Extra=|$)"),
         cpus=int(field("CPUEfctv", "[0-9]+") or field("CPUTot", "[0-9]+") or 0),
         gpus=_count_gpus(field("Gres")),
     )
 
 
 def _count_gpus(gres: str) -> int:
-    """As in `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400`."""
-    resources = re.sub(r"\(.*?\)", "", gres).split(",")
+    """As in `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400`, or a job's `gpu:a100(CNT:4)`."""
+    resources = re.sub(r"\(.*?\)", "", re.sub(r"\(CNT(:[0-9]+)\)", r"\1", gres)).split(",")
     counts = (re.fullmatch("gpu(?::.*)?:([0-9]+)", resource) for resource in resources)
     return sum(int(match[1]) for match in counts if match)

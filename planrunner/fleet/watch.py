@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -13,12 +12,13 @@ from typing import Protocol
 from planrunner.core.errors import ExitCode
 from planrunner.core.units import Duration
 from planrunner.executor.interrupts import Interrupts
-from planrunner.fleet.launchers import JobState, Launcher, Phase
+from planrunner.fleet.launchers import Launcher
 from planrunner.fleet.logs import log_size
 from planrunner.fleet.progress import FleetProgress
 from planrunner.fleet.results import node_result
 from planrunner.fleet.roster import Roster
 from planrunner.fleet.slurm import SlurmNode, SlurmRefused, describe_nodes
+from planrunner.fleet.states import JobState, Phase
 
 _TICK_S = 0.1
 _STARTS_A_TICK = 2
@@ -29,7 +29,6 @@ _RETRY_S = 15.0
 _NFS_CACHE_S = 65.0
 """By default NFS trusts what it knows of a folder for up to a minute."""
 _WIND_DOWN_S = 5.0
-_PASSING_REFUSAL = re.compile("MaxSubmit|job submit limit|Unable to contact|temporarily")
 _LEAVES_A_JOURNAL = (ExitCode.OK, ExitCode.FAILED, ExitCode.WRONG_MACHINE, ExitCode.NOTHING_RAN)
 
 
@@ -118,10 +117,10 @@ class Watch:
         try:
             self.launcher.start(name, self.nodes[name], self.command_for(name), log)
         except SlurmRefused as refusal:
-            if not _PASSING_REFUSAL.search(str(refusal)):
+            if not refusal.may_pass:
                 self._settle(name, f"Slurm refused its job: {refusal}")
                 return
-            self._unstarted.appendleft(name)
+            self._unstarted.append(name)  # Behind the others, in case it is refused for ever.
             self._refusal, self._may_start = str(refusal), self.clock.monotonic() + _RETRY_S
         else:
             self._refusal = ""
@@ -157,13 +156,15 @@ class Watch:
         else:
             self._is_controller_lost = False
         for name, job in self._jobs.items():
-            if job.state.phase is Phase.ENDED:
+            is_over = job.state.phase is Phase.ENDED and not job.state.is_unexplained
+            if is_over:
                 continue
-            is_running = states[name].phase is Phase.RUNNING
-            size = log_size(self.roster.log(name)) if is_running else job.log_size
-            if (states[name].phase, size) != (job.state.phase, job.log_size):
+            state = states[name]
+            may_write = state.phase is Phase.RUNNING or state.is_unexplained
+            size = log_size(self.roster.log(name)) if may_write else job.log_size
+            if (state.phase, size) != (job.state.phase, job.log_size):
                 job.since = self._last_at_work = self.clock.monotonic()
-            job.state, job.log_size = states[name], size
+            job.state, job.log_size = state, size
 
     def _state_by_files(self, name: str) -> JobState:
         """Jobs carry on without their controller."""
@@ -174,7 +175,8 @@ class Watch:
     def _collect(self, name: str) -> None:
         job, run = self._jobs[name], self.roster.own_run(name)
         fate = job.state.account
-        if job.state.exit_code in _LEAVES_A_JOURNAL and not (run and run.end):
+        may_have_journal = job.state.exit_code in _LEAVES_A_JOURNAL or job.state.is_unexplained
+        if may_have_journal and not (run and run.end):
             if self._polled - job.since < min(_NFS_CACHE_S, self.patience.silence):
                 return
             if run is None:

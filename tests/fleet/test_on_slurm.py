@@ -184,13 +184,36 @@ def test_a_killed_fleet_remembers_its_nodes_and_the_next_cancels_its_jobs(site):
     assert not site.cluster.live_jobs()
 
 
-@pytest.mark.parametrize("asked", ["--gpus=4", "--ntasks-per-node=1"])
+@pytest.mark.parametrize("asked", ["--gpus=4", "--ntasks-per-node=1 --gpus-per-task=2"])
 def test_inside_an_allocation_its_nodes_are_used_with_all_their_gpus(site, asked):
-    verdict = site.fleet(within=(*ALLOCATION, asked))
+    verdict = site.fleet(within=(*ALLOCATION, *asked.split()))
     assert (verdict.exit_code, verdict.passed) == (0, ALL_PASSED)
     first, second = site.job_environment("n1"), site.job_environment("n2")
     assert first["SLURM_JOB_ID"] == second["SLURM_JOB_ID"]
     assert first["SLURM_GPUS_ON_NODE"] == second["SLURM_GPUS_ON_NODE"] == "2"
+
+
+@pytest.mark.parametrize("within", [(), ALLOCATION], ids=["jobs", "steps"])
+def test_the_defaults_in_a_users_profile_do_not_reach_slurm(site, within):
+    profile = (
+        *("SBATCH_ARRAY_INX=1-2", "SBATCH_WAIT=1", "SBATCH_EXPORT=NONE", "SBATCH_GPUS=1"),
+        *("SLURM_EXPORT_ENV=NONE", "SLURM_WORKING_DIR=/", "SRUN_CPUS_PER_TASK=1"),
+        *("SLURM_TRES_BIND=gres/gpu:per_task:1", "SQUEUE_PARTITION=other", "OURS=kept"),
+    )
+    verdict = site.fleet("--nodelist=n2", within=(*within, "env", *profile))
+    assert (verdict.exit_code, site.take_visits()) == (0, ["n2 first", "n2 second"])
+    seen = site.job_environment("n2")
+    assert (seen["OURS"], seen["SLURM_GPUS_ON_NODE"]) == ("kept", "2")
+    assert not seen.keys() & {"SLURM_ARRAY_TASK_ID", "SLURM_TRES_BIND"}
+
+
+def test_a_runner_that_is_killed_costs_only_its_node(site):
+    site.make("n2", "stall")
+    fleet = site.start(*BOTH)
+    os.kill(site.runner_pid("n2"), signal.SIGKILL)
+    verdict = site.finish(fleet)
+    assert (verdict.exit_code, verdict.passed) == (1, ALL_PASSED[:3])
+    assert "was killed by SIGKILL" in verdict.bad[INCOMPLETE]
 
 
 def test_inside_an_allocation_a_lost_node_costs_only_itself(site):

@@ -15,6 +15,10 @@ from tests.support.cli import PLANS, planrunner
         ("gpu:8(S:0-1)", 8),
         ("gpu:a100:4(S:0,2),gpu:v100:2(S:1),mps:400", 6),
         ("gpufs:3,nic:2", 0),
+        ("gpu:no_consume:4,shard:8", 4),
+        ("gpu:1g.5gb:7(S:0),gpu:2080:2", 9),
+        ("gpu:mi250:8(IDX:0-3,4-7),shard:2(1/4,1/4)", 8),
+        ("gpu:2080(CNT:2),gpu(CNT:1)", 3),
     ],
 )
 def test_gpus_are_counted_over_every_type(gres, gpus):
@@ -30,6 +34,11 @@ def test_cpus_that_the_site_keeps_are_not_expected():
     ("state", "is_down"),
     [
         ("DOWN+DRAIN", True),
+        ("DOWN+DRAIN+INVALID_REG", True),
+        ("ERROR", True),
+        ("IDLE+FAIL", True),
+        ("IDLE+CLOUD+POWERED_DOWN+NOT_RESPONDING", False),
+        ("IDLE+BLOCKED+PLANNED+DYNAMIC_NORM", False),
         ("IDLE*", True),
         ("IDLE+NOT_RESPONDING", True),
         ("IDLE+POWERED_DOWN", False),
@@ -46,6 +55,11 @@ def test_a_node_that_is_asleep_or_reserved_is_not_down(state, is_down):
     [
         (Request(), ["--exclusive", "--mem=0", "--gres=gpu:8"]),
         (Request(["-G4", "--mem-per-cpu=1G"]), ["--exclusive", "-G4", "--mem-per-cpu=1G"]),
+        (
+            Request(["--tres-per-task=cpu=2,gres/gpu=4", "--mem=1G"]),
+            ["--exclusive", "--tres-per-task=cpu=2,gres/gpu=4", "--mem=1G"],
+        ),
+        (Request(["--quiet"], whole_node=False), []),
         (Request(["-A", "lab"], whole_node=False), ["-A", "lab"]),
     ],
 )
@@ -53,7 +67,9 @@ def test_the_whole_node_is_asked_for_where_the_user_says_nothing(asked, words):
     assert asked.for_job(gpus=8) == words
 
 
-@pytest.mark.parametrize("words", [["-N2"], ["--wrap=x"], ["plan.yaml"], ["--qos=a", "b"]])
+@pytest.mark.parametrize(
+    "words", [["-N2"], ["--wrap=x"], ["plan.yaml"], ["--qos=a", "b"], ["-O", ":"]]
+)
 def test_options_that_would_undo_the_fleet_are_refused(words):
     with pytest.raises(CommandError):
         Request(words)

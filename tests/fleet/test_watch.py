@@ -6,11 +6,11 @@ import math
 import pytest
 
 from planrunner.executor.interrupts import Interrupts
-from planrunner.fleet.launchers import JobState, Phase
 from planrunner.fleet.progress import FleetProgress
 from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Member, Roster
 from planrunner.fleet.slurm import SlurmNode, SlurmRefused
+from planrunner.fleet.states import JobState, Phase, unlisted
 from planrunner.fleet.watch import Patience, Watch
 from planrunner.reports.screen import Screen
 from tests.fleet.journals import write_journal
@@ -32,6 +32,7 @@ class Controller:
         self.now, self.queries, self.cancelled = 0.0, 0, []
         self.starts, self.unwritten = {}, []
         self.outage = (0, 0)
+        self.forgets = lambda age: False
 
     def watch(self, queue=600):
         with FleetProgress(Screen(io.StringIO()), len(self.nodes)) as progress:
@@ -73,6 +74,8 @@ class Controller:
         return {name: self._state(self.now - start) for name, start in self.starts.items()}
 
     def _state(self, age):
+        if self.forgets(age):
+            return unlisted("7")
         if age < self.takes:
             return JobState(Phase.QUEUED if age < 0 else Phase.RUNNING, "it was there")
         return JobState(Phase.ENDED, "it ended", 0)
@@ -121,6 +124,24 @@ def test_a_journal_that_nfs_shows_late_is_waited_for(tmp_path):
 
 def test_a_journal_that_never_shows_points_at_the_file_system(tmp_path):
     assert "shared file system" in Controller(tmp_path, 1, lag=math.inf).watch()["n0"]
+
+
+def test_a_job_that_the_controller_has_forgotten_is_given_time_for_its_journal(tmp_path):
+    controller = Controller(tmp_path, 2, lag=50)
+    controller.forgets = lambda age: age >= controller.takes
+    assert controller.watch() == {}
+
+
+def test_a_job_that_is_missing_from_one_listing_is_not_lost(tmp_path):
+    controller = Controller(tmp_path, 2, takes=200)
+    controller.forgets = lambda age: 20 < age < 40
+    assert controller.watch() == {}
+
+
+def test_a_forgotten_job_without_a_journal_is_lost(tmp_path):
+    controller = Controller(tmp_path, 1, lag=math.inf)
+    controller.forgets = lambda age: True
+    assert "has left the queue" in controller.watch()["n0"]
 
 
 @pytest.mark.parametrize("until", [50, math.inf])

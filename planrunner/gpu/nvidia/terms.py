@@ -42,7 +42,9 @@ _RENAMED_ATTRIBUTES = {
 _AMD_ONLY_FLAGS: dict[type[IntFlag], int] = {
     HostMallocFlag: HostMallocFlag.COHERENT.value | HostMallocFlag.NON_COHERENT.value,
     HostRegisterFlag: HostRegisterFlag.COARSE_GRAINED.value,
-    EventFlag: EventFlag.RELEASE_TO_DEVICE.value | EventFlag.RELEASE_TO_SYSTEM.value,
+    EventFlag: (
+        EventFlag.RELEASE_TO_DEVICE | EventFlag.RELEASE_TO_SYSTEM | EventFlag.DISABLE_SYSTEM_FENCE
+    ).value,
 }
 
 CUDA_POOL_ATTRIBUTES = {
