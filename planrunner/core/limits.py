@@ -10,6 +10,8 @@ PROBLEMS = 100
 PROCEDURE_DEPTH = 16
 STEPS_PER_TEST = 10_000
 """Counting a procedure's steps once for each call."""
+STEPS_ADDED_UP = 20_000
+"""Over a test's cases, in looking for one that cannot fit its timeout."""
 
 EXPRESSION_CHARACTERS = 4_000
 EXPRESSION_COST = 10_000_000

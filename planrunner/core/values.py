@@ -51,7 +51,7 @@ def in_order(values: set[Any]) -> list[Any]:
 
 def leaves(value: object) -> Iterator[Any]:
     """The single values in a value, however deep. A mapping's keys are not among them."""
-    if isinstance(value, list | set | dict):
+    if isinstance(value, list | tuple | set | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves(item)
     else:

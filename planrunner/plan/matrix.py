@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Position
 from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.templates import Template
-from planrunner.core.values import in_order, show
+from planrunner.core.expressions.templates import Template, names_in
+from planrunner.core.values import TypedFloat, in_order, show
 from planrunner.plan.ids import label
 
 
@@ -42,6 +42,12 @@ class Exclusion:
     axes: frozenset[str]
     position: Position
 
+    @property
+    def names(self) -> set[str]:
+        """Those that its expressions read."""
+        rules = self.rule.values() if isinstance(self.rule, dict) else [self.rule]
+        return {name for rule in rules for name in names_in(rule)}
+
     def matches(self, scope: Scope, row: dict[str, Any]) -> bool:
         if not self.axes <= row.keys():
             return False
@@ -55,6 +61,9 @@ def is_match(value: object, pattern: object) -> bool:
     """Against an axis of single values, a list means any of them."""
     if isinstance(pattern, list) and not isinstance(value, list):
         return any(is_match(value, each) for each in pattern)
+    for text, number in ((value, pattern), (pattern, value)):
+        if isinstance(text, str) and isinstance(number, TypedFloat):
+            return text == number.typed  # 6.10 is the text '6.10', and not '6.1'.
     is_equal = value == pattern and isinstance(value, bool) == isinstance(pattern, bool)
     return is_equal or label(value) == label(pattern)
 
@@ -151,17 +160,25 @@ class Product:
         choices: dict[str, Any] = {}
         for value in self._values(axis, row):
             text = f"{axis.name}={label(value)}"
-            first = choices.setdefault(text, value)
-            if first is not value and (first != value or _typed(first) != _typed(value)):
-                raise InvalidInput.at(
-                    axis.position,
-                    f"{_typed(first)} and {_typed(value)} would both be {text} in a case's id; "
-                    "put them in quotes if they are text, or keep one",
-                )
+            check_same(choices.setdefault(text, value), value, text, axis.position)
         self._latest[axis.name] = (causes, choices)
         return choices
 
 
+def check_same(first: object, second: object, labelled: str, position: Position) -> None:
+    """Of two values with one label, only one would run."""
+    if first is not second and (first != second or _typed(first) != _typed(second)):
+        raise InvalidInput.at(
+            position,
+            f"{_typed(first)} and {_typed(second)} would both be {labelled} in a case's id; "
+            "put them in quotes if they are text, or keep one",
+        )
+
+
 def _typed(value: object) -> str:
     """So that the versions 6.1 and 6.10 are not quietly taken for one."""
-    return getattr(value, "typed", show(value)) if isinstance(value, float) else show(value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_typed, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(sorted(f"{k}: {_typed(item)}" for k, item in value.items())) + "}"
+    return value.typed if isinstance(value, TypedFloat) else show(value)

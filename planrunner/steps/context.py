@@ -124,7 +124,7 @@ class Context:
         while self._in_use:
             self._in_use.pop().users.discard(self)
         if step.is_check or statuses:
-            self.case.checked = True
+            self.case.note_check(self.step)
         return result
 
     @contextmanager

@@ -40,6 +40,13 @@ _SOURCES = st.recursive(
 )
 
 
+_MEANINGLESS = (
+    "can never equal|gives text|is always true|counts as true|does not look inside"
+    "|a mapping's keys|takes a list, not the text|ordered by its characters"
+)
+"""Where Python has an answer that no plan can want. test_meaningless_answers.py has these."""
+
+
 @seeded(1000)
 @given(_SOURCES)
 @pytest.mark.filterwarnings("ignore::SyntaxWarning")
@@ -49,8 +56,11 @@ def test_an_expression_gives_what_python_gives(source):
     except (ArithmeticError, LookupError, TypeError, ValueError):
         with pytest.raises(PlanMistake):
             evaluate(source)
-    else:
+        return
+    try:
         assert repr(evaluate(source)) == repr(expected)
+    except PlanMistake as mistake:
+        assert re.search(_MEANINGLESS, str(mistake))
 
 
 @pytest.mark.parametrize(

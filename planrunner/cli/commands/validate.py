@@ -3,13 +3,15 @@ from typing import Any
 import click
 
 from planrunner.cli import inputs
-from planrunner.cli.options import plan_options
+from planrunner.cli.options import DURATION, plan_options
 from planrunner.core.text import count, one_line
+from planrunner.plan.cases.overruns import overruns_without_machine
 
 
 @click.command("validate")
 @plan_options
-def command(**given: Any) -> None:
+@click.option("--timeout", type=DURATION, help="The --timeout that the run will have.")
+def command(timeout: float | None, **given: Any) -> None:
     """Check plans for mistakes. Touches no hardware and runs nothing.
 
     Each problem is one line, FILE:LINE:COLUMN: message. Warnings do not change the exit status.
@@ -21,4 +23,5 @@ def command(**given: Any) -> None:
     plans = inputs.plans_from(given)
     inputs.check_matrices(plans)
     for plan in plans:
+        inputs.print_problems(overruns_without_machine(plan, timeout))
         click.echo(one_line(f"{plan.path}: valid, {count(len(plan.tests), 'test')}"))

@@ -9,9 +9,9 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from planrunner.core import limits
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expressions.attributes import get_attribute
+from planrunner.core.expressions.constant_answers import mistake_in
 from planrunner.core.expressions.meter import Meter
 from planrunner.core.expressions.syntax import CONSTANTS
 from planrunner.core.units import parse_quantity
@@ -27,7 +27,7 @@ _COST_OF_A_NEW_COLLECTION: dict[type, int] = {
 
 def compile_tree(tree: ast.expr) -> tuple[Function, frozenset[str]]:
     """Give the function, and the names that it reads from the scope."""
-    rewriter = _Rewriter()
+    rewriter = _Rewriter(tree)
     wrapper = ast.parse("lambda _scope, _meter: 0", mode="eval")
     assert isinstance(wrapper.body, ast.Lambda)
     wrapper.body.body = rewriter.visit(copy.deepcopy(tree))
@@ -50,15 +50,44 @@ def _metered(method: str, *arguments: ast.expr | str | int) -> ast.Call:
     return ast.Call(ast.Attribute(_load("_meter"), method, ast.Load()), nodes, [])
 
 
+def _opened_by(node: ast.AST) -> list[ast.expr]:
+    """The values whose items a node looks at."""
+    match node:
+        case ast.Call(args=arguments):
+            return arguments
+        case ast.Attribute(owner) | ast.Subscript(owner) | ast.comprehension(iter=owner):
+            return [owner]
+    return []
+
+
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self) -> None:
+    def __init__(self, tree: ast.expr) -> None:
+        self._looked_into = {ast.dump(part) for node in ast.walk(tree) for part in _opened_by(node)}
         self.free_names: set[str] = set()
         self._loop_names: frozenset[str] = frozenset()
 
-    def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        if isinstance(node.value, int) and node.value.bit_length() > limits.INTEGER_BITS:
-            raise PlanMistake(f"this number has more than {limits.INTEGER_BITS:,} bits")
-        return node
+    def visit(self, node: ast.AST) -> Any:
+        mistake = mistake_in(node)
+        rewritten = super().visit(node)
+        return _metered("refuse", mistake) if mistake else rewritten
+
+    def _tested(self, node: ast.expr) -> ast.expr:
+        """In `rows and all(rows)`, the first `rows` rightly asks only whether there are any."""
+        is_sound = isinstance(node, ast.Compare) or ast.dump(node) in self._looked_into
+        rewritten: ast.expr = self.visit(node)
+        return rewritten if is_sound else _metered("tested", rewritten)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        visit = self._tested if isinstance(node.op, ast.Not) else self.visit
+        return ast.UnaryOp(node.op, visit(node.operand))
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        # `or` gives a true operand itself, as in `options or {}`, for its user to judge.
+        visit = self._tested if isinstance(node.op, ast.And) else self.visit
+        return ast.BoolOp(node.op, [*map(visit, node.values[:-1]), self.visit(node.values[-1])])
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.expr:
+        return ast.IfExp(self._tested(node.test), self.visit(node.body), self.visit(node.orelse))
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         if node.id in self._loop_names:
@@ -92,11 +121,12 @@ class _Rewriter(ast.NodeTransformer):
         return _metered("operate", name, self.visit(node.left), self.visit(node.right))
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        operands = [node.left, *node.comparators]
-        left, *rest = (_metered("weigh", self.visit(operand)) for operand in operands)
-        # Identity means nothing for plain data, but `is null` reads well.
-        same = {ast.Is: ast.Eq(), ast.IsNot: ast.NotEq()}
-        return ast.Compare(left, [same.get(type(op), op) for op in node.ops], [*rest])
+        left = self.visit(node.left)
+        links: list[ast.expr] = []
+        for op, right in zip(node.ops, node.comparators, strict=True):
+            links.append(_metered("compare", type(op).__name__, left, self.visit(right)))
+            left = ast.Attribute(_load("_meter"), "last_compared", ast.Load())
+        return ast.BoolOp(ast.And(), links) if len(links) > 1 else links[0]
 
     def visit_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
         specification = self.visit(node.format_spec) if node.format_spec else ""
@@ -130,7 +160,7 @@ class _Rewriter(ast.NodeTransformer):
         for loop in node.generators:
             loop.iter = _metered("iterate", self.visit(loop.iter), cost_of_each)
             self._loop_names |= {n.id for n in ast.walk(loop.target) if isinstance(n, ast.Name)}
-            loop.ifs = [self.visit(condition) for condition in loop.ifs]
+            loop.ifs = [self._tested(condition) for condition in loop.ifs]
         if isinstance(node, ast.DictComp):
             node.key, node.value = self.visit(node.key), self.visit(node.value)
         else:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from planrunner.core.errors import PlanMistake
+from planrunner.core.expressions.comparisons import NotANumber
 from planrunner.core.expressions.expression import Expression, Scope
+from planrunner.core.expressions.quantities import quantity_in, show_alike
 from planrunner.core.text import shorten
-from planrunner.core.values import show
+from planrunner.core.values import leaves, show
 
 _WANTS = {
     ast.Eq: "",
@@ -34,11 +36,39 @@ def explain(condition: Expression, scope: Scope) -> Explanation:
             text += ": " + ", ".join(operands)
         match condition.tree:
             case ast.Compare(left, [op], [right]) if type(op) in _WANTS:
-                expected = _WANTS[type(op)] + show(_value(right, scope))
-                return Explanation(text, expected, show(_value(left, scope)))
+                actual, bound = _shown_alike([left, right], scope)
+                if actual == bound:
+                    text += _hidden_difference(_value(left, scope), _value(right, scope))
+                return Explanation(text, _WANTS[type(op)] + bound, actual)
     except PlanMistake:
         pass  # An operand that short-circuiting skipped need not have a value.
     return Explanation(text, None, None)
+
+
+def explain_nan(condition: Expression, scope: Scope, error: NotANumber) -> Explanation:
+    """A condition that met NaN has no value, but the names in it do."""
+    names = sorted(condition.names & scope.keys())
+    culprits = [name for name in names if any(v != v for v in leaves(scope[name]))]
+    where = ", ".join(f"{name} is {show(scope[name])}" for name in culprits)
+    return Explanation(f"{error} ({where})" if where else str(error), "a number", "nan")
+
+
+def _shown_alike(operands: list[ast.expr], scope: Scope) -> list[str]:
+    # The bound, which is usually last, sets the unit.
+    kinds = (quantity_in(node, lambda part: _value(part, scope)) for node in reversed(operands))
+    like = next((kind for kind in kinds if kind is not None), None)
+    return show_alike([_value(node, scope) for node in operands], like)
+
+
+def _hidden_difference(left: object, right: object) -> str:
+    """Two long values may differ only in what was cut off."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        left, right = ([list(pair) for pair in side.items()] for side in (left, right))
+    if not (isinstance(left, list | str) and isinstance(right, list | str)) or left == right:
+        return ""
+    pairs = enumerate(zip(left, right, strict=False))
+    at = next((place for place, (a, b) in pairs if a != b), min(len(left), len(right)))
+    return f"; from index {at:,} they are {show(left[at:], 60)} and {show(right[at:], 60)}"
 
 
 def _part(node: ast.expr) -> Expression:
@@ -59,21 +89,19 @@ def _operands(node: ast.expr, scope: Scope) -> Iterator[str]:
         case ast.UnaryOp(ast.Not(), operand):
             yield from _operands(operand, scope)
         case ast.Compare(left, _, others):
-            for operand in (left, *others):
-                yield from _named_value(operand, scope)
+            yield from _named_values([left, *others], scope)
         case ast.Call(ast.Name("all"), [ast.GeneratorExp(test, loops) | ast.ListComp(test, loops)]):
             yield from _first_exception(test, loops, scope)
         case ast.Call(ast.Name(), arguments):
-            for argument in arguments:
-                yield from _named_value(argument, scope)
+            yield from _named_values(arguments, scope)
         case _:
-            yield from _named_value(node, scope)
+            yield from _named_values([node], scope)
 
 
-def _named_value(node: ast.expr, scope: Scope) -> Iterator[str]:
-    part = _part(node)
-    if part.names:
-        yield f"{shorten(part.source, 80)} is {show(part.evaluate(scope))}"
+def _named_values(nodes: list[ast.expr], scope: Scope) -> Iterator[str]:
+    for part, text in zip(map(_part, nodes), _shown_alike(nodes, scope), strict=True):
+        if part.names:
+            yield f"{shorten(part.source, 80)} is {text}"
 
 
 def _first_exception(test: ast.expr, loops: list[ast.comprehension], scope: Scope) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expressions import syntax
+from planrunner.core.expressions.comparisons import NotANumber
 from planrunner.core.expressions.compiler import compile_tree
 from planrunner.core.expressions.meter import Meter
 from planrunner.core.text import shorten
@@ -49,7 +50,8 @@ class Expression:
             return meter.weigh(self._function(scope, meter))
         except (ArithmeticError, LookupError, NameError, TypeError, ValueError) as error:
             reason = str(error).replace("'NoneType'", "null")
-            raise PlanMistake(f"cannot work out `{shorten(self.source, 80)}`: {reason}") from None
+            kind = NotANumber if isinstance(error, NotANumber) else PlanMistake
+            raise kind(f"cannot work out `{shorten(self.source, 80)}`: {reason}") from None
 
     def holds(self, scope: Scope) -> bool:
         """Evaluate a condition. Truthiness is refused: `assert: pages` would pass by accident."""

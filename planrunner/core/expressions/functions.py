@@ -10,6 +10,7 @@ from typing import Any
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake
+from planrunner.core.expressions.comparisons import check_extreme, refuse_nan
 from planrunner.core.spelling import has_flag
 from planrunner.core.values import describe, in_order
 
@@ -35,6 +36,25 @@ def _sum(values: Iterable[Any], start: Any = 0) -> Any:
     if not isinstance(start, int | float):
         raise PlanMistake("sum adds numbers only")
     return sum(values, start)
+
+
+def _extreme(choose: Callable[..., Any]) -> Callable[..., Any]:
+    def extreme(*arguments: Any, **options: Any) -> Any:
+        if len(arguments) == 1 and isinstance(arguments[0], Iterable):
+            arguments = (list(arguments[0]),)
+        values = arguments[0] if len(arguments) == 1 else list(arguments)
+        refuse_nan(values, choose.__name__)
+        chosen = choose(*arguments, **options)
+        check_extreme(values, chosen)
+        return chosen
+
+    return extreme
+
+
+def _sorted(values: Iterable[Any], **options: Any) -> list[Any]:
+    ordered = sorted(values, **options)
+    refuse_nan(ordered, "sorted")
+    return ordered
 
 
 def _round(number: Any, ndigits: int | None = None) -> Any:
@@ -84,10 +104,13 @@ def _regex_deadline() -> Iterator[None]:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{f.__name__: f for f in (abs, all, any, float, len, max, min, range, set, sorted, has_flag)},
+    **{f.__name__: f for f in (abs, all, any, float, len, range, set, has_flag)},
     "int": _int,
+    "max": _extreme(max),
+    "min": _extreme(min),
     "round": _round,
     "search": _search,
+    "sorted": _sorted,
     "str": _str,
     "sum": _sum,
 }

@@ -4,9 +4,10 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, ClassVar
 
 from planrunner.core.errors import PlanMistake
+from planrunner.core.expressions.versions import Version
 from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Device, Machine, Node
 from planrunner.core.values import show
@@ -40,6 +41,12 @@ class MachineView:
         {"vendor", "runtime_version", "driver_version", "rocm_version", "gpus", "gpu"}
     )
     """The members that only a GPU runtime can answer."""
+    WORDS: ClassVar[dict[str, tuple[str, ...]]] = {
+        "os": ("linux", "windows", "darwin"),
+        "vendor": ("amd", "nvidia"),
+        "backend": ("hip", "cuda", "emulated", "sim", "none"),
+    }
+    """Every text that these members can be."""
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
@@ -51,7 +58,10 @@ class MachineView:
     def __getattr__(self, name: str) -> Any:
         if name not in self.exposed:
             raise AttributeError(name)
-        value = self.__dict__[name] = getattr(self._machine, name)
+        value = getattr(self._machine, name)
+        if name.endswith("_version") and value is not None:
+            value = Version(value)
+        self.__dict__[name] = value
         return value
 
     def __repr__(self) -> str:

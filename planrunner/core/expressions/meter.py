@@ -7,12 +7,15 @@ import operator
 import re
 import string
 from collections.abc import Callable
-from typing import Any
+from itertools import islice
+from typing import Any, NoReturn
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expressions.attributes import get_key, get_method
+from planrunner.core.expressions.comparisons import check_lookup, check_sets, compare
 from planrunner.core.expressions.functions import FUNCTIONS, plain
+from planrunner.core.expressions.truth import check_truth, truths
 from planrunner.core.values import describe, in_order
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -36,15 +39,19 @@ _COST_OF_A_SLOW_CALL = 60
 _COST_OF_A_NEW_TEXT = 8
 _CHARACTERS_PER_UNIT = 4
 _BITS_PER_UNIT = 32
+_KEYS_LOOKED_AT = 8
+"""To see of what kind a mapping's keys are. `get` does not pay for the whole of it."""
 
 
 class Meter:
     """The budget of one evaluation."""
 
-    __slots__ = ("_budget", "_left")
+    __slots__ = ("_budget", "_left", "last_compared")
 
     def __init__(self, budget: int = limits.EXPRESSION_COST) -> None:
         self._budget = self._left = budget
+        self.last_compared: Any = None
+        """In `a < b < c`, b is worked out once."""
 
     def pay(self, cost: int) -> None:
         self._left -= cost
@@ -78,6 +85,8 @@ class Meter:
     def operate(self, name: str, left: Any, right: Any) -> Any:
         if not (isinstance(left, int | float) and isinstance(right, int | float)):
             self._pay_for_collections(name, left, right)
+            if isinstance(left, set) and isinstance(right, set) and name != "BitOr":
+                check_sets(left, right)
         elif isinstance(left, int) and isinstance(right, int):
             if name == "Pow" and abs(left) > 1:
                 _check_bits((left.bit_length() - 1) * right)
@@ -90,6 +99,19 @@ class Meter:
         elif isinstance(result, complex):
             raise PlanMistake("a negative number has no real root")
         return result
+
+    def compare(self, name: str, left: Any, right: Any) -> Any:
+        self.last_compared = right
+        return compare(name, self.weigh(left), self.weigh(right))
+
+    def tested(self, value: Any) -> Any:
+        """A value whose truth is about to decide something."""
+        if not isinstance(value, bool):
+            check_truth(self.weigh(value))
+        return value
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise PlanMistake(reason)
 
     def _pay_for_collections(self, name: str, left: Any, right: Any) -> None:
         if name == "Mod" and isinstance(left, str):
@@ -126,6 +148,8 @@ class Meter:
             self.pay(_COST_OF_A_SLOW_CALL)
         elif name in ("set", "sorted") and arguments and isinstance(arguments[0], str):
             self.pay(len(arguments[0]) * _COST_OF_A_NEW_TEXT)
+        elif name in ("all", "any") and len(arguments) == 1:
+            arguments = (truths(name, arguments[0], self.weigh),)
         result = FUNCTIONS[name](*arguments, **options)
         if isinstance(result, range):
             bits = max(abs(result.start), abs(result.stop)).bit_length()
@@ -144,6 +168,8 @@ class Meter:
             separators = [separator] if isinstance(separator, str) else string.whitespace
             self.pay(sum(map(owner.count, separators)) * _COST_OF_A_NEW_TEXT)
         result = method(*arguments, **options)
+        if name == "get" and arguments[0] not in owner:
+            check_lookup(arguments[0], list(islice(owner, _KEYS_LOOKED_AT)))
         if isinstance(owner, dict) and name != "get":
             return [list(item) if name == "items" else item for item in result]
         return result

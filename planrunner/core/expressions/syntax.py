@@ -67,6 +67,7 @@ def parse(source: str) -> ast.expr:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise PlanMistake(_explain_syntax_error(source, error)) from None
     _check_depth(tree)
+    _check_integers(tree)
     for node in ast.walk(tree):
         if isinstance(node, ast.Name):
             node.id = quantities.get(node.id, node.id)
@@ -109,6 +110,14 @@ def _check_depth(tree: ast.AST) -> None:
         if not level:
             return
     raise PlanMistake(f"this expression nests deeper than {limits.NESTING}; split it with `let`")
+
+
+def _check_integers(tree: ast.AST) -> None:
+    """Before any message quotes one: Python refuses to print a huge integer."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Constant(int(number)) if number.bit_length() > limits.INTEGER_BITS:
+                raise PlanMistake(f"this number has more than {limits.INTEGER_BITS:,} bits")
 
 
 def _check(node: ast.AST) -> None:

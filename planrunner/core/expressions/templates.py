@@ -43,6 +43,13 @@ def _meter() -> Meter:
     return Meter(limits.HELD_ITEMS)
 
 
+def split_mapping(template: Template) -> dict[Any, Template] | None:
+    """Each value of a mapping apart, if it was written as one."""
+    if isinstance(template, Literal) and isinstance(template.value, dict):
+        return {key: Literal(value) for key, value in template.value.items()}
+    return template.items if isinstance(template, MappingTemplate) else None
+
+
 def names_in(template: Template) -> Iterator[str]:
     if isinstance(template, Expression):
         yield from template.names

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from planrunner.core.errors import PlanMistake, Position
+from planrunner.core.errors import PlanMistake, Position, Problem
 from planrunner.core.expressions import Expression, Scope
 from planrunner.core.expressions.templates import Literal
 from planrunner.core.idlist import name_ids
@@ -14,6 +14,7 @@ from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.values import to_json
 from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.cases.overruns import overrun
 from planrunner.plan.cases.requirements import unmet
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.ids import make_case_id
@@ -60,9 +61,14 @@ class BoundTest:
         for row, reason in self._rows():
             case_id = make_case_id(self.test.id, row.labels)
             if selection.admits_id(self.test, case_id) and (
-                not selection.conditions or selection.admits_values(self._best_effort_scope(row))
+                not selection.conditions
+                or selection.admits_values(self._best_effort_scope(row), self.test.lets)
             ):
                 yield case_id, row, reason
+
+    def overrun(self, selection: Selection, timeout: float | None) -> list[Problem]:
+        rows = (row for _, row, reason in self.selected(selection) if not reason)
+        return overrun(self.test, self.shared, rows, timeout)
 
     def _rows(self) -> Iterator[tuple[Row, str | None]]:
         any_rows = False

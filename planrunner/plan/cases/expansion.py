@@ -4,11 +4,20 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from planrunner.core import limits
-from planrunner.core.errors import InvalidInput, Problem
+from planrunner.core.errors import InvalidInput, Position, Problem
 from planrunner.core.expressions import Scope
 from planrunner.plan.cases import pairwise
 from planrunner.plan.ids import label
-from planrunner.plan.matrix import Axis, Exclusion, Matrix, Product, Row, located
+from planrunner.plan.matrix import (
+    Axis,
+    Exclusion,
+    Inclusion,
+    Matrix,
+    Product,
+    Row,
+    check_same,
+    located,
+)
 
 UNMATCHED_EXCLUDE = "this exclude matches no row, so it does nothing"
 
@@ -32,14 +41,19 @@ class Expansion:
             )
 
     def rows(self) -> Iterator[Row]:
-        extra = {row.labels: row for row in self._valid(self._included())}
+        extra: dict[tuple[str, ...], tuple[Row, Position]] = {}
+        for inclusion in self._matrix.inclusions:
+            for row in self._valid([self._included(inclusion)]):
+                first, _ = extra.setdefault(row.labels, (row, inclusion.position))
+                _check_same_rows(first, row, inclusion.position)
         if self._matrix.axes or not self._matrix.inclusions:
             for row in self._valid(self._product.rows()) if self._cover is None else self._cover:
-                if row.empty_axis and row.labels in extra:
-                    continue
-                extra.pop(row.labels, None)
+                if row.labels in extra:
+                    if row.empty_axis:
+                        continue
+                    _check_same_rows(row, *extra.pop(row.labels))
                 yield row
-        yield from extra.values()
+        yield from (row for row, _ in extra.values())
 
     def warnings(self) -> list[Problem]:
         """Once the rows have been gone through."""
@@ -48,13 +62,12 @@ class Expansion:
             Problem(e.position, UNMATCHED_EXCLUDE, True) for e in idle if e not in self._matched
         ]
 
-    def _included(self) -> Iterator[Row]:
+    def _included(self, inclusion: Inclusion) -> Row:
         order = {axis.name: place for place, axis in enumerate(self._matrix.axes)}
-        for inclusion in self._matrix.inclusions:
-            names = sorted(inclusion.values, key=lambda name: order.get(name, len(order)))
-            with located(inclusion.position):
-                values = {name: inclusion.values[name].evaluate(self._scope) for name in names}
-            yield Row(values, tuple(f"{name}={label(value)}" for name, value in values.items()))
+        names = sorted(inclusion.values, key=lambda name: order.get(name, len(order)))
+        with located(inclusion.position):
+            values = {name: inclusion.values[name].evaluate(self._scope) for name in names}
+        return Row(values, tuple(f"{name}={label(value)}" for name, value in values.items()))
 
     def _valid(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
@@ -117,3 +130,8 @@ class Expansion:
         labels = dict(zip(values, chain.from_iterable(part.labels for part in parts), strict=True))
         names = [axis.name for axis in self._matrix.axes]
         return Row({name: values[name] for name in names}, tuple(labels[name] for name in names))
+
+
+def _check_same_rows(first: Row, second: Row, position: Position) -> None:
+    for name, labelled in zip(first.values, first.labels, strict=True):
+        check_same(first.values[name], second.values[name], labelled, position)

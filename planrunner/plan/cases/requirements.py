@@ -2,6 +2,7 @@
 
 from planrunner.core.machine import Machine
 from planrunner.core.text import count
+from planrunner.host import confinement
 from planrunner.plan.models import Requires
 
 NO_GPU = "needs a GPU, and none is available"
@@ -21,7 +22,9 @@ def unmet(requires: Requires | None, uses_gpu: bool, machine: Machine) -> str | 
         ("memory node", requires.memory_nodes, len(machine.memory_nodes)),
     ):
         if found < wanted:
-            return f"needs {count(wanted, noun)}, and this process may use {found}"
+            reason = f"needs {count(wanted, noun)}, and this process may use {found}"
+            cause = confinement.forbidden_nodes(machine) if noun == "memory node" else ""
+            return f"{reason}; {cause}" if cause else reason
     if requires.vendor not in (None, machine.vendor):
         return f"needs a GPU from {requires.vendor}, and these are from {machine.vendor}"
     if requires.pools and not all(gpu.supports_pools for gpu in machine.gpus):

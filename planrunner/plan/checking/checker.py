@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Position, Problem
 from planrunner.core.expressions import Expression, inference
+from planrunner.core.expressions.constant_answers import doubts_about
 from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.expressions.templates import (
     ListTemplate,
@@ -142,6 +143,8 @@ class Checker:
         inference.check_members(expression, {n: names[n].kind for n in expression.names})
         if is_condition:
             inference.check_condition(expression)
+        for doubt in doubts_about(expression.tree):
+            self.warn(node, doubt)
         asked = inference.members_of(expression, "machine")
         self.gpu_fact_reads += bool(asked & MachineView.GPU_FACTS)
         return expression

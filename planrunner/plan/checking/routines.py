@@ -38,6 +38,8 @@ class Traits:
     reads_gpu_facts: bool = False
     checks: bool = False
     starts_processes: bool = False
+    waits: bool = False
+    """It sleeps, or loops for a time."""
     procedures: set[str] = field(default_factory=set)
 
     def absorb(self, callee: Traits, at_depth: int) -> None:
@@ -48,6 +50,7 @@ class Traits:
         self.reads_gpu_facts |= callee.reads_gpu_facts
         self.checks |= callee.checks
         self.starts_processes |= callee.starts_processes
+        self.waits |= callee.waits
         self.procedures |= callee.procedures
 
 
@@ -116,6 +119,7 @@ class RoutineBuilder:
         self.traits.uses_gpu |= step.needs_gpu(known)
         self.traits.checks |= step.is_check or statuses is not None
         self.traits.starts_processes |= step.name == "exec" or not step.is_built_in
+        self.traits.waits |= step.is_built_in and "duration" in arguments
         if "as" in written.entries.keys() - given.entries.keys():  # Misplaced, and reported.
             self._bind(written.entries["as"], None, site.names)
         bind = self._bind(options.get("as"), step, site.names)

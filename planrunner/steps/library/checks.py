@@ -5,7 +5,8 @@ from typing import Annotated
 from planrunner.core import units
 from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.expressions import Expression
-from planrunner.core.expressions.explain import Explanation, explain
+from planrunner.core.expressions.comparisons import NotANumber
+from planrunner.core.expressions.explain import Explanation, explain, explain_nan
 from planrunner.core.records import Metric
 from planrunner.core.spelling import Vocabulary
 from planrunner.steps.arguments import Bound, Number, Text, word_kind
@@ -42,6 +43,8 @@ def assert_(context: Context, that: Conditions, message: Text = "") -> None:
         try:
             if not condition.holds(context.scope):
                 explanations.append(explain(condition, context.scope))
+        except NotANumber as error:
+            explanations.append(explain_nan(condition, context.scope, error))
         except PlanMistake as mistake:
             # In `[node != null, node > 0]` the second cannot be worked out if the first is false.
             if not explanations:

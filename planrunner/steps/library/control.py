@@ -23,7 +23,7 @@ from planrunner.steps.trail import Pass
 _parse_count = whole_number(0, (1 << 63) - 1)
 
 
-def _items(value: object) -> Sequence[Any]:
+def parse_items(value: object) -> Sequence[Any]:
     if isinstance(value, list | set):
         return in_order(value) if isinstance(value, set) else value
     if isinstance(value, int | float):
@@ -32,7 +32,7 @@ def _items(value: object) -> Sequence[Any]:
 
 
 def _thread_items(value: object) -> Sequence[Any]:
-    items = _items(value)
+    items = parse_items(value)
     if not 0 < len(items) <= limits.THREADS:
         raise PlanMistake(
             f"it would start {len(items):,} threads; it takes 1 to {limits.THREADS:,}"
@@ -41,7 +41,7 @@ def _thread_items(value: object) -> Sequence[Any]:
 
 
 Items = Annotated[
-    Sequence[Any], Kind("A list, or a count.", {"type": ["array", "integer"]}, _items)
+    Sequence[Any], Kind("A list, or a count.", {"type": ["array", "integer"]}, parse_items)
 ]
 ThreadItems = Annotated[
     Sequence[Any], Kind("A list, or a count.", {"type": ["array", "integer"]}, _thread_items)

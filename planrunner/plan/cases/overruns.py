@@ -1,0 +1,200 @@
+"""Finds the tests whose waits alone outlast their timeout, without running them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from planrunner.core import limits
+from planrunner.core.errors import InvalidInput, PlanMistake, Problem
+from planrunner.core.expressions import Expression, Scope
+from planrunner.core.expressions.templates import Template, names_in, split_mapping
+from planrunner.core.units import Duration
+from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.ids import make_case_id
+from planrunner.plan.matrix import Matrix, Row
+from planrunner.plan.models import Settings
+from planrunner.plan.plan import Plan, Test
+from planrunner.steps.arguments import parse_duration, parse_timeout
+from planrunner.steps.library.control import parse_items
+from planrunner.steps.program import Block, Instruction, Procedure
+
+_MOST_PASSES_FOLLOWED = 100
+"""A longer loop is taken as so many times a pass whose item is not known."""
+
+
+def overruns_without_machine(plan: Plan, timeout: float | None) -> list[Problem]:
+    """`timeout` is that of --timeout, which replaces every test's."""
+    shared = Scope()
+    _bind(shared, ((param.name, param.value) for param in plan.params))
+    return [
+        problem
+        for test in plan.tests
+        for problem in overrun(test, shared, _rows_anywhere(test.matrix, shared), timeout)
+    ]
+
+
+def overrun(test: Test, shared: Scope, rows: Iterable[Row], timeout: float | None) -> list[Problem]:
+    """A warning about the first of these cases that cannot end in time, if there is one."""
+    waits = _Waits(shared)
+    for row in rows if test.traits.waits else ():
+        scope = Scope(shared | row.values)
+        _bind(scope, ((let.name, let.value) for let in test.lets))
+        least, limit = waits.of(test.steps, Scope(scope)), timeout or _timeout(test, scope)
+        if limit and least >= limit and not row.empty_axis and not _is_excused(test, scope):
+            case_id = make_case_id(test.id, row.labels)
+            remedy = "raise --timeout" if timeout else "give the test a longer `timeout`"
+            message = (
+                f"{case_id} will time out: its sleeps and timed loops take at least "
+                f"{Duration(least)}, and its timeout is {Duration(limit)}; {remedy}"
+            )
+            return [Problem(test.position, message, is_warning=True)]
+        if waits.is_spent:
+            break
+    return []
+
+
+def _rows_anywhere(matrix: Matrix, shared: Scope) -> Iterator[Row]:
+    """The rows, less each axis and rule that depends on the machine."""
+    known = set(shared)
+    axes = []
+    for axis in matrix.axes:
+        if known.issuperset(names_in(axis.values)):
+            known.add(axis.name)
+            axes.append(axis)
+    inclusions = [
+        row._replace(values={n: v for n, v in row.values.items() if known.issuperset(names_in(v))})
+        for row in matrix.inclusions
+    ]
+    if matrix.axes and not axes:
+        yield Row({}, ())
+    known.update(matrix.names)
+    exclusions = [rule for rule in matrix.exclusions if rule.names <= known]
+    part = replace(matrix, axes=axes, inclusions=inclusions, exclusions=exclusions)
+    with suppress(InvalidInput):  # Whoever expands the whole matrix reports it.
+        yield from Expansion(part, shared).rows()
+
+
+def _timeout(test: Test, scope: Scope) -> float | None:
+    if "timeout" not in test.settings.values:
+        return Settings().timeout
+    with suppress(PlanMistake):
+        return parse_timeout(test.settings.values["timeout"].evaluate(scope))
+    return None
+
+
+def _is_excused(test: Test, scope: Scope) -> bool:
+    """The case is skipped, or is expected to hang."""
+    hangs = [
+        x for x in test.xfails if str(_known(x.values.get("status"), scope)).lower() == "error"
+    ]
+    return any(_holds(rule.condition, scope) for rule in (*test.skips, *hangs))
+
+
+class _Waits:
+    """A lower bound on the time that steps take. What cannot be known yet counts as no time."""
+
+    def __init__(self, shared: Scope) -> None:
+        self._shared = shared
+        self._steps_left = limits.STEPS_ADDED_UP
+
+    @property
+    def is_spent(self) -> bool:
+        return self._steps_left <= 0
+
+    def of(self, block: Block, scope: Scope) -> float:
+        seconds = 0.0
+        for instruction in block:
+            self._steps_left -= 1
+            runs = _holds(instruction.condition, scope)
+            if runs and instruction.step.name == "skip":
+                break
+            if runs:
+                seconds += self._of_step(instruction, scope)
+            if runs is not False:
+                for name in _names_left_unknown(instruction, is_followed=bool(runs)):
+                    scope.pop(name, None)
+        return seconds
+
+    def _of_step(self, instruction: Instruction, scope: Scope) -> float:
+        def given(name: str) -> Any:
+            return _known(instruction.arguments.get(name), scope)
+
+        match instruction.step.name:
+            case "sleep":
+                return _seconds(given("duration"))
+            case "timed":
+                return self.of(given("steps"), scope)
+            case "repeat" | "parallel" as name:
+                passes = self._passes(given("steps"), given("for"), given("in"), scope)
+                if name == "parallel":
+                    return max((seconds for seconds, _ in passes), default=0.0)
+                return max(_seconds(given("duration")), sum(each * n for each, n in passes))
+            case "call":
+                return self._of_call(given("procedure"), instruction.arguments.get("with"), scope)
+            case "let":
+                _bind(scope, given("values").items())
+        return 0.0
+
+    def _passes(
+        self, steps: Block, name: str | None, written: object, scope: Scope
+    ) -> Iterator[tuple[float, int]]:
+        """The seconds of a pass, and how many take that long. An unknown list has one item."""
+        items: Sequence[Any] | None = None
+        with suppress(PlanMistake):
+            items = parse_items(written)
+        left = 1 if items is None else len(items)
+        for item in items if name and items and left <= _MOST_PASSES_FOLLOWED else ():
+            if self.is_spent:
+                break
+            left -= 1
+            yield self.of(steps, Scope(scope | {str(name): item})), 1
+        if left:
+            yield self.of(steps, Scope({k: v for k, v in scope.items() if k != name})), left
+
+    def _of_call(self, procedure: Procedure, given: Template | None, scope: Scope) -> float:
+        passed = split_mapping(given) if given else {}
+        if passed is None:
+            return 0.0
+        inner = Scope(self._shared)
+        _bind(inner, procedure.defaults.items(), seen=self._shared)
+        _bind(inner, passed.items(), seen=scope)
+        return self.of(procedure.steps, inner)
+
+
+def _names_left_unknown(instruction: Instruction, is_followed: bool) -> Iterator[str]:
+    """Those that a step binds to what only running it would show."""
+    if instruction.bind:
+        yield instruction.bind
+    if not is_followed and instruction.step.name == "let":
+        yield from instruction.arguments["values"].evaluate(Scope())
+    if not is_followed and instruction.step.shares_scope:
+        for inner in instruction.arguments["steps"].evaluate(Scope()):
+            yield from _names_left_unknown(inner, is_followed)
+
+
+def _bind(scope: Scope, values: Iterable[tuple[str, Template]], seen: Scope | None = None) -> None:
+    """A name whose value is not known yet is left out, and so is all that is made from it."""
+    for name, value in values:
+        try:
+            scope[name] = value.evaluate(scope if seen is None else seen)
+        except PlanMistake:
+            scope.pop(name, None)
+
+
+def _known(value: Template | None, scope: Scope) -> Any:
+    with suppress(PlanMistake):
+        return value.evaluate(scope) if value else None
+    return None
+
+
+def _holds(condition: Expression | None, scope: Scope) -> bool | None:
+    with suppress(PlanMistake):
+        return condition is None or condition.holds(scope)
+    return None
+
+
+def _seconds(duration: object) -> float:
+    with suppress(PlanMistake):
+        return parse_duration(duration)
+    return 0.0
