@@ -1,9 +1,11 @@
-"""The conformance suite itself: it misses no call, and cannot pass without its device."""
+"""The conformance suite's calls on the real ROCm, over the emulator, and checks on the suite."""
 
-from planrunner.gpu.protocol import Gpu
-from tests.gpu.child import run_python
+import subprocess
+
+from planrunner.gpu.sim import SimGpu
+from tests.gpu.child import environment, python_command, run_python
 from tests.support.needs import ROOT
-from tests.support.standin import build_standin
+from tests.support.rocm import preloaded
 
 RUN_SUITE = f"""
 import pytest
@@ -12,31 +14,30 @@ status = pytest.main([{str(ROOT / "tests/gpu/conformance")!r}, *options])
 """
 
 RECORD_CALLS = """
-import inspect, sys
-from planrunner.gpu.amd.runtime import HipGpu
+from tests.gpu.conformance import rig
 
-reached = set()
+reached, open_gpu = set(), rig.open_gpu
 
-def recording(name, method):
-    def record(*arguments):
-        if sys._getframe(1).f_globals["__name__"] != HipGpu.__module__:
-            reached.add(name)
-        return method(*arguments)
-    return record
+class Recorder:
+    def __init__(self, *arguments):
+        self._gpu = open_gpu(*arguments)
 
-for name, method in inspect.getmembers(HipGpu, inspect.isfunction):
-    setattr(HipGpu, name, recording(name, method))
+    def __getattr__(self, name):
+        reached.add(name)
+        return getattr(self._gpu, name)
+
+rig.open_gpu = Recorder
 """
 
 
-def test_the_suite_reaches_every_call_of_the_protocol():
-    build_standin()  # Skips where there is no hip-python.
-    code = RECORD_CALLS + RUN_SUITE + "print(*reached); exit(status)"
-    result = run_python(code, CONFORMANCE_BACKEND="standin")
-    assert result.returncode == 0, result.stdout
-    protocol = {name for name in vars(Gpu) if not name.startswith("_")}
-    assert "module_launch_kernel" in protocol
-    assert protocol - set(result.stdout.splitlines()[-1].split()) == set()
+def test_the_real_runtime_passes_and_the_suite_reaches_every_call():
+    command = python_command(RECORD_CALLS + RUN_SUITE + "print(*reached); exit(status)")
+    variables = environment(**preloaded(CONFORMANCE_BACKEND="hip"))
+    result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=900)
+    assert result.returncode == 0, result.stdout + result.stderr
+    calls = {name for name in dir(SimGpu) if not name.startswith("_")}
+    assert "module_launch_kernel" in calls
+    assert calls - set(result.stdout.splitlines()[-1].split()) == set()
 
 
 def test_the_suite_fails_when_the_device_that_was_asked_for_is_absent():

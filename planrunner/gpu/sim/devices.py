@@ -14,6 +14,7 @@ class DeviceCalls(Base):
             vendor="amd",
             runtime_version=self._release.hip,
             driver_version=self._host.machine.driver_version,
+            rocm_version=self._release.rocm,
             gpus=tuple(card.device for card in self._cards),
         )
 

@@ -1,27 +1,25 @@
 """One suite for every GPU backend.
 
-By default it runs on the simulator, and on hip-python over the stand-in. On real hardware:
+By default the calls are tested on the simulator, and whole plans on the emulator too. A process
+gets the emulator only as it starts, so ../test_conformance_suite.py starts one for the calls.
+On real hardware:
 
     CONFORMANCE_BACKEND=hip pytest tests/gpu/conformance      (or cuda)
 """
 
-import os
-from contextlib import ExitStack
+from contextlib import closing
 
 import pytest
 
-from planrunner.gpu.kernels import builtin_source
 from planrunner.gpu.protocol import NoRuntime
-from planrunner.gpu.runtimes import open_runtime
 from planrunner.host.native import open_host
-from tests.gpu.conformance.rig import Rig
-from tests.support.standin import build_standin
-
-CHOSEN = os.environ.get("CONFORMANCE_BACKEND")
+from tests.gpu.conformance.rig import CHOSEN, Rig, builtin_image, open_gpu
 
 
-@pytest.fixture(scope="session", params=[CHOSEN] if CHOSEN else ["sim", "standin"])
+@pytest.fixture(scope="session", params=[CHOSEN or "sim"])
 def backend(request):
+    if request.param not in ("hip", "cuda", "sim"):
+        pytest.exit(f"CONFORMANCE_BACKEND is {request.param!r}; choose hip, cuda or sim", 4)
     return request.param
 
 
@@ -32,43 +30,21 @@ def host():
 
 @pytest.fixture(scope="session")
 def gpu(backend, host):
-    if backend == "sim":
-        from planrunner.gpu.sim import SimGpu, default_gpus
-
-        return SimGpu(host, default_gpus(host.machine))
-    if backend == "standin":
-        return open_standin(host)
-    if backend not in ("hip", "cuda"):
-        pytest.exit(f"CONFORMANCE_BACKEND is {backend!r}; choose hip, cuda, sim or standin", 4)
     try:
-        return open_runtime(backend, host)
+        return open_gpu(backend, host)
     except NoRuntime as reason:
         pytest.exit(f"cannot test the {backend} backend: {reason}", 1)
 
 
-def open_standin(host):
-    """hip-python keeps the libraries that it first loads, so the environment can be put back."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROCM_PATH", str(build_standin()))
-        for prefix in ("ROCR", "HIP", "CUDA"):
-            patch.delenv(f"{prefix}_VISIBLE_DEVICES", raising=False)
-        gpu = open_runtime("hip", host)
-        gpu.compile("", "empty.hip", "gfx90a")
-    return gpu
-
-
 @pytest.fixture(scope="session")
 def image(gpu):
-    return gpu.compile(builtin_source(), "builtin.hip", gpu.describe().gpus[0].arch)
+    return builtin_image(gpu)
 
 
 @pytest.fixture
 def rig(gpu, host, image):
-    with ExitStack() as cleanup:
-        cleanup.callback(gpu.set_device, 0)
-        rig = Rig(gpu, host, image, cleanup)
+    with closing(Rig(gpu, host, image)) as rig:
         yield rig
-        rig.settle()
 
 
 @pytest.fixture
@@ -79,5 +55,20 @@ def two_gpus(gpu):
 
 @pytest.fixture
 def real_compiler(backend):
-    if backend not in ("hip", "cuda"):
+    if backend == "sim":
         pytest.skip("runs only the built-in kernels")
+
+
+@pytest.fixture
+def rocm_defect(request, backend, gpu):
+    """Expects the rest of the test to fail on the version of HIP that was seen to fail it.
+
+    Other versions may do either.
+    """
+
+    def expect(reason, seen_on):
+        if backend == "hip":
+            was_seen = gpu.describe().runtime_version[:2] == seen_on
+            request.applymarker(pytest.mark.xfail(reason=reason, strict=was_seen))
+
+    return expect

@@ -1,18 +1,33 @@
-"""Buffers, streams and kernels for one test, released when it ends."""
+"""The tests' one way to a backend: it opens one, and lends a test buffers, streams and kernels."""
 
 import ctypes
+import os
 import struct
 from array import array
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from planrunner.core.errors import CallFailed
 from planrunner.core.hip_terms import HostMallocFlag, StreamFlag
 from planrunner.core.memory import view
-from planrunner.gpu.kernels import HOLD, SIGNATURES
+from planrunner.gpu.kernels import COPY_BYTES, HOLD, SIGNATURES, builtin_source
+from planrunner.gpu.runtimes import open_runtime
+from planrunner.gpu.sim import SimGpu, default_gpus
 
+CHOSEN = os.environ.get("CONFORMANCE_BACKEND")
 HOLD_DEADLINE_MS = 20_000
+
+
+def open_gpu(backend, host):
+    """An object with a method for each call, as the simulator has them."""
+    if backend == "sim":
+        return SimGpu(host, default_gpus(host.machine))
+    return open_runtime(backend, host)
+
+
+def builtin_image(gpu):
+    return gpu.compile(builtin_source(), "builtin.hip", gpu.describe().gpus[0].arch)
 
 
 @contextmanager
@@ -34,25 +49,29 @@ def pack(*arguments):
 
 
 class Rig:
-    def __init__(self, gpu, host, image, cleanup):
+    def __init__(self, gpu, host, image):
         self.gpu = gpu
+        self.image = image
         self._host = host
-        self._cleanup = cleanup
+        self._cleanup = ExitStack()
+        self._cleanup.callback(gpu.set_device, 0)
         self._holds = []
         # Loaded now, because on CUDA a load waits for every held stream.
         module = self._keep(gpu.module_load_data(image), gpu.module_unload)
         self._kernels = {
-            name: gpu.module_get_function(module, name) for name in (*SIGNATURES, HOLD)
+            name: gpu.module_get_function(module, name) for name in (*SIGNATURES, HOLD, COPY_BYTES)
         }
 
     def _keep(self, handle, release):
         self._cleanup.callback(release, handle)
         return handle
 
-    def settle(self):
-        for release in self._holds:
-            release()
-        self.gpu.device_synchronize()
+    def close(self):
+        """Let the GPU finish, and give back all that was lent."""
+        with self._cleanup:
+            for release in self._holds:
+                release()
+            self.gpu.device_synchronize()
 
     def pageable(self, size):
         address = self._host.allocate(size)
@@ -86,10 +105,11 @@ class Rig:
         self.gpu.memcpy(ctypes.addressof(target), address, size)
         return target.raw
 
-    def launch(self, name, *arguments, stream=0, pass_as="params", grid=2, block=64):
-        shape = (grid, 1, 1), (block, 1, 1)
-        function = self._kernels[name]
-        self.gpu.module_launch_kernel(function, *shape, pack(*arguments), stream, 0, pass_as)
+    def launch(self, kernel, *arguments, stream=0, pass_as="params", grid=2, block=64, shared=0):
+        """`kernel` is a built-in one's name, or a function. A shape is x alone, or all three."""
+        function = self._kernels[kernel] if isinstance(kernel, str) else kernel
+        shapes = [(each, 1, 1) if isinstance(each, int) else each for each in (grid, block)]
+        self.gpu.module_launch_kernel(function, *shapes, pack(*arguments), stream, shared, pass_as)
 
     def hold(self, stream, milliseconds=HOLD_DEADLINE_MS):
         """Keep a stream busy, and give the function that lets it go."""

@@ -19,7 +19,10 @@ def test_the_runtime_describes_itself_and_each_gpu(gpu, backend):
     runtime = gpu.describe()
     assert runtime.vendor == ("nvidia" if backend == "cuda" else "amd")
     assert (6, 0) <= runtime.runtime_version < (100,)
-    assert (6, 0) <= runtime.driver_version < (10_000,)
+    if backend == "cuda":
+        assert (6, 0) <= runtime.driver_version < (10_000,)
+    else:  # It is amdgpu's or unknown, although HIP offers its own version again.
+        assert runtime.driver_version != runtime.runtime_version
     assert len(runtime.gpus) == gpu.get_device_count() > 0
     for device in runtime.gpus:
         assert device.name.isprintable()

@@ -10,6 +10,7 @@ from planrunner.core.hip_terms import HostRegisterFlag
 from planrunner.core.memory import view
 from planrunner.core.units import MiB
 from planrunner.gpu.protocol import PointerAttributes
+from planrunner.host.features import READ_POLICY
 from planrunner.host.protocol import Mode, Policy
 from tests.gpu.conformance.rig import floats, gives
 
@@ -31,7 +32,9 @@ IMPOSSIBLE_SIZE = 1 << 50
     ids=hex,
 )
 @pytest.mark.parametrize("size", [8192, SIZE])
-def test_pinned_memory_reports_the_flags_it_was_given(gpu, rig, flags, size):
+def test_pinned_memory_reports_the_flags_it_was_given(gpu, rig, host, backend, flags, size):
+    if flags & Flag.NUMA_USER and backend != "cuda" and READ_POLICY in host.machine.blocked:
+        pytest.skip("ROCm's numa_user fails where it cannot read the policy")
     rig.pinned(size)  # CUDA puts small allocations in the slab of an earlier one.
     address = rig.pinned(size, flags)
     assert gpu.host_get_flags(address) == flags
@@ -60,7 +63,11 @@ def test_numa_user_follows_the_threads_policy_and_all_else_the_gpus_node(gpu, ri
         host.set_policy(Policy(Mode.BIND, (bound_to,)))
         return set(host.page_nodes(rig.pinned(SIZE, flags), SIZE))
 
-    usable = host.machine.memory_nodes
+    # ROCm numbers the nodes with CPUs from 0, and takes those numbers for Linux's.
+    with_cpus = [node.id for node in host.machine.nodes if node.cpus]
+    usable = [node for node in host.machine.memory_nodes if with_cpus[node : node + 1] == [node]]
+    if not usable:
+        pytest.skip("ROCm's numa_user can reach no node that this process may use")
     with ThreadPoolExecutor(1) as thread:  # The policy ends with it.
         for (device, about), node in product(enumerate(gpu.describe().gpus), usable):
             assert thread.submit(nodes_of_pinned, device, node, Flag.NUMA_USER).result() == {node}
@@ -116,14 +123,23 @@ def test_registered_memory_keeps_its_data_and_is_the_gpus_until_unregistered(gpu
     gpu.host_register(address, SIZE, HostRegisterFlag.MAPPED)
     try:
         assert gpu.pointer_get_attributes(address).type == "host"
-        with gives("hipHostRegister", "hipErrorHostMemoryAlreadyRegistered"):
-            gpu.host_register(address, SIZE, 0)
         rig.launch("fill", gpu.host_get_device_pointer(address), 7.0, 1)
         gpu.device_synchronize()
     finally:
         gpu.host_unregister(address)
     assert view(address, SIZE) == floats([7]) + DATA[4:]
     assert gpu.pointer_get_attributes(address).type == "unregistered"
+
+
+def test_a_range_cannot_be_registered_twice(gpu, rig, rocm_defect):
+    rocm_defect("ROCm registers the range again", seen_on=(6, 3))
+    address = rig.pageable(SIZE)
+    gpu.host_register(address, SIZE, HostRegisterFlag.MAPPED)
+    try:
+        with gives("hipHostRegister", "hipErrorHostMemoryAlreadyRegistered"):
+            gpu.host_register(address, SIZE, 0)
+    finally:
+        gpu.host_unregister(address)
 
 
 def test_null_or_no_bytes_cannot_be_registered(gpu, rig):

@@ -6,7 +6,7 @@ import pytest
 
 from planrunner.core.errors import Unsupported
 from planrunner.core.memory import view
-from planrunner.gpu.kernels import builtin_source
+from planrunner.gpu.kernels import COPY_BYTES, builtin_source
 from planrunner.gpu.protocol import CompileFailed
 from tests.gpu.conformance.rig import floats, gives, pack
 
@@ -37,6 +37,12 @@ def test_the_built_in_kernels_cover_n_values_and_no_more(gpu, rig, pass_as):
     assert rig.download(filled, 4 * (N + 1)) == floats([0.5] * N + [-1])
     for result in added, copied:
         assert rig.download(result, 4 * (N + 1)) == floats([i + 0.5 for i in range(N)] + [-1])
+
+
+def test_copy_bytes_needs_no_alignment(rig):
+    source, target = rig.upload(b"abcdefghijk"), rig.upload(b"-" * 11)
+    rig.launch(COPY_BYTES, source + 1, target + 2, 7)
+    assert rig.download(target, 11) == b"--bcdefgh--"
 
 
 @both_ways

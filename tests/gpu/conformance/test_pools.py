@@ -70,6 +70,8 @@ def test_a_trim_leaves_a_pending_block_and_takes_a_finished_one(gpu, rig):
     pool, stream = rig.pool(threshold=2 * LARGE), rig.stream()
     read = counter(gpu, pool)
     large, small = (gpu.malloc_from_pool_async(size, pool, stream) for size in (LARGE, SMALL))
+    # Again, since ROCm 7 loses a threshold from before the first allocation.
+    gpu.mem_pool_set_attribute(pool, "release_threshold", 2 * LARGE)
     release = rig.hold(stream)
     gpu.free_async(large, stream)
     reserved = read("reserved_mem_current")

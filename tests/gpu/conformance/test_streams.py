@@ -15,6 +15,13 @@ def test_a_new_stream_is_idle_and_reports_its_flags(gpu, rig, flags):
     assert gpu.stream_get_flags(stream) == flags
 
 
+@pytest.mark.parametrize("priority", [-1000, 0, 1000])
+def test_a_stream_takes_the_nearest_priority_that_there_is(gpu, priority):
+    stream = gpu.stream_create_with_priority(StreamFlag.NON_BLOCKING, priority)
+    assert gpu.stream_get_flags(stream) == StreamFlag.NON_BLOCKING
+    gpu.stream_destroy(stream)
+
+
 def test_undefined_flags_are_refused(gpu):
     with gives("hipStreamCreateWithFlags", "hipErrorInvalidValue"):
         gpu.stream_create(UNDEFINED_FLAG)

@@ -9,9 +9,10 @@ import pytest
 
 from planrunner.steps.plugins import load_steps
 from planrunner.steps.registry import STEPS
+from tests.gpu.conformance.rig import CHOSEN
 from tests.support import cli
 from tests.support.needs import need_program
-from tests.support.standin import build_standin
+from tests.support.rocm import emulated
 
 EVERY_STEP = Path(__file__).with_name("every-step.yaml")
 NEEDS_MORE_HARDWARE = re.compile(r"needs 2 (GPUs|memory nodes)|needs a GPU from amd")
@@ -39,13 +40,19 @@ HEALTHY = """
 """
 
 
+@pytest.fixture(params=[CHOSEN] if CHOSEN else ["sim", "emulated"])
+def through(request):
+    """The backend to name on the command line."""
+    return request.param
+
+
 @pytest.fixture
-def run(backend, tmp_path):
-    name, env = ("hip", {"ROCM_PATH": build_standin()}) if backend == "standin" else (backend, {})
+def run(through, tmp_path):
+    env = emulated() if through == "emulated" else {}
 
     def run(plan, *arguments):
         path = plan if isinstance(plan, Path) else cli.write_plan(tmp_path, f"tests:{plan}")
-        return cli.run(path, "--backend", name, *arguments, cwd=tmp_path, env=env)
+        return cli.run(path, "--backend", through, *arguments, cwd=tmp_path, env=env)
 
     return run
 
@@ -94,9 +101,7 @@ def test_a_failure_while_a_stream_is_held_costs_one_case(run):
 
 
 @pytest.mark.parametrize("ending", ["hip.device_synchronize:", "assert: true"])
-def test_a_kernel_that_writes_out_of_bounds_costs_one_case(run, backend, ending):
-    if backend == "standin":
-        pytest.skip("its kernels run on the CPU, unprotected")
+def test_a_kernel_that_writes_out_of_bounds_costs_one_case(run, ending):
     results = run(
         f"""
   - name: wild
@@ -121,7 +126,9 @@ def test_a_kernel_that_writes_out_of_bounds_costs_one_case(run, backend, ending)
     assert results["next"]["status"] == "passed"
 
 
-def test_a_plans_own_kernel_runs_from_source_and_from_a_file(run, real_compiler, tmp_path):
+def test_a_plans_own_kernel_runs_from_source_and_from_a_file(run, through, tmp_path):
+    if through == "sim":
+        pytest.skip("runs only the built-in kernels")
     (tmp_path / "scale.hip").write_text(f"#include <hip/hip_runtime.h>\n{SCALE}\n")
     tests = (
         f"\n  - name: {key}\n    steps:\n      - {{kernel.compile: {{{key}: {value}}}, as: image}}"
@@ -130,7 +137,8 @@ def test_a_plans_own_kernel_runs_from_source_and_from_a_file(run, real_compiler,
     assert run("".join(test + RUN_SCALE for test in tests)).counts == {"passed": 2}
 
 
-def test_a_prebuilt_code_object_runs(run, real_compiler, backend, gpu, tmp_path):
+@pytest.mark.skipif(CHOSEN not in ("hip", "cuda"), reason="needs a real GPU and its toolkit")
+def test_a_prebuilt_code_object_runs(run, backend, gpu, tmp_path):
     arch = gpu.describe().gpus[0].arch
     header = "#include <hip/hip_runtime.h>\n" if backend == "hip" else ""
     (tmp_path / "scale.cu").write_text(header + SCALE)
@@ -144,14 +152,14 @@ def test_a_prebuilt_code_object_runs(run, real_compiler, backend, gpu, tmp_path)
     assert run(load + RUN_SCALE).counts == {"passed": 1}
 
 
-def test_a_compile_error_shows_the_log_and_the_simulator_skips(run, backend):
+def test_a_compile_error_shows_the_log_and_the_simulator_skips(run, through):
     results = run("""
   - name: broken
     steps:
       - kernel.compile: {source: "#error no such luck"}
       - assert: true
 """)
-    if backend == "sim":
+    if through == "sim":
         assert results.counts == {"skipped": 1}
     else:
         assert results.counts == {"failed": 1}

@@ -2,24 +2,37 @@ from dataclasses import replace
 
 import pytest
 
-from planrunner.core.errors import CallFailed
+from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.hip_terms import DEVICE_ATTRIBUTES
 from planrunner.core.units import GiB, MiB
 from planrunner.gpu.protocol import Gpu
 from planrunner.gpu.sim import SimGpu, default_gpus
 from planrunner.host.native import open_host
 from planrunner.host.topologies import named_topology
-from tests.support.simgpu import Rig, gives, in_threads
+from tests.support.simgpu import ROCM_7, Rig, gives, in_threads
 
 
 def test_every_call_of_the_protocol_is_there():
     assert [name for name in vars(Gpu) if name[0] != "_" and not hasattr(SimGpu, name)] == []
 
 
-def test_versions_are_the_machines_or_else_a_default():
-    assert Rig(runtime_version=(6, 1)).gpu.describe().runtime_version == (6, 1)
-    runtime = Rig(runtime_version=(), driver_version=()).gpu.describe()
-    assert (runtime.vendor, runtime.runtime_version) == ("amd", (7, 2, 0))
+@pytest.mark.parametrize(
+    ("stated", "played"),
+    [
+        (((), None), ((6, 3, 42134), (6, 3, 3))),
+        (((6, 1), None), ((6, 1), None)),
+        (((), (7, 0, 1)), ((7, 0), (7, 0, 1))),
+        (((7, 15, 1), (10, 0)), ((7, 15, 1), (10, 0))),
+    ],
+)
+def test_versions_are_the_machines_or_else_rocm_6_3_3(stated, played):
+    runtime = Rig(runtime_version=stated[0], rocm_version=stated[1]).gpu.describe()
+    assert (runtime.runtime_version, runtime.rocm_version) == played
+
+
+@pytest.mark.parametrize("version", [(), (6, 10, 5)])
+def test_the_drivers_version_is_the_machines_and_never_hips(version):
+    assert Rig(driver_version=version).gpu.describe().driver_version == version
 
 
 def test_default_gpus_sit_on_the_first_and_last_usable_nodes_with_cpus():
@@ -39,10 +52,23 @@ def test_the_current_device_belongs_to_its_thread(gpu):
     assert in_threads(8, choose) == [(0, index) for index in range(8)]
 
 
-def test_every_attribute_has_a_value_and_follows_the_gpu(gpu):
+def test_every_attribute_has_a_value_and_follows_the_gpu():
+    gpu = Rig(**ROCM_7).gpu
     values = {name: gpu.device_get_attribute(name, 0) for name in DEVICE_ATTRIBUTES}
     assert (values["pci_bus_id"], values["host_numa_id"]) == (0xC1, 3)
     assert (values["compute_capability_major"], values["compute_capability_minor"]) == (9, 0)
+
+
+def test_the_gpus_node_is_counted_among_those_with_cpus_and_only_from_rocm_7_2(gpu):
+    assert Rig(topology="sparse-8node").gpu.device_get_attribute("host_numa_id", 1) == 6
+    with pytest.raises(Unsupported, match="host_numa_id"):
+        gpu.device_get_attribute("host_numa_id", 0)
+
+
+def test_a_null_pointer_has_attributes_only_from_rocm_7(gpu):
+    assert Rig(**ROCM_7).gpu.pointer_get_attributes(0).type == "unregistered"
+    with gives("hipErrorInvalidValue"):
+        gpu.pointer_get_attributes(0)
 
 
 def test_a_failure_carries_hips_name_for_the_call(gpu):
