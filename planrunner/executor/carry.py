@@ -1,27 +1,42 @@
-"""`--resume` and `--rerun-failed`: which earlier results still stand, and what is left to run."""
+"""`--resume` and `--rerun-failed`: which earlier results still stand, and what is left to run.
+
+A good result stands while it is fresh. A failure stands until its case runs again and does not
+skip. Whatever ends up with no result is counted in the header as left out.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import IntEnum, auto
+from functools import cached_property, partial
+from itertools import chain
 
 from planrunner.core.errors import CommandError
-from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, RunHeader, Status, id_of_test
+from planrunner.core.records import CaseRecord, Run, RunHeader, Status, id_of_test
 from planrunner.core.text import count
+from planrunner.executor.ledger import Entry, Ledger
+from planrunner.executor.staleness import machine_change, stale_tests
+from planrunner.plan.cases.suite import Suite
 
-Key = tuple[str, int]
-"""A case's id, and which repetition."""
+_AFRESH = "To start afresh, leave out --resume and --rerun-failed"
 
 
-class _Fate(Enum):
+class _Fate(IntEnum):
     KEPT = auto()
-    STILL_BAD = auto()
+    OUTSIDE_THE_SELECTION = auto()
+    VANISHED = auto()
+    RETRIED = auto()
     RUN = auto()
     RUN_AS_STALE = auto()
+    DROPPED = auto()
     DROPPED_AS_STALE = auto()
-    NOT_WANTED = auto()
+
+
+_FAILURES = (Entry.BAD, Entry.BAD_AND_DUE)
+_STANDING = (_Fate.KEPT, _Fate.OUTSIDE_THE_SELECTION, _Fate.VANISHED)
+_RUNNING = (_Fate.RETRIED, _Fate.RUN, _Fate.RUN_AS_STALE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,159 +48,210 @@ class CarryRequest:
     def __bool__(self) -> bool:
         return self.resume or self.rerun_failed
 
-    def fate(self, status: Status, is_selected: bool, is_current: bool) -> _Fate:
-        """A selection narrows what runs. It loses no result, and only a new try ends a failure."""
-        is_redone = self.rerun_failed and status.is_bad
-        if is_selected and (is_redone or (self.no_skips and status is Status.SKIPPED)):
-            return _Fate.RUN
-        if status.is_bad and not is_selected:
-            return _Fate.STILL_BAD
-        if is_current:
-            return _Fate.KEPT
-        return _Fate.RUN_AS_STALE if is_selected and self.resume else _Fate.DROPPED_AS_STALE
+    def fate(self, entry: Entry, is_selected: bool, is_stale: bool, is_suspect: bool) -> _Fate:
+        """`is_suspect`: its test is run again, to see if a worker still ends badly after it."""
+        if entry in _FAILURES:
+            if not is_selected:
+                return _Fate.OUTSIDE_THE_SELECTION
+            is_due = self.rerun_failed or is_stale or entry is Entry.BAD_AND_DUE
+            return _Fate.RETRIED if is_due else _Fate.KEPT
+        if is_suspect or (self.no_skips and entry is Entry.SKIPPED):
+            return _Fate.RUN if is_selected else _Fate.DROPPED
+        if is_stale:
+            return _Fate.RUN_AS_STALE if is_selected and self.resume else _Fate.DROPPED_AS_STALE
+        return _Fate.KEPT
 
 
-@dataclass(slots=True)
+@dataclass
 class Carry:
     earlier: Run
     header: RunHeader
-    """The new journal's. Its `planned` counts these cases alone."""
-    kept: set[Key] = field(default_factory=set)
-    to_run: set[Key] = field(default_factory=set)
+    """The new journal's."""
+    fates: dict[str, bytearray] = field(default_factory=dict)
+    """For each case that has results, a `_Fate` for each round, or 0."""
+    standing_exits: list[CaseRecord] = field(default_factory=list)
+    retried_exits: list[CaseRecord] = field(default_factory=list)
+    rounds_to_fill: int = 0
+    """In this many rounds, a selected case with no result is run."""
     is_postponed: bool = False
+    _tests_run: set[str] = field(default_factory=set)
 
-    def records(self) -> Iterator[CaseRecord]:
-        left = set(self.kept)
-        for record in self.earlier.cases:
-            if (key := (record.id, record.repetition)) in left:
-                left.remove(key)
-                yield record
+    def records(self) -> Iterator[tuple[CaseRecord, bool]]:
+        """Each earlier result that stands, and whether only until this run has tried it again."""
+        left = {case_id: fates.copy() for case_id, fates in self.fates.items()}
+        for case in chain(self.earlier.cases, self.earlier.retrying):
+            if (fate := _at(left, case.id, case.repetition)) in (*_STANDING, _Fate.RETRIED):
+                left[case.id][case.repetition - 1] = 0
+                yield case, fate == _Fate.RETRIED
+        yield from ((error, False) for error in self.standing_exits)
+        yield from ((error, True) for error in self.retried_exits)
 
+    def rounds(self, selected: Suite) -> Iterator[int]:
+        """Those with something to run."""
+        if self.is_postponed or not selected:
+            return
+        ids = [case_id for case_id in selected.ids() if case_id in self.fates]
+        has_new = len(ids) < len(selected)
+        recorded = max((len(self.fates[case_id]) for case_id in ids), default=0)
+        for number in range(1, max(recorded, self.rounds_to_fill) + 1):
+            if (has_new and number <= self.rounds_to_fill) or any(
+                self.wants(case_id, number) for case_id in ids
+            ):
+                yield number
 
-def plan_carry(
-    earlier: Run,
-    now: RunHeader,
-    request: CarryRequest,
-    ids: Iterable[str],
-    selected: Container[str] | None,
-    repeat: int,
-) -> Carry:
-    """`now` and `ids` cover the plans whole. `selected` is None if every id is."""
-    carry, statuses, fates = Carry(earlier, now), _statuses(earlier), Counter[_Fate]()
-    current = _current_tests(earlier.header, now)
-    # After a whole run on the right machine, a case with no result was left out on purpose.
-    fills_gaps = request.resume or not earlier.complete or len(statuses) < earlier.header.planned
-    rounds = max(repeat, max((repetition for _, repetition in statuses), default=0))
-    for case_id in ids:
-        is_selected = selected is None or case_id in selected
-        for repetition in range(1, rounds + 1):
-            if status := statuses.pop((case_id, repetition), None):
-                fate = request.fate(status, is_selected, id_of_test(case_id) in current)
-            else:
-                is_wanted = is_selected and fills_gaps and repetition <= repeat
-                fate = _Fate.RUN if is_wanted else _Fate.NOT_WANTED
-            fates[fate] += 1
-            if fate in (_Fate.KEPT, _Fate.STILL_BAD):
-                carry.kept.add((case_id, repetition))
-            elif fate in (_Fate.RUN, _Fate.RUN_AS_STALE):
-                carry.to_run.add((case_id, repetition))
-    vanished = sum(status.is_bad for status in statuses.values())
-    if vanished and not request.resume:
-        raise CommandError(
-            f"{count(vanished, 'failure')} of run {earlier.header.run_id} would be lost, since "
-            "these plans have no such case here; give the same plans and flags as then, "
-            "or leave out --rerun-failed"
-        )
-    tests = {id_of_test(case_id) for keys in (carry.kept, carry.to_run) for case_id, _ in keys}
-    carry.header = replace(
-        now,
-        planned=len(carry.kept) + len(carry.to_run),
-        tests=[test for test in now.tests if test.id in tests],
-        notes=[*now.notes, *_notes(earlier.header, now, fates, vanished)],
-    )
-    return carry
+    def wants(self, selected_id: str, repetition: int) -> bool:
+        fate = _at(self.fates, selected_id, repetition)
+        return fate in _RUNNING if fate else repetition <= self.rounds_to_fill
+
+    def judge(self, record: CaseRecord) -> CaseRecord:
+        """What stands, given a new result: a skip clears no failure."""
+        if record.status is not Status.SKIPPED:
+            self._tests_run.add(record.test)
+        elif _at(self.fates, record.id, record.repetition) == _Fate.RETRIED:
+            failure = self._retried[record.id, record.repetition]
+            news = f"\nTried again, it was skipped, which clears no failure: {record.message}"
+            return replace(failure, message=str(failure.message).removesuffix(news) + news)
+        return record
+
+    def uncleared_exits(self) -> list[CaseRecord]:
+        """Once the cases have run. Skips clear no bad exit either."""
+        return [e for e in self.retried_exits if not self._tests_run.issuperset(e.suspects)]
+
+    @cached_property
+    def _retried(self) -> dict[tuple[str, int], CaseRecord]:
+        return {(case.id, case.repetition): case for case, is_due in self.records() if is_due}
 
 
-def postpone(earlier: Run, now: RunHeader) -> Carry | None:
+def _at(fates: dict[str, bytearray], case_id: str, repetition: int) -> int:
+    rounds = fates.get(case_id, b"")
+    return rounds[repetition - 1] if repetition <= len(rounds) else 0
+
+
+def _table(fate_of: Callable[[Entry], _Fate]) -> bytes:
+    """For `translate`."""
+    return bytes.maketrans(bytes(Entry), bytes(map(fate_of, Entry)))
+
+
+def postpone(ledger: Ledger, now: RunHeader) -> Carry | None:
     """For a machine that is at fault. If it has changed, run nothing and keep the earlier results.
 
     They would all count as stale, and so be lost to the run that follows the repair.
     """
-    if not (difference := _difference(earlier.header, now)):
+    old = ledger.run.header
+    if not (change := machine_change(old, now)):
         return None
-    kept = set(_statuses(earlier))
     note = (
-        f"nothing ran, since {difference}; the results and the machine shown are those of run "
-        f"{earlier.header.run_id}. To start afresh, leave out --resume and --rerun-failed"
+        f"nothing ran, since {change}; the results and the machine shown are those of run "
+        f"{old.run_id}. {_AFRESH}"
     )
-    faults = sum(1 for _ in earlier.cases) - len(kept)
-    planned = earlier.header.planned - faults
-    header = replace(earlier.header, run_id=now.run_id, planned=planned, notes=[note])
-    return Carry(earlier, header, kept, is_postponed=True)
+    header = replace(old, run_id=now.run_id, planned=old.planned - len(ledger.faults), notes=[note])
+    table = _table(lambda entry: _Fate.RETRIED if entry is Entry.BAD_AND_DUE else _Fate.KEPT)
+    fates = {case_id: entries.translate(table) for case_id, entries in ledger.entries.items()}
+    return Carry(ledger.run, header, fates, ledger.exits, is_postponed=True)
 
 
-def lost_hardware(old: RunHeader, new: RunHeader) -> CaseRecord | None:
-    """Otherwise the failures of a GPU that has since died would vanish with it."""
-    before, after = old.machine, new.machine
-    if (old.host, old.topology, before.env) != (new.host, new.topology, after.env):
-        return None
-    for noun, had, has in (
-        ("GPU", len(before.gpus) if old.backend == new.backend else 0, len(after.gpus)),
-        ("node", len(before.nodes), len(after.nodes)),
-    ):
-        if has < had:
-            message = f"this machine has {count(has, noun)}, and had {had} in run {old.run_id}"
-            return CaseRecord(f"{RUNNER_TEST}[lost hardware]", Status.FAILED, message=message)
-    return None
+class CarryPlanner:
+    def __init__(self, ledger: Ledger, now: RunHeader, request: CarryRequest) -> None:
+        """`now` has the tests of the whole plan."""
+        self._ledger, self._old, self._now = ledger, ledger.run.header, now
+        self._request = request
+        self._stale = stale_tests(self._old, now)
+        self._carry = Carry(ledger.run, now)
+        if request.resume or ledger.is_cut_short or self._old.has_unreached:
+            self._carry.rounds_to_fill = now.repeat
+        self._counts: Counter[_Fate] = Counter()
+        self._stale_counts: Counter[tuple[_Fate, str]] = Counter()
+        self._planned: Counter[str] = Counter()
+        """Records, for each test."""
+        self._left_out = self._added = self._in_part = 0
 
+    def plan(self, whole: Suite, selected: Suite) -> Carry:
+        carry, request = self._carry, self._request
+        suspects = self._sort_exits(selected)
+        for test, cases in whole.marking(selected):
+            fate = partial(request.fate, is_stale=test in self._stale, is_suspect=test in suspects)
+            tables = [_table(partial(fate, is_selected=each)) for each in (False, True)]
+            for case_id, is_selected in cases:
+                gaps = carry.rounds_to_fill * is_selected
+                self._left_out += not self._settle(case_id, tables[is_selected], gaps)
+        table = _table(lambda entry: _Fate.VANISHED if entry in _FAILURES else _Fate.DROPPED)
+        for case_id in [each for each in self._ledger.entries if each not in carry.fates]:
+            self._settle(case_id, table, 0)
+        if (vanished := self._counts[_Fate.VANISHED]) and not request.resume:
+            raise CommandError(
+                f"{count(vanished, 'failure')} of run {self._old.run_id} would be lost, since "
+                "these plans have no such case here; give the same plans and flags as then, "
+                "or leave out --rerun-failed"
+            )
+        carry.header = self._header()
+        return carry
 
-def _statuses(run: Run) -> dict[Key, Status]:
-    """Without the faults of the machine, which every run judges anew."""
-    tests = {test.id for test in run.header.tests}
-    return {(case.id, case.repetition): case.status for case in run.cases if case.test in tests}
+    def _sort_exits(self, selected: Suite) -> set[str]:
+        """A bad exit is tried again if all that may have led to it is. Give those tests."""
+        carry, entries = self._carry, self._ledger.entries
+        if not self._ledger.exits:
+            return set()
+        recorded = Counter(map(id_of_test, entries))
+        chosen = Counter(id_of_test(each) for each in selected.ids() if each in entries)
+        due = {test for test in chosen if chosen[test] == recorded[test]}
+        if not self._request.rerun_failed:
+            due &= self._stale.keys()
+        for error in self._ledger.exits:
+            is_due = due.issuperset(error.suspects)
+            (carry.retried_exits if is_due else carry.standing_exits).append(error)
+        return {test for error in carry.retried_exits for test in error.suspects}
 
+    def _settle(self, case_id: str, table: bytes, rounds_to_fill: int) -> int:
+        """Decide on one case, and say how many records it will have."""
+        test, records = id_of_test(case_id), rounds_to_fill
+        if entries := self._ledger.entries.get(case_id):
+            fates = self._carry.fates[case_id] = entries.translate(table)
+            records -= min(rounds_to_fill, len(fates)) - fates.count(0, 0, rounds_to_fill)
+            for fate in map(_Fate, set(fates) - {0}):
+                number = fates.count(fate)
+                self._counts[fate] += number
+                records += number * (fate in _STANDING or fate in _RUNNING)
+                if fate in (_Fate.RUN_AS_STALE, _Fate.DROPPED_AS_STALE):
+                    self._stale_counts[fate, self._stale[test]] += number
+        else:
+            self._added += bool(records)
+        self._planned[test] += records
+        self._in_part += 0 < records < max(self._old.repeat, self._now.repeat)
+        return records
 
-def _current_tests(old: RunHeader, new: RunHeader) -> set[str]:
-    """Those whose earlier results still say something about this machine."""
-    if _difference(old, new):
-        return set()
-    before = {test.id: test.fingerprint for test in old.tests}
-    return {test.id for test in new.tests if before.get(test.id) == test.fingerprint}
+    def _header(self) -> RunHeader:
+        old, now = self._old, self._now
+        tests = {test.id: test for test in now.tests}
+        tests |= {test.id: test for test in old.tests if test.id not in tests}
+        left_out = None if now.left_out is None else self._left_out
+        is_same_cut = left_out == old.left_out and not self._added
+        is_owed = self._ledger.is_cut_short and now.selection != old.selection
+        return replace(
+            now,
+            planned=self._planned.total(),
+            tests=[test for test in tests.values() if self._planned[test.id]],
+            selection=old.selection if is_same_cut else now.selection,
+            left_out=left_out,
+            has_unreached=left_out != 0 and (is_owed or old.has_unreached),
+            repeat=max(old.repeat, now.repeat),
+            notes=[*now.notes, *self._notes()],
+        )
 
-
-def _notes(old: RunHeader, new: RunHeader, fates: Counter[_Fate], vanished: int) -> Iterator[str]:
-    kept = fates[_Fate.KEPT] + fates[_Fate.STILL_BAD]
-    yield f"{count(kept, 'result')} carried over from run {old.run_id}"
-    if still_bad := fates[_Fate.STILL_BAD]:
-        yield f"they include {count(still_bad, 'failure')} outside this selection"
-    cause = _difference(old, new) or "their tests, params or files have changed"
-    for fate, words in ((_Fate.RUN_AS_STALE, "run again"), (_Fate.DROPPED_AS_STALE, "left out")):
-        if fates[fate]:
-            yield f"{count(fates[fate], 'other result')} {words}: {cause}"
-    if vanished:
-        yield f"{count(vanished, 'failure')} left out: these plans have no such case here"
-
-
-def _difference(old: RunHeader, new: RunHeader) -> str | None:
-    before, after = _conditions(old), _conditions(new)
-    changed = [name for name in after if before[name] != after[name]]
-    return f"the {' and '.join(changed)} changed" if changed else None
-
-
-def _conditions(header: RunHeader) -> dict[str, object]:
-    machine = header.machine
-    return {
-        "host": header.host,
-        "backend": (header.backend, header.topology),
-        "injected faults": sorted(header.sim_faults),
-        "nodes": [(node.id, node.cpus, node.distances) for node in machine.nodes],
-        "usable CPUs or memory": (machine.cpus, machine.memory_nodes, sorted(machine.blocked)),
-        "GPUs": machine.gpus,
-        "versions": (
-            header.version,
-            machine.kernel,
-            machine.runtime_version,
-            machine.driver_version,
-        ),
-        "GPU environment": machine.env,
-    }
+    def _notes(self) -> Iterator[str]:
+        counts, old = self._counts, self._old
+        kept = sum(counts[fate] for fate in _STANDING)
+        yield f"{count(kept, 'result')} carried over from run {old.run_id}"
+        if outside := counts[_Fate.OUTSIDE_THE_SELECTION]:
+            yield f"they include {count(outside, 'failure')} outside this selection"
+        if vanished := counts[_Fate.VANISHED]:
+            failures = count(vanished, "failure")
+            yield f"they include {failures} for which these plans have no case here. {_AFRESH}"
+        for (fate, cause), number in self._stale_counts.items():
+            words = "run again" if fate is _Fate.RUN_AS_STALE else "left out"
+            yield f"{count(number, 'other result')} {words}: {cause}"
+        if self._in_part:
+            rounds = max(old.repeat, self._now.repeat)
+            yield (
+                f"rounds are left out for {count(self._in_part, 'case')}; "
+                f"to run them, give --resume --repeat {rounds} with no selection"
+            )

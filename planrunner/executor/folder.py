@@ -14,10 +14,10 @@ from pathlib import Path
 
 from planrunner.core.errors import CommandError, InvalidInput, RunnerStopped
 from planrunner.core.records import Run
-from planrunner.executor.journal import JOURNAL_FILE, read_run
-from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
+from planrunner.executor.journal import JOURNAL_FILE, read_run, read_runs
+from planrunner.reports.write import COMPARISON_FILE, JUNIT_FILE, PAGE_FILE
 
-_REPORTS = (JUNIT_FILE, PAGE_FILE)
+_REPORTS = (JUNIT_FILE, PAGE_FILE, COMPARISON_FILE)
 _REMEDIES = {
     errno.ENOSPC: "free some space",
     errno.EDQUOT: "free some space",
@@ -88,6 +88,8 @@ class OutputFolder:
         self._archived: Path | None = None
         self.earlier: Run | None = None
         """The run to carry on from, once `make_way` has kept its journal."""
+        self.obstacle: str | None = None
+        """Why the journal that was found cannot be carried on."""
 
     def remove_scratch(self) -> None:
         """With the drafts of reports that a killed run left."""
@@ -101,10 +103,7 @@ class OutputFolder:
         if carrying_on and not self.journal.exists():
             with suppress(OSError):
                 self._put_by.replace(self.journal)
-        try:
-            earlier = read_run(self.journal)
-        except InvalidInput:
-            earlier = None
+        earlier, obstacle = self._read_earlier(carrying_on)
         run_id = str(earlier.header.run_id) if earlier else ""
         is_safe_name = re.fullmatch(r"\w[\w.-]{0,99}", run_id)
         archive = self.path / "previous" / (run_id if is_safe_name else new_run_id())
@@ -117,10 +116,22 @@ class OutputFolder:
             if carrying_on and earlier:
                 # It also stays until the new one replaces it, so that a kill now loses nothing.
                 _copy(self.journal, archive)
-                self.earlier = earlier
+                self.earlier = read_run(archive)
             else:
                 _move(self.journal, archive)
                 self._archived = archive / JOURNAL_FILE
+        if carrying_on and obstacle:
+            self.obstacle = (
+                f"{self.journal} cannot be carried on, and is now in {archive}: {obstacle}"
+            )
+
+    def _read_earlier(self, thoroughly: bool) -> tuple[Run | None, str | None]:
+        """The run, or else what is wrong with its journal."""
+        try:
+            run, *others = read_runs(self.journal) if thoroughly else [read_run(self.journal)]
+        except InvalidInput as invalid:
+            return None, invalid.problems[0].message if self.journal.exists() else None
+        return (None, "it holds more than one run") if others else (run, None)
 
     @contextmanager
     def starting(self) -> Iterator[None]:

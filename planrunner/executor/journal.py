@@ -3,33 +3,47 @@
 from __future__ import annotations
 
 import json
+import mmap
 import os
+import re
 import time
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
-from planrunner.core.errors import InvalidInput, Position
+from planrunner.core.errors import InvalidInput, Position, RunnerStopped
 from planrunner.core.records import JOURNAL_FORMAT, CaseRecord, Json, Run, RunEnd, RunHeader
 
 JOURNAL_FILE = "results.jsonl"
 _SECONDS_BETWEEN_SYNCS = 1.0
 _LONGEST_END_LINE = 1 << 16
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
+_RETRYING = "retrying"
+_HEADER = re.compile(rb'\{ ?"type": ?"run", ?"format"')
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
 class Journal:
     """Each line reaches the system at once, and the disk within a second."""
 
-    def __init__(self, path: Path, header: RunHeader, carried: Iterable[CaseRecord]) -> None:
-        """It replaces the earlier journal only once it holds all that is carried over from it."""
+    def __init__(
+        self, path: Path, header: RunHeader, carried: Iterable[tuple[CaseRecord, bool]]
+    ) -> None:
+        """It replaces the earlier journal only once it holds all that is carried over from it.
+
+        carried: Each record, and whether it is a failure that this run is to try again.
+        """
+        self._path = path
         draft = path.with_name(f".{path.name}.new")
         try:
             with draft.open("wb") as file:
                 file.write(_line(header.to_json()))
-                file.writelines(_line(record.to_json()) for record in carried)
+                for record, is_due in carried:
+                    file.write(_line(record.to_json() | ({"type": _RETRYING} if is_due else {})))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
@@ -50,6 +64,17 @@ class Journal:
         if self._is_dirty and time.monotonic() - self._synced_at >= _SECONDS_BETWEEN_SYNCS:
             os.fsync(self._file.fileno())
             self._synced_at, self._is_dirty = time.monotonic(), False
+            self.check_in_place()
+
+    def check_in_place(self) -> None:
+        """Writing to a deleted file goes on without an error."""
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
+                return
+        raise RunnerStopped(
+            f"{self._path} was deleted or replaced during the run, and its results with it; "
+            "choose an --out that nothing else cleans"
+        )
 
     def close(self) -> None:
         with self._file:
@@ -61,28 +86,50 @@ def _line(data: Json) -> bytes:
 
 
 def read_run(folder_or_file: Path) -> Run:
+    """For a journal that one run wrote. It may still be growing."""
+    with _reading(folder_or_file) as file:
+        return _read(file, 0, None)
+
+
+def read_runs(folder_or_file: Path) -> list[Run]:
+    """For a journal from anywhere: `cat` may have joined several."""
+    with _reading(folder_or_file) as file:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            starts = [match.start() for match in _HEADER.finditer(data, len(BOM_UTF8) + 1)]
+        return [_read(file, start or 0, stop) for start, stop in pairwise([0, *starts, None])]
+
+
+@contextmanager
+def _reading(folder_or_file: Path) -> Iterator[BinaryIO]:
     path = folder_or_file / JOURNAL_FILE if folder_or_file.is_dir() else folder_or_file
     where = Position(str(path))
     try:
         with path.open("rb") as file:
-            first = json.loads(file.readline())
-            if first["type"] == "run" and first["format"] > JOURNAL_FORMAT:
-                message = (
-                    f"this journal is in format {first['format']}; upgrade planrunner to read it"
-                )
-                raise InvalidInput.at(where, message)
-            return Run(RunHeader.from_json(first), _Cases(path), _read_end(file))
+            yield file
     except OSError as error:
         message = f"cannot read this journal: {error.strerror}; name a folder that `run` wrote to"
         raise InvalidInput.at(where, message) from None
     except _MALFORMED:
-        raise InvalidInput.at(where, "this is not the first line of a planrunner journal") from None
+        message = "the first line is damaged, or is not the first line of a planrunner journal"
+        raise InvalidInput.at(where, message) from None
 
 
-def _read_end(file: BinaryIO) -> RunEnd | None:
-    file.seek(max(file.tell(), file.seek(0, os.SEEK_END) - _LONGEST_END_LINE))
+def _read(file: BinaryIO, start: int, stop: int | None) -> Run:
+    file.seek(start)
+    first = json.loads(file.readline())
+    if first["type"] == "run" and first["format"] > JOURNAL_FORMAT:
+        message = f"this journal is in format {first['format']}; upgrade planrunner to read it"
+        raise InvalidInput.at(Position(file.name), message)
+    cases, retrying = (_Cases(Path(file.name), start, stop, kind) for kind in ("case", _RETRYING))
+    return Run(RunHeader.from_json(first), cases, _read_end(file, stop), retrying=retrying)
+
+
+def _read_end(file: BinaryIO, stop: int | None) -> RunEnd | None:
+    after_header = file.tell()
+    stop = stop or file.seek(0, os.SEEK_END)
+    start = file.seek(max(after_header, stop - _LONGEST_END_LINE))
     try:
-        data = json.loads(file.read().rstrip().rpartition(b"\n")[2])
+        data = json.loads(file.read(stop - start).rstrip().rpartition(b"\n")[2])
         return RunEnd.from_json(data) if data["type"] == "end" else None
     except _MALFORMED:
         return None
@@ -91,15 +138,25 @@ def _read_end(file: BinaryIO) -> RunEnd | None:
 @dataclass(frozen=True, slots=True)
 class _Cases:
     path: Path
+    start: int
+    stop: int | None
+    kind: str
 
     def __iter__(self) -> Iterator[CaseRecord]:
         """A torn line is passed over: the header counts the cases, so the gap will show."""
-        with self.path.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        mark = f'"{self.kind}"'.encode()
+        with self.path.open("rb") as file:
+            position = file.seek(self.start)
             for line in file:
-                try:
-                    data = json.loads(line)
-                    record = CaseRecord.from_json(data) if data["type"] == "case" else None
-                except _MALFORMED:
-                    continue
-                if record:
+                position += len(line)
+                if self.stop and position > self.stop:
+                    return
+                if mark in line and (record := self._parse(line)):
                     yield record
+
+    def _parse(self, line: bytes) -> CaseRecord | None:
+        try:
+            data = json.loads(line.decode(errors="replace"))
+            return CaseRecord.from_json(data) if data["type"] == self.kind else None
+        except _MALFORMED:
+            return None

@@ -5,31 +5,36 @@ from __future__ import annotations
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
 from planrunner.core.version import VERSION
-from planrunner.executor.carry import Carry, CarryRequest, lost_hardware, plan_carry, postpone
+from planrunner.executor.carry import Carry, CarryPlanner, CarryRequest, postpone
 from planrunner.executor.discovery import REAL_RUNTIMES, MachineRequest
+from planrunner.executor.faults import lost_hardware, unjudged_faults
 from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.journal import Journal, read_run
+from planrunner.executor.ledger import Ledger
 from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.survey import Survey
 from planrunner.executor.worker import Briefing, Program
 from planrunner.plan.cases.case import BoundTest, Case
-from planrunner.plan.cases.fingerprint import fingerprint
+from planrunner.plan.cases.fingerprint import digest_of_set, fingerprint, surroundings
 from planrunner.plan.cases.suite import Suite
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import load_writers, write_reports
 from planrunner.steps.program import flatten
+
+_RECORDS_READ_DESPITE_A_SIGNAL = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,46 +55,64 @@ class Execution:
         self._options = options
         self._folder = folder
         self._interrupts = interrupts
-        self._carry = self._plan_carry() if options.carry else None
-        header = self._carry.header if self._carry else self._header_for(survey.suite)
+        whole = survey.whole_suite()
+        self._carry = self._plan_carry(whole) if options.carry else None
+        header = self._carry.header if self._carry else self._header_for(survey.suite, whole)
         self._header = replace(header, planned=header.planned + len(survey.faults))
         self._tally: Counter[Status] = Counter()
+        """Of the planned records."""
+        self._has_bad_exit = False
 
-    def _header_for(self, suite: Suite) -> RunHeader:
-        options, found = self._options, self._survey.found
+    def _header_for(self, suite: Suite, whole: Suite | None) -> RunHeader:
+        survey, options, found = self._survey, self._options, self._survey.found
+        host = os.environ.get("SLURMD_NODENAME") or found.machine.hostname
+        obstacle = self._folder.obstacle
         return RunHeader(
             run_id=new_run_id(),
             backend=found.backend.name,
             simulated=found.backend.name in ("sim", "emulated"),
             machine=found.machine,
-            host=os.environ.get("SLURMD_NODENAME") or found.machine.hostname,
+            host=host,
             started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
             version=VERSION,
             topology=options.machine.topology_name,
             sim_faults=list(options.machine.faults),
-            shard=self._survey.selection.shard,
+            shard=survey.selection.shard,
             planned=len(suite) * options.repeat,
-            tests=[_outline(bound, options.plugins) for bound in suite.tests],
+            selection=survey.selection.flags,
+            left_out=None if whole is None else len(whole) - len(suite),
+            repeat=options.repeat,
+            plan_digest=self._plan_digest() if survey.selection.shard else "",
+            tests=[_outline(bound, options.plugins, host) for bound in suite.tests],
             rerun=options.rerun_command,
-            notes=self._survey.notes,
+            notes=[*survey.notes, *([f"{obstacle}. This run starts afresh"] if obstacle else [])],
         )
 
-    def _plan_carry(self) -> Carry | None:
-        survey, options, earlier = self._survey, self._options, self._folder.earlier
-        if earlier is None:
+    def _plan_digest(self) -> str:
+        if (suite := self._survey.all_shards()) is None:
+            return ""
+        plugins = self._options.plugins
+        return digest_of_set(chain(suite.ids(), (_fingerprint(b, plugins) for b in suite.tests)))
+
+    def _plan_carry(self, whole: Suite | None) -> Carry | None:
+        survey, options, folder = self._survey, self._options, self._folder
+        if folder.earlier is None:
             if options.carry.resume:
                 return None  # so that a job which may be requeued can always say --resume
             raise CommandError(
-                f"--rerun-failed found no earlier run in {self._folder.path}; name it with --out"
+                f"{folder.obstacle}. Leave out --rerun-failed, to start afresh"
+                if folder.obstacle
+                else f"--rerun-failed found no earlier run in {folder.path}; name it with --out"
             )
-        whole = survey.whole_suite()
-        now = self._header_for(whole)
+        earlier = replace(folder.earlier, cases=_Heeding(folder.earlier.cases, self._interrupts))
+        ledger, known = Ledger(earlier), survey.suite if whole is None else whole
+        now = self._header_for(known, whole)
+        survey.faults.extend(unjudged_faults(ledger.faults, survey, options.machine.expect_gpus))
         if not (survey.faults or self._interrupts) and (lost := lost_hardware(earlier.header, now)):
             survey.faults.append(lost)
-        if (survey.faults or self._interrupts) and (postponed := postpone(earlier, now)):
+        if (survey.faults or self._interrupts) and (postponed := postpone(ledger, now)):
             return postponed
-        selected = None if whole is survey.suite else set(survey.suite.ids())
-        return plan_carry(earlier, now, options.carry, whole.ids(), selected, options.repeat)
+        return CarryPlanner(ledger, now, options.carry).plan(known, survey.suite)
 
     def run(self, stream: TextIO) -> ExitCode:
         started, folder = time.monotonic(), self._folder
@@ -100,26 +123,39 @@ class Execution:
                 except RunnerStopped as error:
                     exit_code, stopped = error.exit_code, str(error)
                 journal.write(RunEnd(exit_code, round(time.monotonic() - started, 3), stopped))
+                journal.check_in_place()
             summary = write_reports([read_run(folder.journal)], folder.path)
         print_summary(summary, folder.path, stream)
         if exit_code == ExitCode.RUNNER_STOPPED:
             raise RunnerStopped(stopped)
         return exit_code
 
-    def _carried(self) -> Iterator[CaseRecord]:
-        for record in self._carry.records() if self._carry else ():
+    def _carried(self) -> Iterator[tuple[CaseRecord, bool]]:
+        # With the journal's first line, so that no kill can come before them and lose one.
+        for fault in self._survey.faults:
+            self._count(fault)
+            yield fault, False
+        for record, is_due in self._carry.records() if self._carry else ():
+            if not is_due:
+                self._count(record)
+            yield record, is_due
+
+    def _count(self, record: CaseRecord) -> None:
+        if record.is_planned:
             self._tally[record.status] += 1
-            yield record
+        else:
+            self._has_bad_exit = True
 
     def _run_cases(self, journal: Journal, stream: TextIO) -> str | None:
         """Say which case was abandoned, if one was."""
-        faults, policy = self._survey.faults, self._options.policy
-        to_come = replace(self._header, planned=self._header.planned - self._tally.total())
-        with open_progress(to_come, stream) as progress:
+        faults, policy, carry = self._survey.faults, self._options.policy, self._carry
+        to_come = self._header.planned - self._tally.total() + len(faults)
+        with open_progress(replace(self._header, planned=to_come), stream) as progress:
 
             def on_record(record: CaseRecord) -> None:
+                record = carry.judge(record) if carry else record
                 journal.write(record)
-                self._tally[record.status] += 1
+                self._count(record)
                 progress.case(record)
 
             def on_tick() -> None:
@@ -129,12 +165,19 @@ class Execution:
                     load_writers()  # while we wait for the first worker's GPU
 
             for fault in faults:
-                on_record(fault)
+                progress.case(fault)
             if faults and policy.fail_fast:
                 return None
             supervisor = Supervisor(self._briefing(), policy, self._interrupts, on_record, on_tick)
             supervisor.run(self._cases())
+            if carry and self._is_whole and not self._interrupts:
+                for error in carry.uncleared_exits():
+                    on_record(error)
             return supervisor.abandoned
+
+    @property
+    def _is_whole(self) -> bool:
+        return self._tally.total() == self._header.planned
 
     def _briefing(self) -> Briefing:
         found = self._survey.found
@@ -150,8 +193,8 @@ class Execution:
             for repetition in range(1, self._options.repeat + 1):
                 yield from suite.cases(repetition)
             return
-        for repetition in sorted({repetition for _, repetition in carry.to_run}):
-            yield from (c for c in suite.cases(repetition) if (c.id, repetition) in carry.to_run)
+        for repetition in carry.rounds(suite):
+            yield from (c for c in suite.cases(repetition) if carry.wants(c.id, repetition))
 
     def _ending(self, abandoned: str | None) -> tuple[ExitCode, str]:
         if signal := self._interrupts.signal:
@@ -159,16 +202,32 @@ class Execution:
             return self._interrupts.exit_code, f"it was interrupted by {signal.name}{during}"
         if self._carry and self._carry.is_postponed:
             return ExitCode.WRONG_MACHINE, "the machine is not as it was, nor as required"
-        is_whole = self._tally.total() == self._header.planned
-        stopped = (
-            "--fail-fast stopped it" if self._options.policy.fail_fast and not is_whole else ""
-        )
+        was_stopped = self._options.policy.fail_fast and not self._is_whole
+        stopped = "--fail-fast stopped it" if was_stopped else ""
         if self._survey.faults:
             return ExitCode.WRONG_MACHINE, stopped
-        if not is_whole or any(status.is_bad for status in self._tally):
+        if not self._is_whole or self._has_bad_exit or any(status.is_bad for status in self._tally):
             return ExitCode.FAILED, stopped
         ran = self._survey.suite and self._tally.total() > self._tally[Status.SKIPPED]
         return ExitCode.OK if ran else ExitCode.NOTHING_RAN, stopped
+
+
+@dataclass(frozen=True, slots=True)
+class _Heeding:
+    """An earlier run's records. A long soak's take minutes to read, and a signal cannot wait."""
+
+    cases: Iterable[CaseRecord]
+    interrupts: Interrupts
+
+    def __iter__(self) -> Iterator[CaseRecord]:
+        for number, case in enumerate(self.cases):
+            if number > _RECORDS_READ_DESPITE_A_SIGNAL and self.interrupts:
+                error = CommandError(
+                    "interrupted while reading the earlier results, which are kept"
+                )
+                error.exit_code = self.interrupts.exit_code
+                raise error
+            yield case
 
 
 def _program(bound: BoundTest) -> Program:
@@ -178,7 +237,12 @@ def _program(bound: BoundTest) -> Program:
     return Program(test.steps, list(flatten(test.outline)), test.traits, params, folder)
 
 
-def _outline(bound: BoundTest, plugins: list[Path]) -> TestOutline:
+def _fingerprint(bound: BoundTest, plugins: list[Path]) -> str:
+    program = _program(bound)
+    return fingerprint(bound.test, program.params, program.folder, plugins)
+
+
+def _outline(bound: BoundTest, plugins: list[Path], host: str) -> TestOutline:
     test, program = bound.test, _program(bound)
     return TestOutline(
         id=test.id,
@@ -187,6 +251,7 @@ def _outline(bound: BoundTest, plugins: list[Path]) -> TestOutline:
         line=test.position.line,
         tags=test.tags,
         axes=test.matrix.names,
-        fingerprint=fingerprint(test, program.params, program.folder, plugins),
+        fingerprint=_fingerprint(bound, plugins),
         steps=program.outline,
+        surroundings=surroundings(test, program.params, salt=host),
     )

@@ -15,6 +15,7 @@ from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import Suite
 from planrunner.plan.plan import Plan
 
+EXPECT_GPUS = f"{RUNNER_TEST}[expect-gpus]"
 _NO_TEST = Selection(ids=frozenset({""}))
 
 
@@ -28,12 +29,20 @@ class Survey(NamedTuple):
     notes: list[str]
     problems: list[Problem]
 
-    def whole_suite(self) -> Suite:
-        """This shard with no other selection, if that can be expanded here."""
-        if self.selection != (everything := Selection(shard=self.selection.shard)):
-            with suppress(InvalidInput):
-                return Suite(self.plans, self.found.machine, everything)
-        return self.suite
+    def whole_suite(self) -> Suite | None:
+        """This shard with no other selection. None if that cannot be expanded here."""
+        if self.suite.tests and not self.selection.flags:
+            return self.suite
+        return self._expanded(Selection(shard=self.selection.shard))
+
+    def all_shards(self) -> Suite | None:
+        """The whole plan, or else as much of it as the selection has."""
+        return self._expanded(Selection()) or self._expanded(self.selection._replace(shard=None))
+
+    def _expanded(self, selection: Selection) -> Suite | None:
+        with suppress(InvalidInput):
+            return Suite(self.plans, self.found.machine, selection)
+        return None
 
 
 def take_survey(
@@ -77,11 +86,15 @@ def _faults(
         )
         for each in found.faults(request, needs_gpu)
     ]
-    gpus = len(found.machine.gpus)
-    if request.expect_gpus not in (None, gpus):
-        message = f"found {count(gpus, 'GPU')}, and --expect-gpus wants {request.expect_gpus}"
-        records.append(CaseRecord(f"{RUNNER_TEST}[expect-gpus]", Status.FAILED, message=message))
-    return records + suite.unmet_expectations()
+    return records + unmet_gpu_count(found, request.expect_gpus) + suite.unmet_expectations()
+
+
+def unmet_gpu_count(found: Discovery, wanted: int | None) -> list[CaseRecord]:
+    """The message ends with the number wanted, which a run that carries on reads back."""
+    if wanted in (None, gpus := len(found.machine.gpus)):
+        return []
+    message = f"found {count(gpus, 'GPU')}, and --expect-gpus wants {wanted}"
+    return [CaseRecord(EXPECT_GPUS, Status.FAILED, message=message)]
 
 
 def _notes(request: MachineRequest, found: Discovery, suite: Suite) -> list[str]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.executor.helpers import assert_reports, logged, notes, run_lab, standin, statuses
+from tests.executor.helpers import assert_reports, logged, notes, run_lab, statuses
 
 PLAN = """
     params: {note: none}

@@ -1,14 +1,18 @@
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from planrunner.cli.options import PATH
-from planrunner.core.errors import ExitCode
+from planrunner.core.errors import CommandError, ExitCode, InvalidInput
+from planrunner.core.records import Result, Run
 from planrunner.executor.folder import locked, writing_to
+from planrunner.executor.journal import read_run
 from planrunner.fleet.gather import gather
 from planrunner.reports.terminal import print_summary
-from planrunner.reports.write import withdraw_reports, write_reports
+from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_reports
 
 
 @click.command("report")
@@ -30,12 +34,41 @@ def command(folders: tuple[Path, ...], out: Path | None, some_shards: bool) -> E
     """
     if out is None and len(folders) > 1:
         out = Path("merged")
-    if out and out.is_dir():
-        with locked(out), writing_to(out):
-            withdraw_reports(out)
-    results = gather(folders, out)
+    try:
+        results = gather(folders, out)
+    except InvalidInput:
+        if (stale := out or folders[0]).is_dir():
+            with locked(stale), writing_to(stale):
+                withdraw_reports(stale)
+                (stale / COMPARISON_FILE).unlink(missing_ok=True)
+        raise
     out = out or (folders[0] if folders[0].is_dir() else folders[0].parent)
+    _refuse_to_cover(out, results)
     with locked(out), writing_to(out):
+        if not _is_comparison_current(out, folders):
+            (out / COMPARISON_FILE).unlink(missing_ok=True)
         summary = write_reports(results, out, all_shards=not some_shards)
     print_summary(summary, out, sys.stdout)
     return summary.exit_code
+
+
+def _refuse_to_cover(out: Path, results: Sequence[Result]) -> None:
+    """The reports of older results would pass for those of the run that is there."""
+    headers = [result.header for result in results if isinstance(result, Run)]
+    with suppress(InvalidInput):
+        own = read_run(out).header
+        if all(own.run_id != each.run_id and own.started >= each.started for each in headers):
+            raise CommandError(
+                f"{out} holds a newer run ({own.run_id}), which these reports would not be "
+                "about; choose another --out"
+            )
+
+
+def _is_comparison_current(out: Path, folders: Sequence[Path]) -> bool:
+    """Only if it lies among the very results that it was made from."""
+    with suppress(OSError):
+        made = (out / COMPARISON_FILE).stat().st_mtime_ns
+        return all(folder.samefile(out) for folder in folders) and all(
+            journal.stat().st_ctime_ns < made for journal in out.rglob("*.jsonl")
+        )
+    return False

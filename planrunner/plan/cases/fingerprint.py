@@ -1,19 +1,23 @@
-"""A digest of everything that a test's results depend on, so that stale ones are never reused."""
+"""Digests of everything that a test's results depend on, so that stale ones are never reused."""
 
 import hashlib
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from planrunner.core.units import MiB
 from planrunner.core.values import to_json
+from planrunner.plan.cases.reach import Reach, texts_in
 from planrunner.plan.plan import Test
 
 _LARGEST_FILE_READ = 64 * MiB
 _LONGEST_PATH = 1_000
 _COMPUTED_FILE = re.compile(r"""\b(file|module_load): ['"]?\$(?!\w+\.path\b)""")
 """Its name is not known until the case runs, so every kernel near the plan counts."""
+_HASH_ROUNDS = 100_000
 _KERNEL_SUFFIXES = (".hip", ".cu", ".cpp", ".h", ".co", ".hsaco", ".cubin", ".fatbin", ".ptx")
 
 
@@ -22,29 +26,52 @@ def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Seque
     digest = hashlib.sha256(repr(to_json(params)).encode(errors="backslashreplace"))
     for source in test.sources:
         digest.update(source.flow_text().encode(errors="backslashreplace"))
-    texts = set(_texts([params, *(source.data() for source in test.sources)]))
+    texts = set(filter(_is_like_a_path, texts_in([params, [s.data() for s in test.sources]])))
     files = [*plugins, *(folder / text for text in sorted(texts))]
     # `exec` starts in the current folder, and not in the plan's.
     files += (Path(text) for text in sorted(texts) if text.startswith(("./", "../")))
     if any(_COMPUTED_FILE.search(source.flow_text()) for source in test.sources):
         nearby = (*folder.glob("*.*"), *folder.glob("*/*.*"))
         files += sorted(path for path in nearby if path.suffix in _KERNEL_SUFFIXES)
+    if scripts := [path for path in Reach(test, params).scripts() if not path.is_absolute()]:
+        named = {path.absolute() for path in files}
+        files += (path for path in scripts if path.absolute() not in named)
     for path in files:
         digest.update(_contents(path))
     return digest.hexdigest()[:16]
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        if (
-            "." in value
-            and len(value) < _LONGEST_PATH
-            and not value.startswith(("$", "/proc", "/sys"))
-        ):
-            yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def surroundings(test: Test, params: dict[str, Any], salt: str) -> str:
+    """Of the programs that it runs and the variables that it reads. Empty if there are none.
+
+    These are kept out of the fingerprint, which all the hosts of one sharded run must agree on.
+    """
+    reach = Reach(test, params)
+    files = [_contents(path) for path in (*reach.scripts(), *reach.programs())]
+    names = reach.variables(file.decode(errors="replace") for file in files if b"\0" not in file)
+    if not (files or names):
+        return ""
+    values = ascii([(name, os.environ.get(name)) for name in names])
+    digest = hashlib.sha256(_slow_hash(values, salt) if names else b"")
+    for file in files:
+        digest.update(file)
+    return digest.hexdigest()[:16]
+
+
+def digest_of_set(texts: Iterable[str]) -> str:
+    """Their order does not count: each host may be given the same plans in another."""
+    hashes = (hashlib.sha256(ascii(text).encode()).digest()[:8] for text in texts)
+    return f"{sum(int.from_bytes(each, 'big') for each in hashes) % 2**64:016x}"
+
+
+@cache
+def _slow_hash(values: str, salt: str) -> bytes:
+    """A variable may hold a password, so a journal must not make guessing it cheap."""
+    return hashlib.pbkdf2_hmac("sha256", values.encode(), ascii(salt).encode(), _HASH_ROUNDS)
+
+
+def _is_like_a_path(text: str) -> bool:
+    return "." in text and len(text) < _LONGEST_PATH and not text.startswith(("$", "/proc", "/sys"))
 
 
 def _contents(path: Path) -> bytes:

@@ -51,7 +51,18 @@ class Suite:
 
     def ids(self) -> Iterator[str]:
         for bound in self.tests:
-            yield from (case_id for case_id, _, _ in bound.selected(self._selection))
+            yield from self._ids_of(bound)
+
+    def marking(self, part: "Suite") -> Iterator[tuple[str, Iterator[tuple[str, bool]]]]:
+        """Each test's id, with its cases' ids and whether a narrower suite has them too."""
+        narrower = {bound.test.id: bound for bound in part.tests}
+        for bound in self.tests:
+            own = narrower.get(bound.test.id)
+            chosen = part._ids_of(own) if own else iter(())
+            yield bound.test.id, _marked(self._ids_of(bound), chosen)
+
+    def _ids_of(self, bound: BoundTest) -> Iterator[str]:
+        return (case_id for case_id, _, _ in bound.selected(self._selection))
 
     def cases(self, repetition: int = 1) -> Iterator[Case]:
         for bound in self.tests:
@@ -99,6 +110,15 @@ class Suite:
                 message = f"the machine is not as {plan.path}:{position.line} expects: {text}"
                 records[case_id] = CaseRecord(case_id, Status.FAILED, {}, message, failure=failure)
         return list(records.values())
+
+
+def _marked(ids: Iterator[str], chosen: Iterator[str]) -> Iterator[tuple[str, bool]]:
+    """Both come in the plan's order, so neither need be held in memory."""
+    upcoming = next(chosen, None)
+    for case_id in ids:
+        yield case_id, case_id == upcoming
+        if case_id == upcoming:
+            upcoming = next(chosen, None)
 
 
 def _with_params(plan: Plan, scope: Scope) -> Scope:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from planrunner.core.idlist import format_id_list
 from planrunner.core.records import RunHeader
 from planrunner.core.text import count
 from planrunner.reports.analysis.merge import Host
@@ -65,6 +66,9 @@ def _host_banners(host: Host, tell_losses: bool) -> list[Banner]:
     found = [banner for header in headers for banner in header_banners(header)]
     gaps = (gap for gap in host.gaps.values() if tell_losses or not gap.is_loss)
     found += [Banner("incomplete", gap.message) for gap in gaps]
-    if len(host.runs) == 1 and (shard := host.runs[0].header.shard):
-        found.append(Banner("note", "ran shard {}/{} only".format(*shard)))
+    shards = dict(run.header.shard for run in host.runs if run.header.shard)
+    if shards and len(shards) < (total := max(shards.values())):
+        some = f"shards {format_id_list(sorted(shards))} of {total}"
+        one = f"shard {min(shards)}/{total}"
+        found.append(Banner("note", f"ran {some if len(shards) > 1 else one} only"))
     return found

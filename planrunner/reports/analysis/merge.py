@@ -21,6 +21,7 @@ from planrunner.core.records import (
     TestOutline,
 )
 from planrunner.core.text import count
+from planrunner.reports.analysis.shards import why_shards_differ
 
 
 class Gap(NamedTuple):
@@ -102,6 +103,10 @@ class Host:
             message = f"{recorded:,} of {cases} recorded: {_why_incomplete(run)}"
             not_run = max(run.header.planned - recorded, 0)
             self.gaps[f"incomplete {shard or 'run'}"] = Gap(message, True, run.output, not_run)
+        elif recorded > run.header.planned:
+            message = f"{subject} has {recorded:,} records, and planned {run.header.planned:,}"
+            remedy = "its journal has been added to; give the one that `run` wrote"
+            self.gaps[f"surplus records of {subject}"] = Gap(f"{message}: {remedy}")
         elif not any_bad and (code := _exit_code(run)) not in (ExitCode.OK, ExitCode.NOTHING_RAN):
             self.gaps[f"exit status of {subject}"] = Gap(f"{subject} ended with exit status {code}")
 
@@ -114,10 +119,9 @@ def merge(results: Sequence[Result], all_shards: bool | None = None) -> list[Hos
     """
     runs = [result for result in results if isinstance(result, Run)]
     hosts = _group(runs)
-    if len(runs) > 1 if all_shards is None else all_shards:
-        sharded = [host for host in hosts if _shards(host)]
-        for group in [sharded] if share_one_matrix(sharded) else [[host] for host in sharded]:
-            _check_shards(group)
+    sharded = [host for host in hosts if _shards(host)]
+    for group in [sharded] if share_one_matrix(sharded) else [[host] for host in sharded]:
+        _check_shards(group, len(runs) > 1 if all_shards is None else all_shards)
     _check_idle(hosts)
     by_name = {host.name: host for host in hosts}
     for absent in (result for result in results if isinstance(result, MissingRun)):
@@ -179,7 +183,7 @@ def _describe_overlap(name: str, first: Host, run: Run) -> str:
     return f"host {name} is repeated ({ids}); give one run, or one set of shards, for each host"
 
 
-def _check_shards(hosts: Sequence[Host]) -> None:
+def _check_shards(hosts: Sequence[Host], needs_all: bool) -> None:
     if any("repeated" in host.gaps for host in hosts) and len(hosts) == 1:
         return
     gaps = hosts[0].gaps
@@ -190,26 +194,30 @@ def _check_shards(hosts: Sequence[Host]) -> None:
         gaps["mismatched shards"] = Gap(f"the shards do not fit together: they are out of {ways}")
         return
     (total,) = totals
-    if absent := [index for index in range(1, total + 1) if (index, total) not in seen]:
+    if needs_all and (absent := [i for i in range(1, total + 1) if (i, total) not in seen]):
         gaps["missing shards"] = Gap(_say_shards(absent, total, "missing"))
     if repeated := [index for (index, _), times in seen.items() if times > 1]:
         gaps["repeated shards"] = Gap(_say_shards(repeated, total, "repeated"))
-    if changed := _test_that_differs([run for host in hosts for run in host.runs]):
-        gaps["mismatched shards"] = Gap(f"the shards ran different versions of {changed}")
+    runs = [run for host in hosts for run in host.runs]
+    if misfit := why_shards_differ([run.header for run in runs]):
+        gaps["mismatched shards"] = Gap(misfit)
+    idle = [run.header.shard[0] for run in runs if run.header.shard and _skipped_all(run)]
+    if idle and any(_exit_code(run) != ExitCode.NOTHING_RAN for run in runs):
+        message = f"{_say_shards(idle, total, 'without a result')}: every case was skipped"
+        gaps["skipped shards"] = Gap(message)
+
+
+def _skipped_all(run: Run) -> bool:
+    """An empty shard did not: the hash may give one no case."""
+    if _exit_code(run) != ExitCode.NOTHING_RAN:
+        return False
+    return {case.status for case in run.cases} == {Status.SKIPPED}
 
 
 def _say_shards(indexes: Sequence[int], total: int, state: str) -> str:
     if len(indexes) == 1:
         return f"shard {indexes[0]}/{total} is {state}"
     return f"shards {format_id_list(indexes)} of {total} are {state}"
-
-
-def _test_that_differs(runs: Sequence[Run]) -> str | None:
-    fingerprints: dict[str, str] = {}
-    for test in (test for run in runs for test in run.header.tests):
-        if fingerprints.setdefault(test.id, test.fingerprint) != test.fingerprint:
-            return test.id
-    return None
 
 
 def _check_idle(hosts: Sequence[Host]) -> None:

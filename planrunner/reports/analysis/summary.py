@@ -64,6 +64,12 @@ class Summary:
 
     @property
     def exit_code(self) -> ExitCode:
+        """The rule: a report is green only if every case of the whole plan has a fresh passing
+        result, or the report says plainly what was left out.
+
+        A run keeps no stale result, and counts in its header the cases that it leaves out. The
+        verdict and the banners pass that on. Any other want of a result is a gap, and so an error.
+        """
         ends = [run.end for host in self.hosts for run in host.runs if run.end]
         if any(end.exit_code == ExitCode.WRONG_MACHINE for end in ends):
             return ExitCode.WRONG_MACHINE

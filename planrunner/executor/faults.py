@@ -1,0 +1,58 @@
+"""The faults of a machine, across runs. Each run judges them anew, unless it no longer looks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from planrunner.core.records import RUNNER_TEST, CaseRecord, RunHeader, Status
+from planrunner.core.text import count
+from planrunner.executor.survey import EXPECT_GPUS, Survey, unmet_gpu_count
+from planrunner.plan.ids import make_test_id
+
+_AFRESH = "To drop this, start afresh: leave out --resume and --rerun-failed."
+
+
+def lost_hardware(old: RunHeader, new: RunHeader) -> CaseRecord | None:
+    """Otherwise the failures of a GPU that has since died would vanish with it."""
+    before, after = old.machine, new.machine
+    if (old.host, old.topology, before.env) != (new.host, new.topology, after.env):
+        return None
+    for noun, had, has in (
+        ("GPU", len(before.gpus) if old.backend == new.backend else 0, len(after.gpus)),
+        ("node", len(before.nodes), len(after.nodes)),
+    ):
+        if has < had:
+            message = f"this machine has {count(has, noun)}, and had {had} in run {old.run_id}"
+            return CaseRecord(f"{RUNNER_TEST}[lost hardware]", Status.FAILED, message=message)
+    return None
+
+
+def unjudged_faults(
+    earlier: Iterable[CaseRecord], survey: Survey, expect_gpus: int | None
+) -> list[CaseRecord]:
+    """The earlier faults that would otherwise be cleared by leaving out a flag or a plan."""
+    found_again = {fault.id for fault in survey.faults}
+    standing = [f for f in _unjudged(earlier, survey, expect_gpus) if f.id not in found_again]
+    for fault in standing:
+        fault.message = f"{fault.message.removesuffix(_AFRESH).rstrip()}\n{_AFRESH}"
+    return standing
+
+
+def _unjudged(
+    earlier: Iterable[CaseRecord], survey: Survey, expect_gpus: int | None
+) -> Iterator[CaseRecord]:
+    judged = {make_test_id(p.name, "expect_machine") for p in survey.plans if p.expect_machine}
+    for fault in earlier:
+        if fault.id == EXPECT_GPUS:
+            wanted = int(fault.message.partition("\n")[0].rpartition(" ")[2])
+            if survey.found.was_interrupted:
+                yield fault
+            elif expect_gpus is None:
+                yield from unmet_gpu_count(survey.found, wanted)
+        elif fault.id.startswith(f"{RUNNER_TEST}[backend "):
+            if survey.found.backend.name == "none":
+                yield fault
+        elif fault.test != RUNNER_TEST and (
+            survey.found.was_interrupted or fault.test not in judged
+        ):
+            yield fault

@@ -1,0 +1,49 @@
+"""What an earlier run holds, in a byte for each result, so that a long soak can be carried on."""
+
+from __future__ import annotations
+
+from enum import IntEnum, auto
+
+from planrunner.core.records import CaseRecord, Run, Status
+
+
+class Entry(IntEnum):
+    """From 1, since 0 stands for no result."""
+
+    GOOD = auto()
+    SKIPPED = auto()
+    BAD = auto()
+    BAD_AND_DUE = auto()
+    """The earlier run set out to try it again, and did not get that far."""
+
+
+_ENTRIES = {Status.SKIPPED: Entry.SKIPPED, Status.FAILED: Entry.BAD, Status.ERROR: Entry.BAD}
+
+
+class Ledger:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.entries: dict[str, bytearray] = {}
+        """For each case, one for each round."""
+        self.faults: list[CaseRecord] = []
+        """Those of the machine."""
+        self.exits: list[CaseRecord] = []
+        """Workers' bad exits."""
+        self._tests = {test.id for test in run.header.tests}
+        recorded = sum(self._enter(c, _ENTRIES.get(c.status, Entry.GOOD)) for c in run.cases)
+        self.is_cut_short = not run.complete or recorded < run.header.planned
+        """Or on the wrong machine. If not, a case with no result was left out on purpose."""
+        for case in run.retrying:
+            if case.is_planned or not run.complete:
+                self._enter(case, Entry.BAD_AND_DUE)
+
+    def _enter(self, case: CaseRecord, entry: Entry) -> bool:
+        """Say whether it is the first result of a case in its round."""
+        if case.test not in self._tests:
+            (self.faults if case.is_planned else self.exits).append(case)
+            return False
+        rounds = self.entries.setdefault(case.id, bytearray())
+        rounds += bytes(max(case.repetition - len(rounds), 0))
+        if is_first := not rounds[case.repetition - 1]:
+            rounds[case.repetition - 1] = entry
+        return is_first

@@ -1,0 +1,91 @@
+"""What a test uses outside its plan, as far as its text shows: scripts, programs and variables."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from planrunner.plan.plan import Test
+
+_WORD = re.compile(r"""[^\s;|&<>()'"{}=,]+""")
+_FIRST_WORD = re.compile(r"(?:^|[;|&(\n])\s*([\w.+-]+)(?![^\s;|&)])")
+_INTERPRETER = re.compile(r"(.*/)?((ba|da|k|z)?sh|python[\d.]*|perl|ruby|source|\.)")
+_SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".pl", ".rb", ".awk", ".ps1", ".bat", ".cmd")
+_READ_OF_A_VARIABLE = re.compile(
+    r"""['"](\w+)['"]\s+(?:not\s+)?in\s+machine\.env\b(?![.\[])
+      | machine\.env\b(?: (?:\[|\.get\()\s*['"](\w+)['"]\s*[],)] | \.(\w+)\b(?!\s*\() )?""",
+    re.VERBOSE,
+)
+_VARIABLE_IN_A_SCRIPT = re.compile(r"""(?:\$\{?|(?:getenv\(|environ\[|environ\.get\()['"])(\w+)""")
+
+
+class Reach:
+    def __init__(self, test: Test, params: dict[str, Any]) -> None:
+        data = [source.data() for source in test.sources]
+        self._texts = list(texts_in([params, data]))
+        self.commands = list(texts_in(list(_execs(data))))
+        """The text that goes, or may go, into its `exec` steps."""
+        if any(text.startswith("$") for text in self.commands):
+            self.commands += self._texts
+
+    def scripts(self) -> list[Path]:
+        """Not every file that a command names: a test that writes a log would never stay fresh."""
+        found, is_interpreted = set[Path](), False
+        for text in self.commands:
+            found.update(path for path in _candidates(text) if _is_script(path, is_interpreted))
+            for word in (word for word in _WORD.findall(text) if not word.startswith("-")):
+                if _is_script(Path(word), is_interpreted):
+                    found.add(Path(word))
+                is_interpreted = bool(_INTERPRETER.fullmatch(word))
+        return sorted(found)
+
+    def programs(self) -> list[Path]:
+        """Those that are found along PATH."""
+        names = {name for text in self.commands for name in _FIRST_WORD.findall(text)}
+        return [Path(found) for name in sorted(names) if (found := shutil.which(name))]
+
+    def variables(self, scripts: Iterable[str]) -> list[str]:
+        """`scripts` is their text. If a name is worked out as the case runs, it may be any."""
+        reads = {"".join(r) for text in self._texts for r in _READ_OF_A_VARIABLE.findall(text)}
+        if "" in reads:
+            return sorted({"", *os.environ})
+        for text in (*self.commands, *scripts):
+            reads.update(os.environ.keys() & _VARIABLE_IN_A_SCRIPT.findall(text))
+        return sorted(reads)
+
+
+def texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def _execs(value: object) -> Iterator[object]:
+    if isinstance(value, dict) and "exec" in value:
+        yield value["exec"]
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _execs(item)
+
+
+def _candidates(text: str) -> Iterator[Path]:
+    """The whole text, or what an expression such as `$('checks/' + name)` could come to."""
+    yield Path(text)
+    for word in _WORD.findall(text) if text.startswith("$") else ():
+        if word.endswith("/"):
+            yield from Path(word).glob("*")
+        elif word in _SCRIPT_SUFFIXES:
+            yield from Path().glob(f"*{word}")
+
+
+def _is_script(path: Path, is_interpreted: bool) -> bool:
+    with suppress(OSError, ValueError):
+        return path.is_file() and (
+            is_interpreted or path.suffix in _SCRIPT_SUFFIXES or bool(path.stat().st_mode & 0o111)
+        )
+    return False
