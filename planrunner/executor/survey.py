@@ -11,9 +11,11 @@ from planrunner.core.text import count
 from planrunner.executor.discovery import Discovery, MachineRequest, Search
 from planrunner.executor.interrupts import Interrupts
 from planrunner.gpu.sim.faults import why_inert
+from planrunner.host import confinement
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import Suite
 from planrunner.plan.plan import Plan
+from planrunner.steps.program import flatten
 
 EXPECT_GPUS = f"{RUNNER_TEST}[expect-gpus]"
 _NO_TEST = Selection(ids=frozenset({""}))
@@ -101,6 +103,8 @@ def _notes(request: MachineRequest, found: Discovery, suite: Suite) -> list[str]
     faults = found.faults(request, suite.needs_gpu)
     notes = [str(each) for each in found.unavailable if each.is_broken and each not in faults]
     notes += suite.idle_criteria()
+    steps = (step.name for bound in suite.tests for step in flatten(bound.test.outline))
+    notes += confinement.notes(found.machine, steps)
     if suite.needs_gpu and found.backend.name == "none" and not faults:
         notes.append(
             "no GPU backend is in use, so GPU cases are skipped. `planrunner doctor` says why, "

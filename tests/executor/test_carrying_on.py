@@ -107,14 +107,14 @@ def test_no_skips_does_not_let_an_earlier_skip_through(run):
     assert (results.exit_code, ran) == (1, "u")
 
 
-def test_a_driver_that_is_down_for_a_while_costs_no_result(run):
-    run("--backend", "hip", "--fail-fast", env=standin())
+def test_a_driver_that_is_down_for_a_while_costs_no_result(run, tmp_path):
+    run("--backend", "sim", "--fail-fast")
 
     for _ in range(2):
-        down = standin(STANDIN_FAULT="hipGetDeviceCount:abort")
+        down = {"ROCM_PATH": tmp_path, "HIP_VISIBLE_DEVICES": ""}
         results, ran = run("--backend", "hip", "--resume", env=down)
         assert (results.exit_code, ran, results.header["planned"]) == (3, "", 6)
         assert results.counts == {"passed": 1, "failed": 1, "error": 1}
 
-    results, ran = run("--backend", "hip", "--resume", env=standin())
+    results, ran = run("--backend", "sim", "--resume")
     assert (ran, results.counts) == ("34b", {"passed": 3, "failed": 2})
