@@ -12,11 +12,12 @@ from planrunner.core.errors import PlanMistake, RunnerStopped
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.units import Duration
 from planrunner.executor.interrupts import Interrupts
-from planrunner.executor.job import Job, apply_xfail
+from planrunner.executor.job import Job, Outcome, apply_xfail
 from planrunner.executor.lane import Lane
-from planrunner.executor.processes import Child, wait_for_any
+from planrunner.executor.processes import wait_for_any
 from planrunner.executor.worker import Briefing
 from planrunner.plan.cases.case import Case
+from planrunner.steps.findings import Finding, fill_in
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _JOBS_AHEAD = 32
@@ -34,6 +35,7 @@ class Policy(NamedTuple):
     timeout: float | None = None
     """Replaces every test's own."""
     startup_timeout: float = 60.0
+    """For a worker to start its runtime, and to exit."""
 
 
 class Supervisor:
@@ -54,7 +56,6 @@ class Supervisor:
         self._on_tick = on_tick
         self._lanes: list[Lane] = []
         self._waiting: deque[Job | CaseRecord] = deque()
-        self._dying: Child | None = None
         self._failed = False
         self._last_look = 0.0
         self.abandoned: str | None = None
@@ -64,15 +65,21 @@ class Supervisor:
     def _must_stop(self) -> bool:
         return bool(self._interrupts) or (self._failed and self._policy.fail_fast)
 
+    @property
+    def _busy(self) -> list[Lane]:
+        return [lane for lane in self._lanes if lane.is_busy]
+
     def run(self, cases: Iterator[Case]) -> None:
         try:
             while not self._must_stop:
                 self._dispatch(cases)
-                if busy := [lane for lane in self._lanes if lane.jobs]:
+                if busy := self._busy:
                     self._collect(busy, _SECONDS_BETWEEN_LOOKS)
                     self._watch()
                 elif not self._waiting:
-                    break
+                    if not self._lanes:
+                        break
+                    self._dismiss(list(self._lanes))
             self._wind_down()
         except RunnerStopped:
             self._wind_down()
@@ -80,13 +87,14 @@ class Supervisor:
         finally:
             for lane in list(self._lanes):
                 self._retire(lane)
-            self._bury()
 
     def _wind_down(self) -> None:
         """Keep every result that there is, that of a case awaiting a retry included."""
         for lane in list(self._lanes):
             lane.child.stop()
             self._salvage(lane)
+            if lane.awaits_exit and lane.child.exit_status == 0:
+                self._judge(lane.post_mortem(complaint=None))
             self._abandon(lane)
         for job in self._waiting:
             if isinstance(job, Job) and job.failures:
@@ -103,7 +111,7 @@ class Supervisor:
                 if not self._place(head):
                     return
                 self._waiting.popleft()
-            elif self._policy.jobs == 1 and any(lane.jobs for lane in self._lanes):
+            elif self._policy.jobs == 1 and self._busy:
                 return  # so that one job at a time gives results in the plan's order
             else:
                 self._waiting.popleft()
@@ -122,18 +130,21 @@ class Supervisor:
         return Job(case, settings, env, self._policy.timeout or settings.timeout)
 
     def _place(self, job: Job) -> bool:
-        busy = [lane for lane in self._lanes if lane.jobs]
+        busy = self._busy
         if self._policy.jobs == 1 and busy:
             return self._place_ahead(job, busy[0])
+        # A dismissed worker may still hold a GPU's memory, so nothing starts until it is gone.
         if len(busy) == self._policy.jobs or any(
-            job.settings.exclusive or lane.jobs[0].settings.exclusive for lane in busy
+            not lane.jobs or job.settings.exclusive or lane.jobs[0].settings.exclusive
+            for lane in busy
         ):
             return False
-        idle = [lane for lane in self._lanes if not lane.jobs]
+        idle = [lane for lane in self._lanes if not lane.is_busy]
         chosen = next((lane for lane in idle if lane.suits(job)), None)
         others = [lane for lane in idle if lane is not chosen]
-        for surplus in others[self._policy.jobs - len(busy) - 1 :]:
-            self._retire(surplus)
+        if surplus := others[self._policy.jobs - len(busy) - 1 :]:
+            self._dismiss(surplus)
+            return False
         return (chosen or self._open_lane(job)).send(job)
 
     def _place_ahead(self, job: Job, busy: Lane) -> bool:
@@ -158,14 +169,16 @@ class Supervisor:
 
     def _take_answer(self, lane: Lane) -> bool:
         """Say whether the worker goes on."""
-        if (answer := lane.receive()) is None:
-            self._lose(lane, complaint=None)
+        if (outcome := lane.receive()) is None:
+            if not lane.is_exiting or lane.has_exited(_SECONDS_BETWEEN_LOOKS):
+                self._lose(lane, complaint=None)
             return False
-        job, record, is_spent = answer
-        if is_spent:
+        if lane.is_spent:
             self._retire(lane)
-        self._judge(job, record, crashed=False)
-        return not is_spent
+        elif lane.is_exiting:
+            self._take_back_jobs(lane)
+        self._judge(outcome)
+        return not (lane.is_spent or lane.is_exiting)
 
     def _watch(self) -> None:
         """What need not be done for every case."""
@@ -173,10 +186,12 @@ class Supervisor:
             return
         self._last_look = now
         self._on_tick()
-        for lane in [lane for lane in self._lanes if lane.jobs]:
+        for lane in self._busy:
             complaint = lane.complaint()
             # In this order: with an answer waiting, the complaint may be about the next case.
-            if (complaint or lane.child.has_ended()) and not wait_for_any([lane.child], 0):
+            if (complaint or lane.child.has_ended()) and (
+                lane.is_exiting or not wait_for_any([lane.child], 0)
+            ):
                 self._lose(lane, complaint)
 
     def _lose(self, lane: Lane, complaint: str | None) -> None:
@@ -189,16 +204,23 @@ class Supervisor:
         elif lane.was_killed_while_idle and not complaint:
             self._retire(lane)
         else:
-            crashed = lane.is_in_a_case
-            job, record = lane.post_mortem(complaint)
-            self._retire(lane)
-            self._judge(job, record, crashed)
+            self._conclude(lane, complaint)
+
+    def _conclude(self, lane: Lane, complaint: str | None) -> None:
+        """Judge how a worker ended."""
+        outcome = lane.post_mortem(complaint) if lane.jobs else None
+        bad_exit = None if outcome else lane.bad_exit(complaint)
+        self._retire(lane)
+        if outcome:
+            self._judge(outcome)
+        elif bad_exit:
+            self._record(bad_exit)
 
     def _salvage(self, lane: Lane) -> bool:
         """Take what a worker sent just before it was stopped, and say whether there was any."""
         unanswered = len(lane.jobs)
-        while lane.jobs and wait_for_any([lane.child], 0) and (answer := lane.receive()):
-            self._judge(answer[0], answer[1], crashed=False)
+        while lane.jobs and wait_for_any([lane.child], 0) and (outcome := lane.receive()):
+            self._judge(outcome)
         return len(lane.jobs) < unanswered
 
     def _abandon(self, lane: Lane) -> None:
@@ -206,27 +228,30 @@ class Supervisor:
             self.abandoned = self.abandoned or lane.describe_first_job()
         self._retire(lane)
 
+    def _dismiss(self, idle: list[Lane]) -> None:
+        for lane in idle:
+            if lane.is_fresh:
+                self._retire(lane)
+            else:
+                lane.dismiss()
+
     def _retire(self, lane: Lane) -> None:
         self._lanes.remove(lane)
+        self._take_back_jobs(lane)
+        lane.child.close()
+
+    def _take_back_jobs(self, lane: Lane) -> None:
         self._waiting.extendleft(reversed(lane.jobs))
-        self._bury()
-        if lane.holds_nothing:
-            lane.child.kill()
-            self._dying = lane.child
-        else:
-            lane.child.close()
+        lane.jobs.clear()
 
-    def _bury(self) -> None:
-        if self._dying:
-            self._dying.close()
-            self._dying = None
-
-    def _judge(self, job: Job, record: CaseRecord, crashed: bool) -> None:
+    def _judge(self, outcome: Outcome) -> None:
+        job, record, findings = outcome
         if record.status is Status.PASSED and record.duration_s > job.timeout:
             # It ended between two looks, and must not pass by that luck.
-            record.status, crashed = Status.ERROR, True
-            record.message = f"timed out after {Duration(job.timeout)}"
-        apply_xfail(record, job.case.xfails, crashed)
+            message = f"timed out after {Duration(job.timeout)}"
+            findings = [Finding(Status.ERROR, message, is_crash=True)]
+            fill_in(record, findings)
+        apply_xfail(record, findings, job.case.xfails)
         if record.status.is_bad and len(job.failures) < self._policy.retries:
             job.failures.append(record)
             self._waiting.appendleft(job)

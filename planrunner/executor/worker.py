@@ -7,7 +7,10 @@ import pickle
 import re
 import sys
 import time
+from contextlib import suppress
 from dataclasses import replace
+from enum import IntEnum, auto
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,17 +18,22 @@ from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.expressions import Scope
 from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.machine import Machine
-from planrunner.core.records import CaseRecord, Failure, Status, StepOutline
+from planrunner.core.records import CaseRecord, Status, StepOutline
 from planrunner.core.text import count
 from planrunner.executor.backend import Backend
 from planrunner.executor.processes import Environment, Link
+from planrunner.gpu.protocol import NoRuntime
 from planrunner.plan.checking.routines import Traits
 from planrunner.steps.case import Routine, run_case
 from planrunner.steps.devices import Devices
+from planrunner.steps.findings import Finding, fill_in
 from planrunner.steps.program import Block
 from planrunner.steps.state import Bench, CaseState
+from planrunner.steps.threads import wait_until_finished_threads_are_gone
 
 _CHOOSES_GPUS = re.compile("_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$")
+DISMISSAL = b""
+"""In place of an order: there are no more, so exit."""
 
 
 class Program(NamedTuple):
@@ -44,7 +52,7 @@ class Briefing(NamedTuple):
     backend: Backend
     machine: Machine
     programs: dict[str, Program]
-    image_folder: Path
+    scratch: Path
     plugins: list[Path]
 
 
@@ -56,15 +64,27 @@ class Order(NamedTuple):
     device: int | None
     timeout: float
     may_fail: bool
+    is_isolated: bool
     gpus: int | None
     """How many `visible_gpus` asks for."""
+
+
+class Sequel(IntEnum):
+    """What a worker does after a case."""
+
+    GOES_ON = auto()
+    EXITS = auto()
+    """Normally, and how that goes is judged."""
+    IS_SPENT = auto()
+    """The case was bad, so the worker is not trusted even to exit."""
 
 
 class Report(NamedTuple):
     duration_s: float
     record: CaseRecord | None
     """With neither id nor params. None for a pass with nothing to tell, which is most cases."""
-    is_last: bool
+    sequel: int
+    findings: list[Finding]
     has_numpy: bool = False
 
 
@@ -72,25 +92,33 @@ class _LostGpus(Exception):
     pass
 
 
-def serve(briefing: Briefing, env: Environment, link: Link) -> None:
-    worker = _Worker(briefing, env, link)
-    while True:
+def serve(briefing: Briefing, env: Environment, scratch: Path, link: Link) -> None:
+    """`env` is the test's own, without what the backend gives every worker."""
+    worker = _Worker(briefing, env, scratch, link)
+    sequel: int = Sequel.GOES_ON
+    while sequel == Sequel.GOES_ON:
         try:
-            order = Order(*pickle.loads(link.connection.recv_bytes()))
+            message = link.connection.recv_bytes()
         except EOFError:
             return
-        report = worker.run(order)
+        if message == DISMISSAL:
+            break
+        report = worker.run(Order(*pickle.loads(message)))
         link.connection.send_bytes(pickle.dumps(tuple(report)))
-        if report.is_last:
-            return
+        sequel = report.sequel
+    if sequel != Sequel.IS_SPENT:
+        # Or a runtime's thread-local destructors could race with its global ones.
+        wait_until_finished_threads_are_gone()
+        link.exit_normally()
 
 
 class _Worker:
-    def __init__(self, briefing: Briefing, env: Environment, link: Link) -> None:
+    def __init__(self, briefing: Briefing, env: Environment, scratch: Path, link: Link) -> None:
         self._briefing = briefing
         self._env = env
         self._link = link
-        self._bench = Bench(briefing.backend.open_host(), briefing.machine, link.breadcrumbs, None)
+        host = briefing.backend.open_host()
+        self._bench = Bench(host, briefing.machine, link.breadcrumbs, None, scratch)
         self._machine_view = MachineView(briefing.machine)
 
     def run(self, order: Order) -> Report:
@@ -100,9 +128,10 @@ class _Worker:
             device = self._prepare(program.traits, order)
         except (CallFailed, Unsupported, _LostGpus) as error:
             message = f"the GPU could not be made ready: {error}"
-            output = self._link.take_output()
-            record = replace(record, status=Status.ERROR, message=message, output=output)
-            return Report(0.0, replace(record, failure=Failure()), is_last=True)
+            findings = [Finding(Status.ERROR, message)]
+            fill_in(record, findings)
+            record.output = self._link.take_output()
+            return Report(0.0, record, int(Sequel.IS_SPENT), findings)
         shared = Scope(program.params, machine=self._machine_view)
         case = CaseState(self._bench, shared, program.folder, order.timeout)
         scope = Scope(shared | order.names)
@@ -115,8 +144,12 @@ class _Worker:
         duration = time.perf_counter() - started
         record.output = self._link.take_output() + record.output
         has_news = record.status is not Status.PASSED or record.metrics or record.output
-        is_last = not is_fit or duration > order.timeout
-        return Report(duration, record if has_news else None, is_last, "numpy" in sys.modules)
+        if record.status.is_bad or duration > order.timeout:
+            sequel = Sequel.IS_SPENT
+        else:
+            sequel = Sequel.GOES_ON if is_fit and not order.is_isolated else Sequel.EXITS
+        news = record if has_news else None
+        return Report(duration, news, int(sequel), list(case.findings), "numpy" in sys.modules)
 
     def _prepare(self, traits: Traits, order: Order) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""
@@ -146,8 +179,13 @@ class _Worker:
         backend, host, machine = self._briefing.backend, self._bench.host, self._bench.machine
         # The environment can choose another compiler, or give it options.
         setting = hashlib.sha256(ascii(sorted(self._env.items())).encode()).hexdigest()[:16]
-        images = self._briefing.image_folder / setting
-        devices = Devices(lambda: backend.open_gpu(host, self._env), images)
+        images = self._briefing.scratch / setting
+        # The main thread loads the runtime, as in a C program. ROCm 6.3 crashes at exit
+        # on a thread that has called it but did not load it.
+        open_gpu = cache(partial(backend.open_gpu, host, self._env))
+        with suppress(NoRuntime):
+            open_gpu()
+        devices = Devices(open_gpu, images)
         if not devices.available and any(_CHOOSES_GPUS.search(name) for name in self._env):
             machine = replace(machine, gpus=())
         elif self._env or devices.gpu.get_device_count() != len(machine.gpus):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from planrunner.core.errors import Unsupported
 from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Machine
+from planrunner.core.units import format_bytes
 from planrunner.host.protocol import Mode
 
 THREAD_POLICY = "thread memory policies"
@@ -42,6 +43,14 @@ def require_mode(machine: Machine, feature: str, mode: Mode) -> None:
     if machine.blocked:
         require(machine, feature)
         require(machine, mode_feature(mode))
+
+
+def require_room_for_a_huge_page(size: int, huge_page_size: int) -> None:
+    if size < huge_page_size:
+        raise Unsupported(
+            f"a huge page is {format_bytes(huge_page_size)} here, "
+            f"so a buffer of {format_bytes(size)} can hold none"
+        )
 
 
 def require_one_group(machine: Machine, cpus: Collection[int]) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Protocol
 
@@ -34,6 +34,8 @@ class Policy:
     mode: Mode = Mode.DEFAULT
     nodes: tuple[int, ...] = ()
     """Sorted. Empty for default and local."""
+    flags: int = field(default=0, compare=False, repr=False)
+    """Linux's mode flags, which only an inherited policy can have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +76,10 @@ class Host(Protocol):
         """A function that gives a thread started by this one its policy and CPUs."""
 
     def allocate(self, size: int, policy: Policy | None = None, huge_pages: bool = False) -> int:
-        """Map fresh, untouched, page-aligned memory. With no policy, the writer's decides."""
+        """Map fresh, untouched, page-aligned memory. With no policy, the writer's decides.
+
+        If small pages come in place of huge ones, the next call on that memory is `Unsupported`.
+        """
 
     def range_policy(self, address: int) -> Policy | None:
         """The policy that `allocate` really set at an address, or None if that cannot be read."""

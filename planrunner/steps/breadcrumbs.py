@@ -1,22 +1,33 @@
-"""Where each thread of the running case is, in memory that outlasts a crash."""
+"""Where the running case's threads are and what it has found, in memory that outlasts a crash."""
 
+import io
 import mmap
+import pickle
 import struct
 import time
+from contextlib import suppress
 from threading import Lock
+from typing import Any
 
 from planrunner.core import limits
 from planrunner.core.records import ThreadState
+from planrunner.core.units import MiB
 
 _HEADER = struct.Struct("qd")
 _NAME = struct.Struct("60p")
 _UNUSED, _NO_STEP = 0, 1
 _FIRST_STEP = 2
+_NOTES_LENGTH = struct.Struct("q")
 _NAMES_AT = _HEADER.size + 4 * limits.THREADS
+_NOTES_LENGTH_AT = _NAMES_AT + _NAME.size * limits.THREADS
+_NOTES_AT = _NOTES_LENGTH_AT + _NOTES_LENGTH.size
+_NOTES_BYTES = 2 * MiB
+"""Enough for about 40,000 samples of a metric."""
+_KEPT_FOR_FAILURES = MiB // 4
 
 
 class Breadcrumbs:
-    SIZE = _NAMES_AT + _NAME.size * limits.THREADS
+    SIZE = _NOTES_AT + _NOTES_BYTES
 
     def __init__(self, memory: mmap.mmap) -> None:
         self._memory = memory
@@ -31,6 +42,7 @@ class Breadcrumbs:
 
     def begin(self, serial: int) -> None:
         """The worker has taken a case, and is getting the GPU ready for it."""
+        _NOTES_LENGTH.pack_into(self._memory, _NOTES_LENGTH_AT, 0)
         _HEADER.pack_into(self._memory, 0, serial, 0.0)
 
     def start_clock(self, serial: int) -> None:
@@ -40,6 +52,29 @@ class Breadcrumbs:
         """The serial number of the case in hand, and when its steps began (0.0 if not yet)."""
         serial, started = _HEADER.unpack_from(self._memory)
         return serial, started
+
+    def note(self, note: object, *, is_failure: bool = False) -> None:
+        """Keep this until the next case begins, if there is room."""
+        data = pickle.dumps(note)
+        limit = self.SIZE - (0 if is_failure else _KEPT_FOR_FAILURES)
+        with self._lock:
+            start = self._end_of_notes()
+            if (end := start + len(data)) <= limit:
+                self._memory[start:end] = data
+                _NOTES_LENGTH.pack_into(self._memory, _NOTES_LENGTH_AT, end - _NOTES_AT)
+
+    def notes(self) -> list[Any]:
+        data = self._memory[_NOTES_AT : self._end_of_notes()]
+        file, notes = io.BytesIO(data), []
+        # A runtime that crashed may first have written over them.
+        with suppress(Exception):
+            while file.tell() < len(data):
+                notes.append(pickle.load(file))
+        return notes
+
+    def _end_of_notes(self) -> int:
+        length: int = _NOTES_LENGTH.unpack_from(self._memory, _NOTES_LENGTH_AT)[0]
+        return _NOTES_AT + length
 
     def add_thread(self, name: str) -> int | None:
         """Give the thread's slot, or None if there are too many threads."""

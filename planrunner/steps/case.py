@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
 from planrunner.core.expressions import Scope
-from planrunner.core.records import CaseRecord, Failure, Status, StepOutline, ThreadState
-from planrunner.core.text import shorten
+from planrunner.core.records import CaseRecord, Status, StepOutline, ThreadState
+from planrunner.steps.findings import Ending, describe, fill_in, status_of
 from planrunner.steps.program import Block
-from planrunner.steps.state import CaseState, Ending
+from planrunner.steps.state import CaseState
 from planrunner.steps.threads import ThreadGroup
+from planrunner.steps.timings import timed_metrics
 from planrunner.steps.warm_cpu import stay_on_this_cpu
 
 _SECONDS_TO_CANCEL = 2.0
 """A thread that takes longer is stuck in the driver, and must not hide the first failure."""
-_LONGEST_MESSAGE = 20_000
 _CHECKED_NOTHING = (
     "the case checked nothing, so it cannot pass; "
     "no assert, *.expect, expect_status, exec or metric step ran"
@@ -37,21 +37,34 @@ class Routine(NamedTuple):
 def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
     """Fill in the record, and say whether this process is fit to run another case.
 
-    After a pass or a skip it cleans up. After a failure it frees nothing: the driver may be
-    wedged, and ending the process frees all.
+    Each failure also goes to the breadcrumbs as it happens, so that no crash can hide it.
     """
+    bench, findings = case.bench, case.findings
+    errors: list[BaseException] = []
+
+    def on_failure(ending: Ending) -> None:
+        errors.append(ending.error)
+        findings.append(describe(ending, routine.outline, bench.machine))
+        bench.breadcrumbs.note(findings[-1], is_failure=True)
+
+    case.on_failure = on_failure
+    if bench.machine.backend == "emulated":
+        case.metrics.judge_no_timings(timed_metrics(routine.steps))
     joined = _run_threads(case, routine)
     case.wake_all()
-    if joined and not (case.ending and _status_of(case.ending.error).is_bad):
-        _clean_up(case)
-    if not case.ending and not case.checked:
+    if joined and (not errors or (routine.may_fail and _is_safe_to_clean_up(case, errors))):
+        _clean_up(case, routine.may_fail)
+    if not case.ending and not case.checks:
         case.end(Ending(PlanMistake(_CHECKED_NOTHING)))
     if case.metrics:
         record.metrics = case.metrics.summaries()
-        if miss := case.metrics.out_of_bounds():
-            case.end(Ending(*miss))
-    if case.ending:
-        _describe(case, case.ending, routine.outline, record)
+        _judge_metrics(case)
+    record.output = "".join(case.output)
+    if errors:
+        _describe_failure(case, errors, record)
+    elif case.ending:
+        record.status = Status.SKIPPED
+        record.message = str(case.ending.error) or "skipped by a step that gave no reason"
     return joined and not case.tainted and not record.status.is_bad
 
 
@@ -60,13 +73,14 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
 
     def patience() -> float | None:
         """Only a verdict that is red anyway may leave a thread behind. A hang must never pass."""
-        is_red = case.ending and _status_of(case.ending.error).is_bad and not routine.may_fail
+        is_red = case.ending and status_of(case.ending.error).is_bad and not routine.may_fail
         return _SECONDS_TO_CANCEL if is_red else None
 
     release = None
     try:
         group = ThreadGroup(case, scopes, None, routine.device)
-        release = stay_on_this_cpu()
+        if routine.threads == 1 and not any(step.name == "parallel" for step in routine.outline):
+            release = stay_on_this_cpu()
         return group.run(lambda c: c.run(routine.steps, c.scope), patience, release)
     except PlanMistake as mistake:
         case.end(Ending(mistake))
@@ -76,13 +90,24 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
             release()
 
 
-def _clean_up(case: CaseState) -> None:
+def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:
+    """After a failure nothing is freed, as a rule: the driver may be wedged, and exit frees all.
+
+    But a failure that xfail expects must not hide one in the clean-up. So that still runs, unless
+    a call went wrong: then what the case holds is in doubt, and freeing it could fail in turn.
+    """
+    return not case.tainted and all(isinstance(error, CheckFailed) for error in errors)
+
+
+def _clean_up(case: CaseState, may_fail: bool) -> None:
     """A kernel's fault may surface only now, and it belongs to this case."""
     try:
         if devices := case.bench.devices:
             for device in sorted(case.devices_used):
                 devices.gpu.set_device(device)
                 devices.gpu.device_synchronize()
+        while may_fail and (failure := _release_until_a_check_fails(case)):
+            case.end(Ending(failure))
         case.resources.release_all()
     except CallFailed as error:
         error.call = f"after the last step, {error.call}"
@@ -92,37 +117,30 @@ def _clean_up(case: CaseState) -> None:
         case.end(Ending(error))
 
 
-def _status_of(error: BaseException) -> Status:
-    if isinstance(error, Unsupported):
-        return Status.SKIPPED
-    return Status.FAILED if isinstance(error, CheckFailed | CallFailed) else Status.ERROR
+def _release_until_a_check_fails(case: CaseState) -> CheckFailed | None:
+    try:
+        case.resources.release_all()
+    except CheckFailed as failure:
+        return failure
+    return None
 
 
-def _describe(
-    case: CaseState, ending: Ending, outline: Sequence[StepOutline], record: CaseRecord
-) -> None:
-    error = ending.error
-    record.status = _status_of(error)
-    record.message = str(error)
-    if record.status is Status.SKIPPED:
-        record.message = record.message or "skipped by a step that gave no reason"
-        return
-    step = None if ending.step is None else outline[ending.step]
-    expected = actual = pages = None
-    if isinstance(error, CheckFailed):
-        expected, actual, pages = error.expected, error.actual, error.pages
-    elif isinstance(error, CallFailed):
-        expected, actual = "success", error.status
-    elif isinstance(error, PlanMistake):
-        record.message = f"{step.name}: {error}" if step else str(error)
-    else:
-        record.message = f"{step.name if step else 'the runner'} raised {error!r}"
-        record.output = "".join(traceback.format_exception(error))
-    if step and step.label:
-        record.message = f"{step.label}: {record.message}"
-    if stuck := [thread.name for thread in list(case.threads) if thread.state == "running"]:
-        record.message += f"\nStill running, and perhaps hung: {', '.join(stuck)}."
-    record.message = shorten(record.message, _LONGEST_MESSAGE)
-    line = step.line if step else None
-    record.failure = Failure(ending.step, line, ending.thread, expected, actual, pages)
+def _judge_metrics(case: CaseState) -> None:
+    metrics = case.metrics
+    for miss in metrics.misses():
+        case.end(miss)
+    if timings := metrics.with_bounds(judged=False):
+        reason = f"the emulator's timings are never judged, so {', '.join(timings)} had no bounds"
+        if case.checks <= metrics.steps and not metrics.with_bounds(judged=True):
+            case.end(Ending(Unsupported(f"{reason}, and the case checks nothing else")))
+        else:
+            case.output.append(f"[{reason}]\n")
+
+
+def _describe_failure(case: CaseState, errors: list[BaseException], record: CaseRecord) -> None:
+    fill_in(record, list(case.findings))
+    if not isinstance(errors[0], CheckFailed | CallFailed | PlanMistake):
+        record.output += "".join(traceback.format_exception(errors[0]))
     record.threads = [ThreadState(t.name, t.step, t.state) for t in list(case.threads)]
+    if stuck := [thread.name for thread in record.threads if thread.state == "running"]:
+        record.message += f"\nStill running, and perhaps hung: {', '.join(stuck)}."

@@ -14,6 +14,7 @@ from planrunner.core.machine import Machine
 from planrunner.host.protocol import Host
 from planrunner.steps.breadcrumbs import Breadcrumbs
 from planrunner.steps.devices import Devices
+from planrunner.steps.findings import Ending, Finding
 from planrunner.steps.loans import Loans
 from planrunner.steps.metrics import Metrics
 from planrunner.steps.resources import Resources
@@ -29,14 +30,8 @@ class Bench(NamedTuple):
     machine: Machine
     breadcrumbs: Breadcrumbs
     devices: Devices | None
-
-
-class Ending(NamedTuple):
-    """The exception that decided a case, and where it was raised."""
-
-    error: BaseException
-    step: int | None = None
-    thread: str | None = None
+    scratch: Path | None = None
+    """A folder for files that the supervisor reads if the worker is killed."""
 
 
 @dataclass(slots=True)
@@ -49,34 +44,38 @@ class CaseState:
     timeout: float
     resources: Resources = field(default_factory=Resources)
     loans: Loans = field(init=False)
-    metrics: Metrics = field(default_factory=Metrics)
+    metrics: Metrics = field(init=False)
     threads: dict[Context, None] = field(default_factory=dict)
     """An ordered set. Threads leave it once their whole group has finished well."""
     devices_used: set[int] = field(default_factory=set)
-    checked: bool = False
     checks: set[int | None] = field(default_factory=set)
     """The steps that have checked something."""
     tainted: bool = False
     """The case changed something that outlives it, so its worker must not run another."""
     ending: Ending | None = None
+    on_failure: Callable[[Ending], object] = lambda _: None
+    """Told of every ending but a skip, whether or not it stands."""
+    findings: list[Finding] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)
+    """For the record, after what the worker itself printed."""
     _wakers: list[Callable[[], object]] = field(default_factory=list)
     _lock: Lock = field(default_factory=Lock)
 
     def __post_init__(self) -> None:
         self.loans = Loans(self.resources)
+        self.metrics = Metrics(self.bench.breadcrumbs)
 
     def note_check(self, step: int | None) -> None:
-        self.checked = True
         self.checks.add(step)
 
     def end(self, ending: Ending) -> None:
         """The first ending stands, except that a skip never hides a sibling's failure."""
+        is_failure = not isinstance(ending.error, Unsupported)
         with self._lock:
-            if self.ending is None or (
-                isinstance(self.ending.error, Unsupported)
-                and not isinstance(ending.error, Unsupported)
-            ):
+            if self.ending is None or (is_failure and isinstance(self.ending.error, Unsupported)):
                 self.ending = ending
+            if is_failure:
+                self.on_failure(ending)
         self.wake_all()
 
     def on_end(self, wake: Callable[[], object]) -> None:

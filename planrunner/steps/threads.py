@@ -13,11 +13,12 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from planrunner.core import limits
-from planrunner.core.errors import PlanMistake
+from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.expressions import Scope
 from planrunner.steps.barrier import Barrier, Cancelled, NoSiblings
 from planrunner.steps.context import Context
-from planrunner.steps.state import CaseState, Ending
+from planrunner.steps.findings import Ending
+from planrunner.steps.state import CaseState
 
 Body = Callable[[Context], Any]
 _leaving: deque[int] = deque(maxlen=limits.THREADS)
@@ -110,7 +111,9 @@ class ThreadGroup:
             context.state = "cancelled"
         except BaseException as error:
             context.state = "failed"
-            self._case.end(Ending(error, context.step, context.name))
+            if isinstance(error, CheckFailed) and context.expects_status:
+                self._case.tainted = True  # What the call did is not known.
+            self._case.end(Ending(error, context.step, context.name, context.trail))
         self._barrier.depart(context.name)
         self._case.bench.breadcrumbs.remove_thread(context.slot)
         _leaving.append(get_native_id())

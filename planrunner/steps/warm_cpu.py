@@ -1,7 +1,8 @@
-"""Starts a case's threads on the CPU that ran the last case.
+"""Starts a case's lone thread on the CPU that ran the last case.
 
 Linux puts a new thread on an idle CPU, which must wake and has cold caches. That made a pinned
-allocation take half as long again. Each thread gets all its CPUs back before it does anything.
+allocation take half as long again. The thread gets all its CPUs back before it does anything.
+It is not for threads that should race: begun on one CPU, they tend to stay there and take turns.
 """
 
 import ctypes

@@ -113,3 +113,51 @@ def perturbed(context: Context) -> int:
     """A byte of fresh memory from malloc, which MALLOC_PERTURB_ decides at start-up."""
     _libc.malloc.restype = ctypes.c_void_p
     return ctypes.string_at(_libc.malloc(5000), 5000)[100]
+
+
+_FAREWELL = ctypes.create_string_buffer(b"goodbye")
+_EXIT_HANDLERS = {
+    "segfault": (_libc.strlen, None),
+    "abort": (_libc.abort, None),
+    "status": (_libc._exit, ctypes.c_void_p(3)),
+    "hang": (_libc.pause, None),
+    "none": (_libc.getpid, None),
+}
+
+
+@step("lab.fault_at_exit", check=True)
+def fault_at_exit(context: Context, how: str) -> None:
+    """Have the C library's exit handlers say goodbye, and then go wrong."""
+    for handler, argument in (_EXIT_HANDLERS[how], (_libc.puts, _FAREWELL)):
+        _libc["__cxa_atexit"](handler, argument, None)
+
+
+@step("lab.fail_in_clean_up")
+def fail_in_clean_up(context: Context, message: str) -> None:
+    """Fail a check after the last step."""
+
+    def fail():
+        raise CheckFailed(message)
+
+    context.defer(fail)
+
+
+_in_step = threading.Barrier(2)
+
+
+@step("lab.fail_together", check=True)
+def fail_together(context: Context, message: str) -> None:
+    """Fail once two threads are in this step, so that neither is cancelled."""
+    _in_step.wait()
+    raise CheckFailed(message)
+
+
+@step("lab.refuse", check=True)
+def refuse(context: Context, after_a_failure: bool = False) -> None:
+    """End the process as the emulator does. A sibling may first be given time to fail."""
+    if after_a_failure:
+        _in_step.wait()
+        while not context.case.bench.breadcrumbs.notes():
+            time.sleep(0.01)
+    os.write(2, b"planrunner: the emulator cannot run v_nothing\n")
+    os._exit(77)

@@ -23,7 +23,7 @@ def refusals(host):
             features.CURRENT_CPU: host.current,
             features.PAGE_QUERY: pages.nodes,
             features.PAGE_MOVE: lambda: pages.fill().move(node),
-            features.HUGE_PAGES: lambda: host.release(host.allocate(1, huge_pages=True), 1),
+            features.HUGE_PAGES: lambda: host.release(host.allocate(2 << 20, huge_pages=True), 1),
         }
         for feature in features.ALL:
             try:

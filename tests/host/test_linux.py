@@ -143,7 +143,7 @@ def test_a_released_huge_allocation_leaves_none_of_its_padding():
 
     before = mapped_pages()
     for _ in range(200):
-        host.release(host.allocate(12_345, huge_pages=True), 12_345)
+        host.release(host.allocate(2_345_678, huge_pages=True), 2_345_678)
     assert mapped_pages() - before < 2000
 
 

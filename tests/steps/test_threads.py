@@ -149,3 +149,18 @@ def test_threads_that_have_finished_are_not_counted(run):
               - {process.usage: , as: after}
               - assert: after.threads <= before.threads
     """).passed()
+
+
+def test_only_a_case_of_one_thread_is_started_on_the_warm_cpu(run, monkeypatch):
+    confined = []
+    monkeypatch.setattr(case, "stay_on_this_cpu", lambda: confined.append(True))
+
+    run("- assert: 1 < 2", threads=2).passed()
+    run("- parallel: {in: 2, steps: [assert: 1 < 2]}").passed()
+    assert not confined
+    run("- assert: 1 < 2").passed()
+    assert confined
+
+
+def test_a_miss_is_spelled_apart_from_its_bound(run):
+    run("- metric: {name: m, value: 24.9999999, min: 25}").failed("24.9999999, wanted at least 25")

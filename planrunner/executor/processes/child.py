@@ -16,8 +16,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from planrunner.core.errors import RunnerStopped
 from planrunner.core.text import describe_exit
-from planrunner.executor.processes.output import printed_bytes, take_output
 from planrunner.steps.breadcrumbs import Breadcrumbs
+from planrunner.steps.printed import printed_bytes, take_output
 
 if sys.platform == "win32":
     from planrunner.executor.processes import windows as system
@@ -49,6 +49,13 @@ class Link(NamedTuple):
         """Call this before starting a program, so that it too ends if the supervisor is killed."""
         system.guard_descendants()
 
+    def exit_normally(self) -> NoReturn:
+        """As a C program does, through the exit handlers and destructors of all that it loaded.
+
+        Python's own are left out, since in a forked child they and its files are the supervisor's.
+        """
+        system.exit_normally()
+
 
 class Child:
     """The supervisor's end.
@@ -62,6 +69,7 @@ class Child:
     ) -> None:
         self.exit_status: int | None = None
         self.breadcrumbs: Breadcrumbs
+        self.is_forked = False
         self._is_stopped = False
         try:
             self._output = TemporaryFile(buffering=0)  # noqa: SIM115
@@ -69,6 +77,7 @@ class Child:
             with theirs:
                 if sys.platform != "win32" and system.can_fork(env):
                     self._process = self._fork(main, env, theirs)
+                    self.is_forked = True
                 else:
                     self._process = self._spawn(main, env, theirs, plugins)
         except OSError as error:
@@ -128,9 +137,9 @@ class Child:
     def printed_bytes(self) -> int:
         return printed_bytes(self._output.fileno())
 
-    def kill(self) -> None:
-        """Begin to `stop` it, and do not wait."""
-        self._process.kill()
+    def wait(self, patience: float) -> bool:
+        """Say whether it has ended."""
+        return self._process.wait(patience)
 
     def stop(self) -> None:
         """End the child and its descendants. What it left can be read until `close`."""
@@ -187,7 +196,7 @@ def spawned_main() -> NoReturn:
 
 
 def _serve(find_main: Callable[[], Callable[[Link], None]], link: Link) -> NoReturn:
-    """Never returns, and runs no exit handlers: a broken runtime's could hang."""
+    """Unless the child exits by itself, no exit handlers run: a broken runtime's could hang."""
     try:
         _redirect(link.output)
         find_main()(link)

@@ -17,7 +17,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from multiprocessing.connection import Connection as Connection
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 
 assert sys.platform != "win32"
 
@@ -45,18 +45,19 @@ class Process:
             self._status = os.waitstatus_to_exitcode(status) if pid else None
         return self._status is not None
 
-    def kill(self) -> None:
+    def wait(self, patience: float) -> bool:
+        started = time.monotonic()
+        while not self.has_ended() and (waited := time.monotonic() - started) < patience:
+            time.sleep(max(0.0001, waited / 20))
+        return self.has_ended()
+
+    def stop(self, patience: float) -> int | None:
+        """Give its status as `subprocess` would, or None if it will not die."""
         # The process itself too, in case it has not yet made its group.
         for target in (-self._pid, *(() if self.has_ended() else (self._pid,))):
             with suppress(ProcessLookupError, PermissionError):
                 os.kill(target, signal.SIGKILL)
-
-    def stop(self, patience: float) -> int | None:
-        """Give its status as `subprocess` would, or None if it will not die."""
-        self.kill()
-        started = time.monotonic()
-        while not self.has_ended() and (waited := time.monotonic() - started) < patience:
-            time.sleep(max(0.0001, waited / 20))
+        self.wait(patience)
         return self._status
 
     def likely_cause(self, status: int) -> str:
@@ -83,6 +84,7 @@ def fork(main: Callable[[], None]) -> Process:
     parent = os.getpid()
     # If we inherited it ignored, statuses are thrown away, and `subprocess` reads them all as 0.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    _libc.fflush(None)  # Or the child would write our C buffers again as it exits.
     if pid := os.fork():
         return Process(pid)
     try:
@@ -145,6 +147,11 @@ def settle(parent: int) -> None:
         os._exit(1)
 
 
+def exit_normally() -> NoReturn:
+    _libc.exit(0)
+    raise AssertionError
+
+
 def unbuffer_c_output() -> None:
     with suppress(ValueError):  # The C library has another name for it.
         _libc.setvbuf(ctypes.c_void_p.in_dll(_libc, "stdout"), None, _IONBF, 0)
@@ -156,5 +163,6 @@ def guard_descendants() -> None:
     reader, _kept_open_until_we_die = os.pipe()
     argv = [sys.executable, "-I", "-S", str(_GUARDIAN)]
     as_stdin = [(os.POSIX_SPAWN_DUP2, reader, 0)]
-    os.posix_spawn(argv[0], argv, os.environ, file_actions=as_stdin, setpgroup=0)
+    environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+    os.posix_spawn(argv[0], argv, environment, file_actions=as_stdin, setpgroup=0)
     os.close(reader)

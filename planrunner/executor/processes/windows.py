@@ -8,10 +8,11 @@ import struct
 import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from multiprocessing import connection as connections
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 assert sys.platform == "win32"
 
@@ -45,15 +46,16 @@ class Process:
     def has_ended(self) -> bool:
         return self._process.poll() is not None
 
-    def kill(self) -> None:
-        _dlls.call("TerminateJobObject", self._job, _STOPPED)
+    def wait(self, patience: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(patience)
+        return self.has_ended()
 
     def stop(self, patience: float) -> int | None:
         """Give its status as `subprocess` would, or None if it will not die."""
-        self.kill()
+        _dlls.call("TerminateJobObject", self._job, _STOPPED)
         _dlls.call("CloseHandle", self._job)
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(patience)
+        self.wait(patience)
         return self._process.returncode
 
     def likely_cause(self, status: int) -> str:
@@ -113,6 +115,14 @@ def inherit_connection(handle: int) -> Connection[Any, Any]:
 def settle(parent: int) -> None:
     """The child's first act. A dialog would keep a crashed process waiting for a click."""
     _dlls.call("SetErrorMode", _NO_ERROR_DIALOGS)
+
+
+def exit_normally() -> NoReturn:
+    try:
+        ctypes.CDLL("ucrtbase").exit(0)
+    except OSError:  # ctypes turns a crash in a handler into this.
+        traceback.print_exc()
+    os._exit(_ABORTED)
 
 
 def unbuffer_c_output() -> None:

@@ -13,6 +13,7 @@ from planrunner.core.text import count
 from planrunner.host import features
 from planrunner.host.features import require, require_mode
 from planrunner.host.linux import discovery, syscalls
+from planrunner.host.linux.huge_pages import HugeRange
 from planrunner.host.linux.probes import probe
 from planrunner.host.linux.syscalls import PAGE_SIZE
 from planrunner.host.pages import (
@@ -32,6 +33,7 @@ _MOVE_ATTEMPTS = 3
 class _Allocation(NamedTuple):
     size: int
     has_policy: bool
+    huge: HugeRange | None
 
 
 class LinuxHost:
@@ -85,6 +87,8 @@ class LinuxHost:
             require(self.machine, features.HUGE_PAGES)
         alignment = (huge_pages and self._abilities.huge_page_size) or PAGE_SIZE
         size = round_up(size, PAGE_SIZE)
+        if huge_pages:
+            features.require_room_for_a_huge_page(size, alignment)
         address = _map_aligned(size, alignment)
         try:
             _choose_page_size(address, size, huge_pages)
@@ -93,7 +97,8 @@ class LinuxHost:
         except CallFailed:
             syscalls.munmap(address, size)
             raise
-        self._allocations.add(address, size, _Allocation(size, bool(policy)))
+        huge = HugeRange(address, size, alignment) if huge_pages else None
+        self._allocations.add(address, size, _Allocation(size, bool(policy), huge))
         return address
 
     def range_policy(self, address: int) -> Policy | None:
@@ -105,20 +110,34 @@ class LinuxHost:
         return syscalls.range_policy(address)
 
     def release(self, address: int, size: int) -> None:
-        syscalls.munmap(address, self._allocations.remove(address).size)
+        allocation = self._allocations.remove(address)
+        try:
+            if allocation.huge:
+                allocation.huge.verify()  # A GPU or a plugin writes without telling us.
+        finally:
+            syscalls.munmap(address, allocation.size)
 
     def populate(self, address: int, size: int) -> None:
         _fault_in(address, size)
         self.note_write(address, size)
 
     def note_write(self, address: int, size: int) -> None:
-        allocation = self._allocations.find(address) if self._must_shelter else None
-        if allocation and not allocation.has_policy:
+        if (allocation := self._allocations.find(address)) is None:
+            return
+        if huge := allocation.huge:
+            if fresh := huge.unverified(address, size):
+                _fault_in(address, size)
+                huge.verify(resident=fresh)
+            address, size = huge.widen(address, size)  # A policy on part of one would split it.
+        if self._must_shelter and not allocation.has_policy:
             _shelter(address, size)
 
     def page_nodes(self, address: int, size: int) -> array[int]:
         require(self.machine, features.PAGE_QUERY)
-        is_ours = self._allocations.find(address) is not None
+        allocation = self._allocations.find(address)
+        if allocation and allocation.huge:
+            allocation.huge.verify()
+        is_ours = allocation is not None
         return self._abilities.locate(pages_touched(address, size, PAGE_SIZE), is_ours)
 
     def move(self, address: int, size: int, node: int) -> None:

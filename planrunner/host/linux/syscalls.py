@@ -129,7 +129,7 @@ def _policy(number: int, nodes: tuple[int, ...]) -> Policy:
     mode = Mode(number & _MODE_BITS)
     if mode is Mode.PREFERRED and not nodes:  # how kernels before 5.14 spell it
         return Policy(Mode.LOCAL)
-    return Policy(mode, nodes)
+    return Policy(mode, nodes, number & ~_MODE_BITS)
 
 
 @lru_cache(maxsize=256)

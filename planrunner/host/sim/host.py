@@ -110,6 +110,8 @@ class SimHost:
         page_size = self.machine.page_size
         unit = page_size // _PAGE_TABLE_ENTRY_BYTES if huge_pages else 1
         size = round_up(size, page_size)
+        if huge_pages:
+            features.require_room_for_a_huge_page(size, unit * page_size)
         memory = AnonymousMemory(size, unit * page_size)
         pages = range(*self._page_numbers(memory.address, size))
         self._allocations.add(memory.address, size, _Allocation(memory, pages, unit, policy))

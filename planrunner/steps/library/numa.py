@@ -1,13 +1,17 @@
 """NUMA: memory policies, CPUs, and where pages are."""
 
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated
 
 from planrunner.core import units
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
 from planrunner.core.idlist import name_ids
+from planrunner.core.machine import Machine
 from planrunner.core.spelling import Vocabulary
 from planrunner.core.values import Word
+from planrunner.host.confinement import forbidden_cpus, forbidden_nodes
 from planrunner.host.protocol import Location, Mode, Policy
 from planrunner.steps.arguments import (
     Boolean,
@@ -25,6 +29,8 @@ from planrunner.steps.handles import Allocation, Buffer, HostBuffer
 from planrunner.steps.kinds import Kind
 from planrunner.steps.library.placement import Pages, Placement
 from planrunner.steps.registry import step
+
+Forbidden = Callable[[Machine, Collection[int]], str]
 
 
 def _tolerance(value: object) -> int | units.Percent:
@@ -54,6 +60,19 @@ def _policy(mode_name: str, nodes: tuple[int, ...] | None) -> Policy:
     return Policy(mode, nodes)
 
 
+@contextmanager
+def _naming(cause: Forbidden, context: Context, ids: Collection[int]) -> Iterator[None]:
+    """If a cpuset forbids any of these ids, a failure says so: the kernel's status does not."""
+    try:
+        yield
+    except CallFailed as error:
+        error.detail = "; ".join(filter(None, (error.detail, cause(context.machine, ids))))
+        raise
+    except CheckFailed as error:
+        error.args = ("; ".join(filter(None, (str(error), cause(context.machine, ids)))),)
+        raise
+
+
 def _confirm(asked: Policy, granted: Policy | None) -> None:
     """The kernel narrows a policy in silence, and a case would go on to test something else."""
     if granted is None or granted == asked:
@@ -74,8 +93,9 @@ def set_policy(context: Context, mode: ModeName, nodes: Ids | None = None) -> No
     nodes: Ignored by default and local.
     """
     policy = _policy(mode, nodes)
-    context.host.set_policy(policy)
-    _confirm(policy, context.host.get_policy())
+    with _naming(forbidden_nodes, context, policy.nodes):
+        context.host.set_policy(policy)
+        _confirm(policy, context.host.get_policy())
 
 
 @step("numa.get_policy")
@@ -95,6 +115,11 @@ def run_on(context: Context, nodes: Ids | None = None, cpus: Ids | None = None) 
         raise PlanMistake("the list is empty, and a thread must have somewhere to run")
     if cpus is None:
         cpus = _cpus_of(context, nodes or ())
+    with _naming(forbidden_cpus, context, cpus):
+        _run_on(context, cpus)
+
+
+def _run_on(context: Context, cpus: tuple[int, ...]) -> None:
     context.host.run_on(cpus)
     granted = context.host.allowed_cpus()
     if granted != cpus:
@@ -106,7 +131,9 @@ def _cpus_of(context: Context, nodes: tuple[int, ...]) -> tuple[int, ...]:
     by_node = {node: context.machine.usable_cpus(node) for node in nodes}
     if bare := [node for node, cpus in by_node.items() if not cpus]:
         reason = f"this process may use no CPU of {name_ids('node', bare)}"
-        raise CallFailed("numa.run_on", "EINVAL", reason)
+        theirs = {cpu for node in context.machine.nodes if node.id in bare for cpu in node.cpus}
+        with _naming(forbidden_cpus, context, theirs):
+            raise CallFailed("numa.run_on", "EINVAL", reason)
     cpus = sorted(cpu for each in by_node.values() for cpu in each)
     if size := context.machine.cpu_group_size:
         cpus = [cpu for cpu in cpus if cpu // size == cpus[0] // size]
@@ -132,13 +159,15 @@ def alloc(
     mode: A policy for these pages alone. Without one, the policy of the thread that writes them.
     nodes: The nodes of that policy. Given alone, they mean bind.
     huge_pages: Ask for transparent huge pages, which interleave and move in large units.
+        The case skips if the kernel has none to give, or if the buffer is too small for one.
     """
     host = context.host
     policy = _policy(mode or "bind", nodes) if mode or nodes is not None else None
-    allocation = Allocation("pageable", host.allocate(size, policy, huge_pages), size)
-    context.resources.own(allocation, lambda address: host.release(address, size))
-    if policy:
-        _confirm(policy, host.range_policy(allocation.value))
+    with _naming(forbidden_nodes, context, policy.nodes if policy else ()):
+        allocation = Allocation("pageable", host.allocate(size, policy, huge_pages), size)
+        context.resources.own(allocation, lambda address: host.release(address, size))
+        if policy:
+            _confirm(policy, host.range_policy(allocation.value))
     return Buffer(allocation)
 
 
@@ -159,7 +188,8 @@ def free(context: Context, buffer: HostBuffer) -> None:
 @step("numa.move")
 def move(context: Context, buffer: HostBuffer, node: NodeId) -> None:
     """Move a buffer's pages to a node. An unaligned slice moves every page that it touches."""
-    context.host.move(buffer.host_address, buffer.size, node)
+    with _naming(forbidden_nodes, context, [node]):
+        context.host.move(buffer.host_address, buffer.size, node)
 
 
 def _placement(context: Context, buffer: Buffer) -> Placement:
@@ -195,6 +225,7 @@ def expect(
     if tolerance is not None and not spread:
         raise PlanMistake("tolerance goes with `spread: even`; to allow misses, give at_least")
     placement = _placement(context, buffer)
-    placement.expect_on(nodes, at_least)
+    with _naming(forbidden_nodes, context, nodes):
+        placement.expect_on(nodes, at_least)
     if spread:
         placement.expect_even(nodes, 1 if tolerance is None else tolerance)

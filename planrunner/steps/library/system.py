@@ -11,11 +11,13 @@ from planrunner.core.errors import CheckFailed, PlanMistake, Unsupported
 from planrunner.core.text import describe_exit
 from planrunner.core.units import format_bytes
 from planrunner.core.values import as_text, describe
+from planrunner.gpu.emulator.refusal import refusal
 from planrunner.host.protocol import Usage
 from planrunner.steps.arguments import integer_kind
 from planrunner.steps.barrier import Cancelled
 from planrunner.steps.context import Context
 from planrunner.steps.kinds import Form, Kind
+from planrunner.steps.printed import labelled_excerpt, printed_bytes, program_output
 from planrunner.steps.registry import step
 from planrunner.steps.threads import wait_until_finished_threads_are_gone
 
@@ -59,30 +61,37 @@ def exec_(context: Context, argv: Argv, exit_code: ExitStatus = 0) -> Completed:
     exit_code: The status that it must end with. Minus a signal's number, for a signal.
     """
     from subprocess import DEVNULL, Popen
-    from tempfile import TemporaryFile
 
     if sys.platform == "win32" and context.host.allowed_cpus() != context.machine.cpus:
         raise Unsupported("on Windows a program does not inherit the CPUs that numa.run_on chose")
-    # Files and not pipes, which a child left in the background would keep open for ever.
-    with TemporaryFile() as stdout, TemporaryFile() as stderr:
+    with program_output(context.case.bench.scratch, context.name) as outputs:
         try:
-            process = Popen(argv, stdin=DEVNULL, stdout=stdout, stderr=stderr)
+            process = Popen(argv, stdin=DEVNULL, stdout=outputs[0], stderr=outputs[1])
         except OSError as error:
             raise PlanMistake(f"cannot run {argv[0]!r}: {error.strerror}") from None
         try:
-            _wait(context, process, (stdout, stderr))
-        finally:
+            _wait(context, process, outputs)
+            completed = Completed(_text_of(outputs[0]), _text_of(outputs[1]), process.returncode)
+            _judge(context, argv[0], completed, exit_code)
+        except BaseException as error:
             process.kill()
-        completed = Completed(_text_of(stdout), _text_of(stderr), process.returncode)
-    if completed.exit_code != exit_code:
-        printed = (completed.stderr or completed.stdout).strip()[-_QUOTED_CHARACTERS:]
-        raise CheckFailed(
-            f"{argv[0]} {describe_exit(completed.exit_code)}, wanted status {exit_code}"
-            + (f"\n{printed}" if printed else ""),
-            expected=str(exit_code),
-            actual=str(completed.exit_code),
-        )
+            longest = max(printed_bytes(file.fileno()) for file in outputs)
+            if not (isinstance(error, CheckFailed) and longest <= _QUOTED_CHARACTERS):
+                context.case.output.extend(map(labelled_excerpt, outputs))
+            raise
     return completed
+
+
+def _judge(context: Context, program: str, completed: Completed, wanted: int) -> None:
+    if context.machine.backend == "emulated" and (
+        reason := refusal(completed.exit_code, f"{completed.stderr}\n{completed.stdout}")
+    ):
+        raise Unsupported(reason)
+    if completed.exit_code != wanted:
+        lines = [f"{program} {describe_exit(completed.exit_code)}, wanted status {wanted}"]
+        ends = (text.strip()[-_QUOTED_CHARACTERS:] for text in (completed.stdout, completed.stderr))
+        lines += filter(None, ends)
+        raise CheckFailed("\n".join(lines), expected=wanted, actual=completed.exit_code)
 
 
 def _wait(context: Context, process: "Popen[bytes]", outputs: tuple[IO[bytes], ...]) -> None:
@@ -93,7 +102,7 @@ def _wait(context: Context, process: "Popen[bytes]", outputs: tuple[IO[bytes], .
             process.wait(_SECONDS_BETWEEN_LOOKS)
         if context.case.ending:
             raise Cancelled
-        if any(os.fstat(file.fileno()).st_size > limits.EXEC_OUTPUT_BYTES for file in outputs):
+        if any(printed_bytes(file.fileno()) > limits.EXEC_OUTPUT_BYTES for file in outputs):
             raise PlanMistake(
                 f"the program printed more than {format_bytes(limits.EXEC_OUTPUT_BYTES)}; "
                 "have it write to a file"
