@@ -12,6 +12,7 @@ import atheris
 
 with atheris.instrument_imports(include=["planrunner.plan", "planrunner.core"]):
     from planrunner.core.errors import InvalidInput
+    from planrunner.plan.cases.overruns import overruns_without_machine
     from planrunner.plan.cases.suite import check_without_machine
     from planrunner.plan.loader import load_plans
     from planrunner.steps.plugins import load_steps
@@ -20,7 +21,9 @@ with atheris.instrument_imports(include=["planrunner.plan", "planrunner.core"]):
 def load(path, data):
     path.write_bytes(data)
     with suppress(InvalidInput):
-        check_without_machine(*load_plans([path]))
+        (plan,) = load_plans([path])
+        check_without_machine(plan)
+        overruns_without_machine(plan, None)
 
 
 if __name__ == "__main__":

@@ -114,3 +114,12 @@ def test_exec_stops_a_program_that_prints_without_end(run):
 def test_a_bound_with_a_unit_must_be_in_the_metrics_own(run):
     run("- metric: {name: t, value: 0.004, unit: s, max: 5ms}").passed()
     run("- metric: {name: t, value: 4, unit: ms, min: 5ms}").erred("5ms stands for 0.005, not ms")
+
+
+@pytest.mark.parametrize("condition", ["x < 1", "not x > 1", "max([0.0, abs(x)]) < 1"])
+def test_nan_fails_an_assert(run, condition):
+    run(f"- let: {{x: .nan}}\n- assert: {condition}").failed("(x is nan)")
+
+
+def test_nan_does_not_switch_a_check_off(run):
+    run("- let: {x: .nan}\n- {assert: false, if: x > 1}\n- assert: true").erred("met NaN")

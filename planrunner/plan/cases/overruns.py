@@ -77,7 +77,7 @@ def _rows_anywhere(matrix: Matrix, shared: Scope) -> Iterator[Row]:
 
 def _timeout(test: Test, scope: Scope) -> float | None:
     if "timeout" not in test.settings.values:
-        return Settings().timeout
+        return Settings.model_validate({}).timeout
     with suppress(PlanMistake):
         return parse_timeout(test.settings.values["timeout"].evaluate(scope))
     return None
@@ -86,9 +86,11 @@ def _timeout(test: Test, scope: Scope) -> float | None:
 def _is_excused(test: Test, scope: Scope) -> bool:
     """The case is skipped, or is expected to hang."""
     hangs = [
-        x for x in test.xfails if str(_known(x.values.get("status"), scope)).lower() == "error"
+        x.condition
+        for x in test.xfails
+        if str(_known(x.values.get("status"), scope)).lower() == "error"
     ]
-    return any(_holds(rule.condition, scope) for rule in (*test.skips, *hangs))
+    return any(_holds(condition, scope) for condition in [s.condition for s in test.skips] + hangs)
 
 
 class _Waits:
