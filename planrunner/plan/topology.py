@@ -1,29 +1,33 @@
 """Reads the file that `--topology` names: what `planrunner topology --json` prints, or less."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
-from planrunner.core.errors import InvalidInput, PlanMistake
+from planrunner.core.errors import InvalidInput, PlanMistake, Position
 from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Device, Machine
 from planrunner.core.machine import Node as NumaNode
 from planrunner.core.units import GiB
 from planrunner.core.values import as_text
 from planrunner.host.topologies import named_topology
+from planrunner.plan import pasted
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.models import Keys, System
 from planrunner.plan.yaml import Node, read_file
-from planrunner.steps.arguments import Boolean, Count, Ids, NodeId, Size, Text, parse_size
+from planrunner.steps.arguments import Boolean, Count, NodeId, Text
 from planrunner.steps.kinds import Kind
 
 Model = TypeVar("Model", bound=Keys)
 _LOCAL, _REMOTE = 10, 20
+_WHOLE_OUTPUT = re.compile(rb"^(available: [0-9]+ nodes|Architecture: )", re.MULTILINE)
 
 
 def _page_size(value: object) -> int:
-    size = parse_size(value)
+    size = pasted.size(value)
     if size.bit_count() != 1 or not 1 << 12 <= size <= 1 << 21:
         raise PlanMistake(f"expected a power of two from 4KiB to 2MiB, not {size:,}")
     return size
@@ -39,22 +43,25 @@ def _version(value: object) -> tuple[int, ...]:
 
 
 Version = Annotated[tuple[int, ...], Kind("", {}, _version)]
+Ids = Annotated[tuple[int, ...], Kind("", {}, pasted.id_list)]
+Size = Annotated[int, Kind("", {}, pasted.size)]
+TotalSize = Annotated[int, Kind("", {}, pasted.total_size)]
 
 
 class NodeKeys(Keys):
     id: NodeId
     cpus: Ids = ()
-    total_bytes: Size | None
+    total_bytes: TotalSize | None
     free_bytes: Size | None = None
-    distances: list[Count] = Field([])
+    distances: Annotated[tuple[int, ...], Kind("", {}, pasted.distances)] = ()
 
 
 class GpuKeys(Keys):
     name: Text = "Simulated GPU"
     arch: Text = "gfx90a"
-    pci: Text | None = None
-    node: NodeId | None
-    total_bytes: Size = 64 * GiB
+    pci: Annotated[str, Kind("", {}, pasted.pci_address)] | None = None
+    node: Annotated[int | None, Kind("", {}, pasted.gpu_node)] | None
+    total_bytes: TotalSize = 64 * GiB
     supports_pools: Boolean = True
 
 
@@ -90,6 +97,27 @@ def load_topology(file_or_name: str) -> Machine:
     path = Path(file_or_name)
     if not path.is_file() and not path.suffix and path.name == file_or_name:
         return named_topology(file_or_name)
+    try:
+        return _read(path)
+    except InvalidInput:
+        if not _is_a_tools_output(path):
+            raise
+    message = (
+        "this is the whole output of numactl or lscpu; run `planrunner topology --json` on that "
+        "machine, or copy the values, as in nodes: [{id: 0, cpus: 0 1 2, total_bytes: 64132 MB}]"
+    )
+    raise InvalidInput.at(Position(str(path)), message)
+
+
+def _is_a_tools_output(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return bool(_WHOLE_OUTPUT.search(file.read(1024)))
+    return False
+
+
+def _read(path: Path) -> Machine:
     root, slips = read_file(path)
     checker = Checker(slips)
     keys = _validate(checker, TopologyKeys, root, "a topology")
@@ -145,6 +173,9 @@ def _check_consistency(checker: Checker, machine: Machine, root: Node) -> None:
             checker.error(where, f"node {node.id} is listed twice; keep one")
         if len(node.distances) != len(ids):
             checker.error(where, f"distances needs one number for each of the {len(ids)} nodes")
+        elif ids != sorted(ids) and node.distances[place] > min(node.distances):
+            message = "distances follow the order of the nodes in this file; list the nodes by id"
+            checker.error(where, message)
         if shared := seen_cpus.intersection(node.cpus):
             checker.error(where, f"another node already has {name_ids('CPU', shared)}")
         seen_cpus.update(node.cpus)
