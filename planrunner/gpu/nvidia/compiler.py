@@ -4,6 +4,7 @@ from cuda.bindings import nvrtc
 
 from planrunner.core.errors import Unsupported
 from planrunner.gpu.compilers import HEADER_NAME, compile_failure, create_program, read_bytes
+from planrunner.gpu.nvidia.versions import install_command
 from planrunner.gpu.protocol import CompileFailed
 
 
@@ -29,7 +30,7 @@ def _target(arch: str) -> str:
         _, known = nvrtc.nvrtcGetSupportedArchs()
     except RuntimeError:
         raise Unsupported(
-            "kernels need NVRTC, which did not load; run: pip install 'cuda-bindings[all]'"
+            f"kernels need NVRTC, which did not load; run: {install_command()}"
         ) from None
     number = arch.removeprefix("sm_")
     usable = [level for level in known if number.isdecimal() and level <= int(number)]

@@ -12,7 +12,7 @@ from planrunner.core.machine import Device
 from planrunner.gpu.drivers import nvidia_driver_version
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.marshalling import KernelArguments
-from planrunner.gpu.nvidia import terms
+from planrunner.gpu.nvidia import terms, versions
 from planrunner.gpu.nvidia.contexts import Contexts, call_driver
 from planrunner.gpu.protocol import Dimensions, PassAs, PointerAttributes, Runtime
 from planrunner.host.protocol import Host
@@ -36,6 +36,7 @@ class CudaGpu:
     """Each method is one call of the driver, but where a comment says how HIP differs."""
 
     def __init__(self, host: Host) -> None:
+        versions.check_bindings()
         self._host = host
         self._contexts = Contexts()
         self._call = self._contexts.call
@@ -46,6 +47,7 @@ class CudaGpu:
         return int(self._call(call, function, *arguments)[1])
 
     def describe(self) -> Runtime:
+        versions.check_compiler()  # Here, so that discovery pays for it and no worker does.
         gpus = tuple(map(self._describe_device, range(self.get_device_count())))
         number = call_driver("hipDriverGetVersion", cu.cuDriverGetVersion)[1]
         cuda = number // 1000, number % 1000 // 10
