@@ -9,7 +9,8 @@ import signal
 import pytest
 
 from tests.fleet.site import ALL_PASSED, Verdict
-from tests.support.cli import PLANS, planrunner
+from tests.support.cli import PLANS, planrunner, write_plan
+from tests.support.rocm import emulated
 from tests.support.slurm import wait_until
 
 BOTH = ("--nodelist", "n[1-2]")
@@ -47,6 +48,16 @@ def test_a_node_that_finds_fewer_gpus_than_slurm_lists_is_not_accepted(site):
     verdict = site.fleet(*BOTH, "--", "--gres=none", plan=PLANS / "acceptance.yaml", env=no_gpus)
     assert verdict.exit_code == 3
     assert "found 0 GPUs, and Slurm lists 2" in verdict.bad["n1: planrunner/run[all GPUs]"]
+
+
+def test_the_nodes_emulate_the_gpus_that_are_asked_for_and_not_slurms(site):
+    write_plan(site.folder, "tests: [{name: t, steps: [hip.set_device: 0]}]")
+    flags = ("--emulated-gpus=1", "--emulated-arch=gfx942", "--emulated-memory=1GiB")
+    verdict = site.fleet("-w", "n1", "--backend=emulated", *flags, env=emulated())
+    assert (verdict.exit_code, verdict.passed) == (0, ["n1: plan/t"])
+    (journal,) = verdict.out.glob("nodes/*/n1/results.jsonl")
+    (gpu,) = json.loads(journal.read_text().splitlines()[0])["machine"]["gpus"]
+    assert gpu["arch"].startswith("gfx942") and gpu["total_bytes"] == 1 << 30
 
 
 def test_one_failing_node_is_named_and_only_its_failure_is_rerun(site):

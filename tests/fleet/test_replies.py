@@ -216,3 +216,12 @@ def test_reports_are_written_even_if_the_command_breaks_down(program, tmp_path, 
     verdict = Verdict(4, "", tmp_path / "results")
     assert len(verdict.passed) == 1
     assert "a surprise" in verdict.bad["n2: planrunner/run[no results]"]
+
+
+def test_emulated_gpus_may_hang_from_numa_nodes_that_the_login_node_lacks(program, tmp_path):
+    program("sbatch", 'echo "$@" >asked; echo 1')
+    plan = write_plan(tmp_path, "tests: [{name: t, steps: [assert: 1 < 2]}]")
+    flags = ("--backend", "emulated", "--emulated-nodes", "0,999")
+    planrunner("fleet", plan, "-w", "n[1-2]", "--silence-timeout=1ms", *flags, cwd=tmp_path)
+    asked = (tmp_path / "asked").read_text()
+    assert "--backend emulated" in asked and "--emulated-nodes 0,999" in asked

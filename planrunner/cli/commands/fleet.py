@@ -124,6 +124,8 @@ def command(
 
 def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
     """Whatever every node would refuse is refused once, here."""
+    if given["backend"] == "emulated":  # The NUMA nodes that it names are not the login node's.
+        given = {**given, "emulated_nodes": None}
     machine_request_from(given)
     selection, plans = inputs.selection_from(given), inputs.plans_from(given)
     selection.check_against(plans)
@@ -132,7 +134,7 @@ def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
 
 
 def _counts_gpus(plans: Sequence[Plan], given: Mapping[str, Any]) -> bool:
-    is_real = given["backend"] not in ("sim", "none") and not given["topology"]
+    is_real = given["backend"] not in ("emulated", "sim", "none") and not given["topology"]
     selection = inputs.selection_from(given)
     tests = [test for plan in plans for test in plan.tests if selection.admits_test(test)]
     return is_real and need_gpu(plans, tests) and given["expect_gpus"] is None
