@@ -16,7 +16,7 @@ _WARNINGS = {
 }
 
 
-def print_machine(machine: Machine, stream: TextIO, simulated: bool = False) -> None:
+def print_machine(machine: Machine, stream: TextIO) -> None:
     screen = Screen(stream)
     screen.line((machine.hostname, "bold"), f": {outline(machine)}")
     if warning := _WARNINGS.get(machine.backend):
