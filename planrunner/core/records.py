@@ -243,7 +243,7 @@ class RunHeader:
     None if some do, and the whole plan cannot be expanded on this machine to count them.
     """
     has_unreached: bool = False
-    """Whether an earlier run was to run some of those, and was cut short."""
+    """Whether some of those may be cases that an earlier, cut-short run did not reach."""
     repeat: int = 1
     plan_digest: str = ""
     """In a shard: of the tests and case ids of all the shards, as this machine sees them."""

@@ -225,14 +225,13 @@ class CarryPlanner:
         tests |= {test.id: test for test in old.tests if test.id not in tests}
         left_out = None if now.left_out is None else self._left_out
         is_same_cut = left_out == old.left_out and not self._added
-        is_owed = self._ledger.is_cut_short and now.selection != old.selection
         return replace(
             now,
             planned=self._planned.total(),
             tests=[test for test in tests.values() if self._planned[test.id]],
             selection=old.selection if is_same_cut else now.selection,
             left_out=left_out,
-            has_unreached=left_out != 0 and (is_owed or old.has_unreached),
+            has_unreached=left_out != 0 and (self._ledger.is_cut_short or old.has_unreached),
             repeat=max(old.repeat, now.repeat),
             notes=[*now.notes, *self._notes()],
         )

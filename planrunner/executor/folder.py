@@ -17,6 +17,7 @@ from planrunner.core.records import Run
 from planrunner.executor.journal import JOURNAL_FILE, read_run, read_runs
 from planrunner.reports.write import COMPARISON_FILE, JUNIT_FILE, PAGE_FILE
 
+RERUN_FOLDER = "rerun"
 _REPORTS = (JUNIT_FILE, PAGE_FILE, COMPARISON_FILE)
 _REMEDIES = {
     errno.ENOSPC: "free some space",

@@ -173,6 +173,5 @@ def _outside_names(matrix: Matrix) -> set[str]:
         name for row in matrix.inclusions for v in row.values.values() for name in names_in(v)
     )
     for exclusion in matrix.exclusions:
-        rules = exclusion.rule.values() if isinstance(exclusion.rule, dict) else [exclusion.rule]
-        names.update({name for rule in rules for name in names_in(rule)} - exclusion.axes)
+        names.update(exclusion.names - exclusion.axes)
     return names

@@ -90,10 +90,6 @@ class Summary:
         return passed if left_out == 0 else f"{passed}, with {cases_left_out(left_out)} left out"
 
     @property
-    def simulated(self) -> bool:
-        return any(host.simulated for host in self.hosts)
-
-    @property
     def failure_count(self) -> int:
         """Failures and errors, apart from those that stand for gaps."""
         return self.tally.bad - sum(len(host.gaps) for host in self.hosts)
