@@ -68,7 +68,7 @@ def _open_hip(host: Host) -> Gpu:
     if sys.platform == "linux":  # On Windows only hip-python knows where to look.
         _load_rocm()
     try:
-        from rocm.bindings import hip, hiprtc
+        from rocm.bindings import hip
         from rocm.version import ROCM_VERSION_TUPLE
     except ImportError as error:
         raise NoRuntime(f"hip-python is broken ({error}); install it again") from None
@@ -76,8 +76,6 @@ def _open_hip(host: Host) -> Gpu:
         raise NoRuntime(_OLD_HIP_PYTHON)
     if not hip.has_symbol("hipGetDevicePropertiesR0600"):
         raise NoRuntime(f"the HIP runtime is missing or older than ROCm 6; {_INSTALL_HIP}")
-
-    hiprtc.has_symbol("hiprtcVersion")  # This loads it, so that the run records which it is.
 
     from planrunner.gpu.amd.runtime import HipGpu
 

@@ -6,7 +6,12 @@ import sys
 import pytest
 
 from planrunner.gpu import drivers
-from planrunner.gpu.drivers import compute_driver, nvidia_driver_version, why_no_device
+from planrunner.gpu.drivers import (
+    amdgpu_version,
+    compute_driver,
+    nvidia_driver_version,
+    why_no_device,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's device files")
 
@@ -60,6 +65,8 @@ def test_a_container_that_sees_the_hosts_sysfs_but_was_given_no_gpu_has_no_evide
     [
         ("hip", "ROCR_VISIBLE_DEVICES", ""),
         ("hip", "HIP_VISIBLE_DEVICES", "-1"),
+        ("hip", "HIP_VISIBLE_DEVICES", ""),
+        ("hip", "CUDA_VISIBLE_DEVICES", ""),
         ("hip", "CUDA_VISIBLE_DEVICES", "NoDevFiles"),
         ("cuda", "CUDA_VISIBLE_DEVICES", ""),
     ],
@@ -103,3 +110,8 @@ def test_nvidias_release_is_read_from_the_drivers_banner(machine, tmp_path):
     banner = "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.178.04  Release Build\n"
     root = machine({"proc/driver/nvidia/version": banner + "GCC version:  gcc version 13.3.0 \n"})
     assert nvidia_driver_version(root) == (580, 178, 4)
+
+
+def test_amdgpus_version_is_unknown_unless_the_module_states_it(machine, tmp_path):
+    assert amdgpu_version(tmp_path) == ()
+    assert amdgpu_version(machine({"sys/module/amdgpu/version": "6.10.5\n"})) == (6, 10, 5)

@@ -66,6 +66,20 @@ def test_a_compile_error_carries_the_log():
     assert "mine.hip:2:3: error: use of undeclared identifier 'oops'" in printed
 
 
+def test_integer_types_that_hiprtc_lacks_are_declared_and_lines_keep_their_numbers():
+    """hiprtc 7 lacks uint32_t too. This one has that, and lacks the others."""
+    source = """
+typedef unsigned char uint16_t;
+static_assert(sizeof(uint16_t) == 1 && sizeof(uint32_t) == 4 && sizeof(intptr_t) == 8, "");
+static_assert((int8_t)-1 < 0 && (uint8_t)-1 == 255 && sizeof(int16_t) == 2, "");
+"""
+    code = f"{COMPILE}attempt(lambda: compile_source({source!r}, 'k.hip', 'gfx90a')[1:4])\n"
+    code += f"attempt(compile_source, {source + 'uint8_t x = oops;'!r}, 'k.hip', 'gfx90a')"
+    compiled, refused = over_rocm(code).splitlines()[:2]
+    assert compiled == "b'ELF'"
+    assert "k.hip:5:13: error: use of undeclared identifier 'oops'" in refused
+
+
 def test_an_unknown_architecture_is_an_error_and_not_a_segfault():
     printed = over_rocm(f"{COMPILE}attempt(compile_source, '', 'empty.hip', 'gfx9999')")
     assert printed.startswith("CompileFailed: this hiprtc does not know the architecture 'gfx9999'")

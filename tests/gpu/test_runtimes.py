@@ -27,7 +27,7 @@ def installed(monkeypatch):
     return modules
 
 
-def test_with_no_gpu_stack_neither_binding_is_imported(tmp_path):
+def test_with_no_gpu_stack_neither_binding_is_imported():
     pytest.importorskip("rocm.bindings")
     if find_library("amdhip64") or find_library("cuda"):
         pytest.skip("this machine has a GPU library")
@@ -37,7 +37,7 @@ def test_with_no_gpu_stack_neither_binding_is_imported(tmp_path):
     attempt(open_runtime, "cuda", host)
     print([name for name in sys.modules if name.startswith(("rocm.bindings.", "cuda"))])
     """
-    hip, cuda, imported = printed_by(code, ROCM_PATH=tmp_path).splitlines()
+    hip, cuda, imported = printed_by(code, ROCM_PATH="", ROCM_HOME="").splitlines()
     assert "(libamdhip64.so) was not found; install ROCm 6 or later, or set ROCM_PATH" in hip
     assert "(libcuda.so.1) was not found; install NVIDIA's driver" in cuda
     assert imported == "[]"
@@ -73,7 +73,8 @@ def test_a_hip_python_with_the_old_layout_is_refused(installed):
 
 
 def test_a_hip_python_of_an_old_version_is_refused(installed, monkeypatch):
-    installed.update(["rocm.bindings", "rocm_sdk"])
+    installed.add("rocm.bindings")
+    monkeypatch.setattr(runtimes, "_load_rocm", lambda: None)
     monkeypatch.setitem(sys.modules, "rocm.bindings", SimpleNamespace(hip=None))
     monkeypatch.setitem(sys.modules, "rocm.version", SimpleNamespace(ROCM_VERSION_TUPLE=(7, 2, 0)))
     assert "pip install --upgrade 'hip-python>=10'" in reason("hip")

@@ -13,7 +13,9 @@ ROCR, HIP, CUDA = (f"{prefix}_VISIBLE_DEVICES" for prefix in ("ROCR", "HIP", "CU
     [
         ({}, [0, 1, 2, 3]),
         ({ROCR: ""}, []),
-        ({HIP: ""}, [0, 1, 2, 3]),
+        ({HIP: ""}, []),
+        ({CUDA: ""}, []),
+        ({HIP: "", CUDA: "2"}, []),
         ({HIP: "-1"}, []),
         ({HIP: "3,1"}, [3, 1]),
         ({HIP: "1,9,2"}, [1]),

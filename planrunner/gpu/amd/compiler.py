@@ -20,8 +20,12 @@ _UNDECLARED_INTEGER = re.compile(
 )
 
 
+def has_compiler() -> bool:
+    return bool(hiprtc.has_symbol("hiprtcCompileProgram"))
+
+
 def compile_source(source: str, name: str, arch: str) -> bytes:
-    if not hiprtc.has_symbol("hiprtcCompileProgram"):
+    if not has_compiler():
         raise Unsupported("kernels need hiprtc, which did not load; install all of HIP's runtime")
     _require_known(arch)
     # hiprtc 7 dropped uint32_t and its like. To declare them unasked would clash with hiprtc 6's,

@@ -10,7 +10,7 @@ import rocm.bindings.hip
 from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.hip_terms import DEVICE_ATTRIBUTES, POOL_ATTRIBUTES, STATUSES
 from planrunner.core.machine import Device
-from planrunner.gpu.amd.compiler import compile_source
+from planrunner.gpu.amd.compiler import compile_source, has_compiler
 from planrunner.gpu.amd.installation import rocm_version
 from planrunner.gpu.drivers import amdgpu_version
 from planrunner.gpu.libraries import loaded_files
@@ -71,6 +71,7 @@ class HipGpu:
         gpus = tuple(map(self._describe_device, range(self.get_device_count())))
         number = _get(hip.hipRuntimeGetVersion)
         version = number // 10_000_000, number // 100_000 % 100, number % 100_000
+        has_compiler()  # This loads hiprtc, so that the run records which it is.
         release = next(map(rocm_version, loaded_files()), None)
         return Runtime("amd", version, amdgpu_version(), gpus, release)
 

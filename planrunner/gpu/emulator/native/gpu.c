@@ -14,7 +14,7 @@ static struct {
     int gpu;
     Window window;
 } recent[REMEMBERED];
-static bool faulted;
+static _Atomic bool faulted;
 
 void forget_windows(void) { memset(recent, 0, sizeof recent); }
 
@@ -36,9 +36,10 @@ const Window *gpu_window(int gpu, uint64_t address) {
 
 static void *fault(int gpu, uint64_t address, bool is_read_only) {
     trace("GPU %d faulted at %#" PRIx64, gpu, address);
-    if (!faulted)
+    if (!faulted) {
+        faulted = true;
         report_memory_fault(gpu, address, is_read_only);
-    faulted = true;
+    }
     return NULL;
 }
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "gpu.h"
+
 // refusal.py knows this status and the start of the line.
 enum { REFUSED = 77, LONGEST_LINE = 512 };
 
@@ -19,6 +21,8 @@ void refuse(const char *format, ...) {
     va_start(arguments, format);
     print_line("planrunner: the emulator cannot run ", format, arguments);
     va_end(arguments);
+    if (has_faulted()) // The case has already gone wrong, and must not be skipped.
+        abort();
     _exit(REFUSED);
 }
 

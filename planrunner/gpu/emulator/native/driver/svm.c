@@ -78,7 +78,8 @@ static int set_attributes(const KfdSvm *request) {
 }
 
 int svm_request(KfdSvm *request) {
-    if (request->operation == KFD_SVM_GET)
+    // The runtime also asks while it reports a fault, and that must not turn into a skip.
+    if (request->operation == KFD_SVM_GET && !has_faulted())
         refuse("a query of a memory range's attributes");
     if (request->operation != KFD_SVM_SET || !request->size)
         return EINVAL;
