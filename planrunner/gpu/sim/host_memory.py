@@ -77,7 +77,8 @@ class HostMemoryCalls(DeviceMemoryCalls):
     def _pinned_node(self, flags: int) -> int:
         """HIP picks one node and prefers it. It never interleaves."""
         policy = self._thread_policy() if flags & HostMallocFlag.NUMA_USER else Policy()
-        if policy.mode not in (Mode.BIND, Mode.PREFERRED) or not policy.nodes:
+        # It does not mask off the mode's flags, and so takes a mode that has any for another.
+        if policy.mode not in (Mode.BIND, Mode.PREFERRED) or policy.flags or not policy.nodes:
             return self._nearest_node()
         node, limit = policy.nodes[0], len(nodes_with_cpus(self._host.machine))
         if node >= limit:

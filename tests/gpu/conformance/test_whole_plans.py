@@ -72,6 +72,7 @@ def test_every_gpu_step_works(run):
     assert_all_well(run(EVERY_STEP))
 
 
+@pytest.mark.skipif(not CHOSEN, reason="tests/plans runs them on the simulator and the emulator")
 @pytest.mark.parametrize("plan", ["numa", "mempool", "module-load", "gpu-locality"])
 def test_a_shipped_plan_passes(run, plan):
     for _ in range(int(os.environ.get("CONFORMANCE_ROUNDS", 1))):

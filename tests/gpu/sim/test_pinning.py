@@ -29,6 +29,12 @@ def test_pinned_pages_land_on_the_one_node_that_hip_picks(rig, flags, policy, no
     assert rig.pinned_nodes(flags, policy) == [node] * 4
 
 
+def test_numa_user_ignores_a_policy_that_has_a_mode_flag(rig, monkeypatch):
+    numa_balancing = 1 << 13
+    monkeypatch.setattr(rig.host, "get_policy", lambda: Policy(Mode.BIND, (1,), numa_balancing))
+    assert rig.pinned_nodes(NUMA_USER) == [3] * 4
+
+
 def test_pinned_pages_follow_the_current_gpu(rig):
     assert [rig.pinned_nodes(device=i)[0] for i in range(8)] == [3, 3, 1, 1, 0, 0, 2, 2]
 
