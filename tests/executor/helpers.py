@@ -13,7 +13,6 @@ import pytest
 from tests.support import cli
 from tests.support.junit import assert_valid_junit
 from tests.support.needs import need, need_program
-from tests.support.standin import build_standin
 
 LAB = ("--plugin", str(Path(__file__).with_name("lab.py")))
 PASSING = "tests: [{name: fine, steps: [assert: 1 < 2]}]"
@@ -26,10 +25,6 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def run_lab(text, *arguments, cwd, env=None):
     """With no GPU, unless the arguments name a backend."""
     return cli.run_text(text, *LAB, "--backend", "none", *arguments, cwd=cwd, env=env)
-
-
-def standin(**variables):
-    return {"ROCM_PATH": build_standin(), **variables}
 
 
 def statuses(results):

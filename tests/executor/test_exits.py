@@ -95,7 +95,7 @@ def test_a_hang_at_exit_has_a_deadline(tmp_path):
 
 
 def test_a_bad_exit_outlasts_resume_and_only_a_clean_one_clears_it(tmp_path):
-    plan = SHARED % '$machine.env["HOW"]'
+    plan = SHARED % """'$machine.env["HOW"]'"""
     run_lab(plan, cwd=tmp_path, env={"HOW": "abort"})
 
     for flag in ("--resume", "--rerun-failed"):

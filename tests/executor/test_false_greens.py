@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support import cli
-from tests.support.standin import build_standin
+from tests.support.rocm import faulty
 
 SIM = ["--backend", "sim"]
 EACH_GPU = "tests: [{name: t, tags: [a], matrix: {gpu: $machine.gpus}, steps: [assert: gpu < %d]}]"
@@ -37,10 +37,10 @@ def test_a_runtime_that_an_env_breaks_is_not_a_machine_without_gpus(tmp_path):
     plan = """
         tests:
           - name: t
-            env: {STANDIN_FAULT: "hipGetDeviceCount:100"}
+            env: {HIP_FAULT: "hipGetDeviceCount:100"}
             steps: [assert: all(gpu < 0 for gpu in machine.gpus)]
     """
-    env = {"ROCM_PATH": build_standin()}
+    env = faulty()
     case = cli.run_text(plan, "--backend", "hip", cwd=tmp_path, env=env)["t"]
     assert case["status"] == "error"
     assert "hipErrorNoDevice" in case["message"]

@@ -13,12 +13,12 @@ from tests.executor.helpers import (
     logged,
     notes,
     run_lab,
-    standin,
     statuses,
     wait_until,
     wait_until_gone,
 )
 from tests.support import cli
+from tests.support.rocm import faulty
 
 pytestmark = linux_only
 
@@ -101,12 +101,12 @@ def test_a_fault_inside_the_runtime_carries_what_the_library_printed(tmp_path):
     plan = """\
         tests:
           - name: t
-            matrix: {call: [hipHostMalloc, hipHostFree, hipStreamCreateWithFlags, hipNothing]}
-            env: {STANDIN_FAULT: '$(call + ":abort")', STANDIN_SAY: Memory access fault}
+            matrix: {call: [hipHostMalloc, hipHostFree, hipStreamCreateWithPriority, hipNothing]}
+            env: {HIP_FAULT: '$(call + ":abort")', HIP_FAULT_SAY: Memory access fault}
             steps:
               - {hip.host_malloc: 4KiB, expect_status: success}
         """
-    results = run_lab(plan, "--backend", "hip", cwd=tmp_path, env=standin())
+    results = run_lab(plan, "--backend", "hip", cwd=tmp_path, env=faulty())
 
     assert [case["message"].partition("SIGABRT")[2] for case in results.cases] == [
         ", with thread 0 in hip.host_malloc (line 6)",
@@ -125,12 +125,12 @@ def test_a_worker_whose_runtime_never_starts_is_not_the_known_crash(tmp_path):
         tests:
           - name: t
             matrix: {fault: ["hipGetDeviceCount:hang", "hipDeviceSynchronize:segfault"]}
-            env: {STANDIN_FAULT: $fault}
+            env: {HIP_FAULT: $fault}
             xfail: {status: error, reason: known}
             steps: [{hip.device_synchronize: , expect_status: success}]
         """
     flags = ("--backend", "hip", "--startup-timeout", "4s")
-    never_started, crashed = run_lab(plan, *flags, cwd=tmp_path, env=standin()).cases
+    never_started, crashed = run_lab(plan, *flags, cwd=tmp_path, env=faulty()).cases
 
     assert (never_started["status"], crashed["status"]) == ("error", "xfailed")
     assert "4s (--startup-timeout) while starting up" in never_started["message"]
@@ -145,7 +145,7 @@ def test_a_worker_whose_runtime_never_starts_is_not_the_known_crash(tmp_path):
     ],
 )
 def test_a_fault_in_discovery_is_an_error_and_host_cases_still_run(tmp_path, fault, backend, words):
-    env = standin(STANDIN_FAULT=f"hipGetDeviceCount:{fault}", STANDIN_SAY="ring timeout")
+    env = faulty("hipGetDeviceCount", fault, say="ring timeout")
     flags = ("--backend", backend, "--startup-timeout", "4s" if fault == "hang" else "60s")
     results = run_lab(GPU_AND_HOST, *flags, cwd=tmp_path, env=env | {"CUDA_VISIBLE_DEVICES": "-1"})
 
@@ -157,7 +157,7 @@ def test_a_fault_in_discovery_is_an_error_and_host_cases_still_run(tmp_path, fau
 
 
 def test_a_broken_runtime_is_only_a_note_to_a_plan_that_needs_no_gpu(tmp_path):
-    env = standin(STANDIN_FAULT="hipGetDeviceCount:segfault")
+    env = faulty("hipGetDeviceCount", "segfault")
     results = cli.run_text(PASSING, cwd=tmp_path, env=env)
 
     assert results.exit_code == 0
@@ -168,7 +168,7 @@ def test_a_worker_that_finds_fewer_gpus_than_the_run_began_with_errs(tmp_path):
     # The plugin loads in the supervisor once discovery has started, and hides a GPU from workers.
     (tmp_path / "unplug.py").write_text("import os\nos.putenv('ROCR_VISIBLE_DEVICES', '1')\n")
     flags = ("--backend", "hip", "--plugin", "unplug.py")
-    results = run_lab(GPU_AND_HOST, *flags, cwd=tmp_path, env=standin())
+    results = run_lab(GPU_AND_HOST, *flags, cwd=tmp_path, env=faulty())
 
     assert statuses(results) == {"gpu": "error", "host": "passed"}
     assert "this worker sees 1 GPU, and should see 2" in results["gpu"]["message"]

@@ -12,11 +12,11 @@ from tests.executor.helpers import (
     assert_reports,
     linux_only,
     shell,
-    standin,
     statuses,
 )
 from tests.support import cli
 from tests.support.guest import run_in_guest
+from tests.support.rocm import faulty, preloaded
 from tests.support.seccomp import DOCKER, DOCKER_WITH_SYS_NICE, filtered
 
 pytestmark = linux_only
@@ -98,11 +98,11 @@ def test_a_driver_with_no_working_runtime_is_the_wrong_machine_for_a_gpu_plan(tm
 
 
 def test_doctor_shows_a_working_runtime_and_one_that_crashes(tmp_path):
-    healthy = cli.planrunner("doctor", cwd=tmp_path, env=standin())
+    healthy = cli.planrunner("doctor", cwd=tmp_path, env=preloaded())
     assert healthy.returncode == 0
     assert "2 GPUs, runtime" in healthy.stdout and "auto takes hip" in healthy.stdout
 
-    env = standin(STANDIN_FAULT="hipGetDeviceCount:abort", STANDIN_SAY="ring timeout")
+    env = faulty("hipGetDeviceCount", "abort", say="ring timeout")
     broken = cli.planrunner("doctor", cwd=tmp_path, env=env | {"CUDA_VISIBLE_DEVICES": "-1"})
     assert broken.returncode == 3
     assert "SIGABRT" in broken.stdout and "ring timeout (stderr)" in broken.stdout
@@ -144,7 +144,8 @@ def test_in_a_cpuset_an_exhausted_node_costs_one_case(tmp_path):
         "the worker was killed by SIGKILL, from the kernel's out-of-memory killer, "
         "with thread 0 in buffer.fill (line 10)"
     )
-    assert "this process may use 2" in results["three-nodes"]["message"]
+    assert "may use 2; this process's cpuset forbids" in results["three-nodes"]["message"]
+    assert "cpuset forbids memory on node 0" in "\n".join(results.header["notes"])
     assert assert_reports(results.out)["errors"] == 1
 
     seen = findings((tmp_path / "doctor.txt").read_text())

@@ -16,13 +16,13 @@ from tests.executor.helpers import (
     logged,
     run_lab,
     running,
-    standin,
     statuses,
     wait_until,
     wait_until_gone,
     whole_lines,
 )
 from tests.support import cli
+from tests.support.rocm import faulty
 
 pytestmark = linux_only
 
@@ -102,7 +102,7 @@ def test_ctrl_c_in_discovery_writes_reports(tmp_path):
     cli.write_plan(
         tmp_path, "tests: [{name: t, matrix: {n: $machine.gpu(0).node}, steps: [assert: n >= 0]}]"
     )
-    env = standin(STANDIN_FAULT="hipGetDeviceCount:hang")
+    env = faulty("hipGetDeviceCount", "hang")
     with running("--backend", "hip", cwd=tmp_path, env=env) as supervisor:
         discovery = wait_until(lambda: children(supervisor.pid))
         ctrl_c(supervisor)
@@ -114,7 +114,7 @@ def test_ctrl_c_in_discovery_writes_reports(tmp_path):
 
 def test_sigkill_in_discovery_leaves_no_earlier_pass_to_report(tmp_path):
     out = run_lab(PASSING, cwd=tmp_path).out
-    env = standin(STANDIN_FAULT="hipGetDeviceCount:hang")
+    env = faulty("hipGetDeviceCount", "hang")
     with running("--backend", "hip", cwd=tmp_path, env=env) as supervisor:
         discovery = wait_until(lambda: children(supervisor.pid))
 

@@ -7,10 +7,10 @@ from tests.executor.helpers import (
     logged,
     run_lab,
     shell,
-    standin,
     statuses,
 )
 from tests.support import cli
+from tests.support.rocm import preloaded
 
 pytestmark = linux_only
 
@@ -123,7 +123,7 @@ def test_visible_gpus_narrows_what_this_process_was_given(tmp_path):
           - {name: absent, visible_gpus: [2], steps: [assert: 1 < 2]}
           - {name: both, steps: [{hip.get_device_count: , as: seen}, assert: seen == 2]}
         """
-    for backend, env in (("sim", {}), ("hip", standin(HIP_VISIBLE_DEVICES="1,0"))):
+    for backend, env in (("sim", {}), ("hip", preloaded(HIP_VISIBLE_DEVICES="1,0"))):
         results = run_lab(plan, "--backend", backend, cwd=tmp_path, env=env)
 
         assert [case["status"] for case in results.cases] == ["passed", "passed", "error", "passed"]
@@ -142,7 +142,7 @@ def test_a_worker_is_the_oom_killers_first_choice_and_the_supervisor_loads_no_ru
                   argv: [sh, -c, 'grep -q libamdhip64 /proc/$(cut -d" " -f4 /proc/$PPID/stat)/maps']
                   exit_code: 1
         """
-    results = run_lab(plan, "--backend", "hip", cwd=tmp_path, env=standin())
+    results = run_lab(plan, "--backend", "hip", cwd=tmp_path, env=preloaded())
 
     assert results.counts == {"passed": 1}, results.cases
 

@@ -33,6 +33,19 @@ def abort(context: Context) -> None:
     os.abort()
 
 
+@step("probe.abort_at_exit")
+def abort_at_exit(context: Context) -> None:
+    """Have the C runtime's exit handlers abort."""
+    runtime = ctypes.CDLL("ucrtbase")
+    runtime._crt_atexit(runtime.abort)
+
+
+@step("probe.python")
+def python(context: Context) -> str:
+    """The path of a program that is surely there."""
+    return sys._base_executable
+
+
 @step("probe.say")
 def say(context: Context, text: str) -> None:
     """Print text, which worker this is, and bytes that text mode would mangle."""

@@ -55,13 +55,15 @@ def test_a_recorded_topology_gets_a_thread_in_each_group(tmp_path):
     (tmp_path / "windows.json").write_text(json.dumps(machine.to_json()))
     _, case = run_with_plugin(SPY_ON_THE_SIMULATOR, "--topology", "windows.json", cwd=tmp_path)
     assert case["status"] == "passed", case["message"]
-    assert sorted(case["output"].split()) == ["0-63:0", "128-191:1", "192-255:1", "64-127:0"]
+    beside, away = ["0-63:0", "64-127:0", "128-191:1", "192-255:1"], ["0-63:0", "128-191:1"] * 2
+    assert sorted(case["output"].split()) == sorted(beside + away)
 
 
 def test_the_windows_host_gets_a_thread_in_each_group(tmp_path):
     _, case = run_with_plugin(RUN_ON_THE_FAKE.format(obeys_node=True), cwd=tmp_path)
     assert case["status"] == "passed", case["message"]
-    assert sorted(case["output"].split()) == [f"{WHOLE_GROUP:x}@{group}" for group in range(4)]
+    groups = (0, 0, 0, 1, 2, 2, 2, 3)
+    assert sorted(case["output"].split()) == [f"{WHOLE_GROUP:x}@{group}" for group in groups]
 
 
 def test_a_windows_that_ignores_the_node_fails(tmp_path):

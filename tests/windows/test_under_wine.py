@@ -148,6 +148,24 @@ def test_crashes_and_a_timeout_are_errors_and_each_costs_its_worker(tmp_path):
     assert_valid_reports(results)
 
 
+def test_a_crash_at_exit_is_an_error_and_a_timeout_keeps_what_there_was(tmp_path):
+    plan = """
+        tests:
+          - {name: exit, isolation: process, steps: [probe.abort_at_exit: , assert: 1 < 2]}
+          - name: slow
+            timeout: 8s
+            steps:
+              - metric: {name: m, value: 4}
+              - {probe.python: , as: python}
+              - exec: [$python, -c, 'import time; print("so far", flush=True); time.sleep(600)']
+    """
+    write_plan(tmp_path, plan)
+    results = wine.run("plan.yaml", *PLUGIN, cwd=tmp_path)
+    assert results["exit"]["message"].endswith("as abort() does while exiting")
+    assert results["slow"]["metrics"]["m"]["value"] == 4
+    assert "so far\n" in results["slow"]["output"]
+
+
 def test_a_report_that_is_held_open_stops_the_run_before_it_starts(tmp_path):
     write_plan(tmp_path, "tests: [{name: a, steps: [assert: 1 < 2]}]")
     (tmp_path / "results").mkdir()
