@@ -15,6 +15,7 @@ from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.job import Job, Outcome, apply_xfail
 from planrunner.executor.lane import Lane
 from planrunner.executor.processes import wait_for_any
+from planrunner.executor.programs import Programs
 from planrunner.executor.worker import Briefing
 from planrunner.plan.cases.case import Case
 from planrunner.steps.findings import Finding, fill_in
@@ -49,7 +50,7 @@ class Supervisor:
         on_record: Callable[[CaseRecord], None],
         on_tick: Callable[[], None],
     ) -> None:
-        self._briefing = briefing
+        self._briefing = briefing._replace(programs=Programs(briefing.programs))
         self._policy = policy
         self._interrupts = interrupts
         self._on_record = on_record

@@ -12,38 +12,30 @@ from dataclasses import replace
 from enum import IntEnum, auto
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.expressions import Scope
 from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.machine import Machine
-from planrunner.core.records import CaseRecord, Status, StepOutline
+from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import count
 from planrunner.executor.backend import Backend
 from planrunner.executor.processes import Environment, Link
+from planrunner.executor.programs import Program as Program
 from planrunner.gpu.protocol import NoRuntime
-from planrunner.plan.checking.routines import Traits
 from planrunner.steps.case import Routine, run_case
 from planrunner.steps.devices import Devices
 from planrunner.steps.findings import Finding, fill_in
-from planrunner.steps.program import Block
 from planrunner.steps.state import Bench, CaseState
 from planrunner.steps.threads import wait_until_finished_threads_are_gone
+
+if TYPE_CHECKING:
+    from planrunner.plan.checking.routines import Traits
 
 _CHOOSES_GPUS = re.compile("_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$")
 DISMISSAL = b""
 """In place of an order: there are no more, so exit."""
-
-
-class Program(NamedTuple):
-    """What all the cases of one test share."""
-
-    steps: Block
-    outline: list[StepOutline]
-    traits: Traits
-    params: dict[str, Any]
-    folder: Path
 
 
 class Briefing(NamedTuple):

@@ -79,7 +79,7 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
     release = None
     try:
         group = ThreadGroup(case, scopes, None, routine.device)
-        if routine.threads == 1 and not any(step.name == "parallel" for step in routine.outline):
+        if _has_one_thread(routine):
             release = stay_on_this_cpu()
         return group.run(lambda c: c.run(routine.steps, c.scope), patience, release)
     except PlanMistake as mistake:
@@ -88,6 +88,10 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
     finally:
         if release:
             release()
+
+
+def _has_one_thread(routine: Routine) -> bool:
+    return routine.threads == 1 and not any(step.name == "parallel" for step in routine.outline)
 
 
 def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:

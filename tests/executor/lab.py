@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -161,3 +162,9 @@ def refuse(context: Context, after_a_failure: bool = False) -> None:
             time.sleep(0.01)
     os.write(2, b"planrunner: the emulator cannot run v_nothing\n")
     os._exit(77)
+
+
+@step("lab.imported")
+def imported(context: Context) -> None:
+    """Print the packages that the worker has imported."""
+    print(*(name for name in list(sys.modules) if name.count(".") < 2))

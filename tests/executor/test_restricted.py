@@ -100,7 +100,7 @@ def test_a_driver_with_no_working_runtime_is_the_wrong_machine_for_a_gpu_plan(tm
 def test_doctor_shows_a_working_runtime_and_one_that_crashes(tmp_path):
     healthy = cli.planrunner("doctor", cwd=tmp_path, env=preloaded())
     assert healthy.returncode == 0
-    assert "2 GPUs, runtime" in healthy.stdout and "auto takes hip" in healthy.stdout
+    assert "2 GPUs, ROCm" in healthy.stdout and "auto takes hip" in healthy.stdout
 
     env = faulty("hipGetDeviceCount", "abort", say="ring timeout")
     broken = cli.planrunner("doctor", cwd=tmp_path, env=env | {"CUDA_VISIBLE_DEVICES": "-1"})

@@ -193,3 +193,14 @@ def test_a_launcher_that_ignores_sigchld_cannot_make_a_program_pass(tmp_path):
     shell("trap '' CHLD; planrunner run plan.yaml --backend none", tmp_path)
 
     assert "exited with status 3" in cli.Results(tmp_path / "results")["t"]["message"]
+
+
+def test_a_spawned_worker_imports_nothing_that_reads_plans_or_writes_reports(tmp_path):
+    plan = """
+        tests:
+          - {name: t, env: {LD_BIND_NOW: 1}, steps: [lab.imported: , sleep: 1ms, assert: 1 < 2]}
+        """
+    modules = set(run_lab(plan, cwd=tmp_path)["t"]["output"].split())
+
+    assert "planrunner.steps" in modules
+    assert not modules & {"yaml", "click", "jinja2", "numpy", "planrunner.plan"}
