@@ -9,11 +9,14 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+from planrunner.cli import inputs
 from planrunner.core.records import Status
+from planrunner.plan import topology
+from planrunner.reports.page import rendering, report
 from tests.rule.model import Model, Request
 from tests.rule.world import SELECTIONS, TESTS, World
 
-SEQUENCES = int(os.environ.get("RULE_SEQUENCES", 120))
+SEQUENCES = int(os.environ.get("RULE_SEQUENCES", 200))
 SEED = int(os.environ.get("RULE_SEED", 0))
 FOLDERS = ("x", "y", "z")
 
@@ -141,10 +144,7 @@ class Sequence:
 def test_no_sequence_breaks_the_rule(tmp_path, monkeypatch):
     for name in ("LEVEL", "SLURMD_NODENAME"):
         monkeypatch.setenv(name, "")  # so that they are restored
-    # For speed alone: an empty file stands in for each page, and nothing waits for the disk.
-    for module in ("report", "rendering"):
-        monkeypatch.setattr(f"planrunner.reports.page.{module}.render", leave_a_blank_page)
-    monkeypatch.setattr(os, "fsync", lambda _: None)
+    speed_up(monkeypatch)
     monkeypatch.chdir(tmp_path)
     seen = Counter()
     for seed in range(SEED, SEED + SEQUENCES):
@@ -163,5 +163,22 @@ def test_no_sequence_breaks_the_rule(tmp_path, monkeypatch):
         assert {"green, whole", "green, in part", "run: None", "report: 0", "compare: 0"} <= {*seen}
 
 
-def leave_a_blank_page(_template, path, **_):
-    Path(path).touch()
+def speed_up(monkeypatch):
+    """Pages are left blank, no text is parsed twice, and nothing waits for the disk."""
+    for module in (report, rendering):
+        monkeypatch.setattr(module, "render", lambda _template, path, **_: path.touch())
+    monkeypatch.setattr(inputs, "load_plans", once_for_each_text("p.yaml", inputs.load_plans))
+    load_topology = once_for_each_text("machine.json", topology.load_topology)
+    monkeypatch.setattr(topology, "load_topology", load_topology)
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+
+
+def once_for_each_text(file, load):
+    loaded = {}
+
+    def remembering(*arguments):
+        if (text := Path(file).read_text()) not in loaded:
+            loaded[text] = load(*arguments)
+        return loaded[text]
+
+    return remembering

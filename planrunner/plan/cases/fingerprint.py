@@ -47,15 +47,14 @@ def surroundings(test: Test, params: dict[str, Any], salt: str) -> str:
     These are kept out of the fingerprint, which all the hosts of one sharded run must agree on.
     """
     reach = Reach(test, params)
-    files = [_contents(path) for path in (*reach.scripts(), *reach.programs())]
-    names = reach.variables(file.decode(errors="replace") for file in files if b"\0" not in file)
-    if not (files or names):
-        return ""
-    values = ascii([(name, os.environ.get(name)) for name in names])
-    digest = hashlib.sha256(_slow_hash(values, salt) if names else b"")
-    for file in files:
-        digest.update(file)
-    return digest.hexdigest()[:16]
+    paths, digest, scripts = [*reach.scripts(), *reach.programs()], hashlib.sha256(), []
+    for contents in map(_contents, paths):
+        digest.update(contents)
+        if b"\0" not in contents:
+            scripts.append(contents.decode(errors="replace"))
+    if names := reach.variables(scripts):
+        digest.update(_slow_hash(ascii([(name, os.environ.get(name)) for name in names]), salt))
+    return digest.hexdigest()[:16] if paths or names else ""
 
 
 def digest_of_set(texts: Iterable[str]) -> str:

@@ -78,7 +78,8 @@ def _candidates(text: str) -> Iterator[Path]:
     yield Path(text)
     for word in _WORD.findall(text) if text.startswith("$") else ():
         if word.endswith("/"):
-            yield from Path(word).glob("*")
+            with suppress(OSError, ValueError):
+                yield from Path(word).iterdir()
         elif word in _SCRIPT_SUFFIXES:
             yield from Path().glob(f"*{word}")
 
