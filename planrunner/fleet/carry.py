@@ -27,7 +27,10 @@ def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -
     tests = [fingerprint(t, {}, plan.path.parent, named) for plan in plans for t in plan.tests]
     for plan in plans:
         # As written, since only a node can work them out.
-        params = {"plan": read_file(plan.path).only(["params"]).data(), "flags": _values(flags)}
+        params = {
+            "plan": read_file(plan.path).root.only(["params"]).data(),
+            "flags": _values(flags),
+        }
         tests += filter(None, (surroundings(test, params, plan.name) for test in plan.tests))
     return hashlib.sha256(ascii([tests, list(flags)]).encode()).hexdigest()[:16]
 
