@@ -18,8 +18,8 @@ def mistake_in(node: ast.AST) -> str | None:
             for side, other in _sides(node):
                 if _gives_text(side) and _is_number(other):
                     return (
-                        f"`{_quote(side)}` gives text, which cannot be compared with a number; "
-                        "put it in int(...) or float(...)"
+                        "one side of this comparison gives text and the other a number; "
+                        "put the text in int(...) or float(...)"
                     )
         case ast.BoolOp(ast.Or(), [*_, ast.Compare(left, [ast.Eq()]), ast.Constant(last) as tail]):
             if last and not isinstance(last, bool):

@@ -85,4 +85,6 @@ def metric(
     min, max = (None if bound is None else +bound for bound in (min, max))
     if better is None and (min is None) != (max is None):
         better = "higher" if max is None else "lower"
-    context.case.metrics.add(name, Metric(value, unit, min, max, better), context.step)
+    context.case.metrics.add(
+        name, Metric(value, unit, min, max, better), context.step, context.trail
+    )
