@@ -23,9 +23,10 @@ from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.journal import Journal, read_run
 from planrunner.executor.ledger import Ledger
+from planrunner.executor.programs import Program
 from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.survey import Survey
-from planrunner.executor.worker import Briefing, Program
+from planrunner.executor.worker import Briefing
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.fingerprint import digest_of_set, fingerprint, surroundings
 from planrunner.plan.cases.suite import Suite
