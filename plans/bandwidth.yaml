@@ -6,7 +6,7 @@ description: Copy bandwidth between each node and each GPU, from memory that is 
 params:
   sizes: [4MiB, 256MiB]
   kinds: [pinned, registered, pageable]
-  repeats: 5
+  repeats: $1 if machine.backend == 'emulated' else 5  # The emulator's timings mean nothing.
 
 tests:
   - name: copy

@@ -4,7 +4,8 @@ name: mempool
 description: Stream-ordered pools keep their books, trim what they may, and never what they may not.
 
 params:
-  elements: 1048576  # float32 values in each buffer of a round
+  # float32 values in each buffer of a round. The emulator interprets kernels, so it gets fewer.
+  elements: $65536 if machine.backend == 'emulated' else 1048576
 
 procedures:
   new-pool:
