@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from planrunner.core.machine import Library
+from planrunner.gpu.amd.installation import RUNTIME, find_library
 
 _NAMES = ("amdhip64", "cuda", "hsa-runtime64", "hsakmt", "hiprtc", "amd_comgr")
 """The runtimes themselves come first."""
@@ -22,7 +23,10 @@ def loaded_files() -> list[Path]:
         return [file for file in map(_loaded_dll, _WINDOWS_FILES) if file]
     maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
     found = (re.findall(rf" (/.*/lib{name}\.so[^/ \n]*)$", maps, re.MULTILINE) for name in _NAMES)
-    return [Path(file) for files in found for file in dict.fromkeys(files)]
+    files = [Path(file) for files in found for file in dict.fromkeys(files)]
+    # A wrapper can take the runtime's name and link to it. Then the wrapper is what was called.
+    called = find_library(RUNTIME, os.environ)
+    return sorted(files, key=lambda file: not called or file != called.resolve())
 
 
 def loaded_libraries() -> tuple[Library, ...]:

@@ -113,7 +113,8 @@ def test_flags_have_hips_values(flags, prefix):
         spelling = prefix + name.title().replace("_", "")
         if spelling == "hipHostRegisterCoarseGrained":
             spelling = "hipExtHostRegisterCoarseGrained"
-        assert getattr(hip, spelling) & 0xFFFF_FFFF == flag, spelling
+        if spelling != "hipEventDisableSystemFence":  # hip-python does not export it.
+            assert getattr(hip, spelling) & 0xFFFF_FFFF == flag, spelling
 
 
 def test_statuses_have_hips_numbers_and_none_is_missing():
