@@ -14,6 +14,7 @@ from planrunner.plan.loader import load_plans
 from planrunner.steps.plugins import load_steps
 from tests.executor.helpers import linux_only, notes, statuses
 from tests.support import cli, records
+from tests.support.rocm import emulated
 
 pytestmark = linux_only
 
@@ -137,3 +138,18 @@ def test_a_journal_of_the_first_release_keeps_what_is_known_to_be_fresh(run):
 
     results = run(plan, "--resume", LEVEL="bad")
     assert results.cases[0] == first["plain"] and results["variable"]["status"] == "failed"
+
+
+def test_an_emulated_run_records_its_runtime_and_can_be_resumed_and_rerun(run):
+    plan = "tests: [{name: t, steps: [assert: len(machine.gpus) == 3]}]"
+    flags = ("--backend", "emulated", "--emulated-gpus", "3")
+    first = run(plan, *flags, **emulated())
+    assert first.header["simulated"] and " ".join(flags) in " ".join(first.header["rerun"])
+    second = run(plan, *flags, "--resume", **emulated())
+    assert "1 result carried over" in notes(second)
+
+    library = second.header["machine"]["libraries"][0]
+    journal = second.out / "results.jsonl"
+    journal.write_text(journal.read_text().replace(library["sha256"], "that of an older build"))
+    third = run(plan, *flags, "--resume", **emulated())
+    assert f"run again: the runtime libraries changed (now {library['path']})" in notes(third)

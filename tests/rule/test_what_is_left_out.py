@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.executor.helpers import linux_only, statuses
+from tests.executor.helpers import linux_only, notes, statuses
 from tests.fleet.journals import write_journal
 from tests.support import records
 
@@ -139,3 +139,8 @@ def test_deleting_the_output_folder_stops_the_run(run):
     results = run("tests: [{name: t, steps: [exec: [rm, -r, results]]}]")
     assert results.exit_code == 4
     assert "was deleted or replaced during the run" in results.done.stderr
+
+
+def test_a_run_that_skips_its_gpu_cases_names_both_ways_to_run_them(run):
+    said = notes(run("tests: [{name: t, steps: [hip.malloc: 4, assert: true]}]"))
+    assert "--backend emulated" in said and "--backend sim" in said
