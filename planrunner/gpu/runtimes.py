@@ -24,7 +24,9 @@ _OLD_HIP_PYTHON = (
     f"hip-python is older than {_OLDEST_HIP_PYTHON}, and would run threads one at a time; "
     f"run: pip install --upgrade 'hip-python>={_OLDEST_HIP_PYTHON}'"
 )
-_INSTALL_CUDA_BINDINGS = "run: pip install --upgrade 'planrunner[cuda]'"
+_INSTALL_CUDA_BINDINGS = (
+    'run: pip install "cuda-bindings[all]", adding ==12.* if the driver is older than 580'
+)
 if sys.platform == "win32":
     _CUDA_LIBRARY = "nvcuda.dll"
     _INSTALL_CUDA = "install NVIDIA's display driver"

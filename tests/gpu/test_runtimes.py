@@ -83,6 +83,6 @@ def test_a_hip_python_of_an_old_version_is_refused(installed, monkeypatch):
 @pytest.mark.usefixtures("installed")
 def test_a_cuda_driver_without_its_bindings_asks_for_the_extra(monkeypatch):
     monkeypatch.setattr(ctypes, "CDLL", lambda library: None)
-    assert reason("cuda") == (
-        "cuda-bindings is not installed; run: pip install --upgrade 'planrunner[cuda]'"
+    assert reason("cuda").startswith(
+        'cuda-bindings is not installed; run: pip install "cuda-bindings[all]"'
     )

@@ -17,6 +17,10 @@
 #include "hooks/paths.h"
 #include "report.h"
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wbuiltin-requires-header"
+#endif
+
 #define MOVED(path) emulated_path(path, (char[PATH_MAX]){0})
 
 // The mode is there only if the call can create a file.
