@@ -8,8 +8,8 @@ import click
 
 from planrunner.core import shipped
 from planrunner.core.errors import CommandError, InvalidInput, PlanMistake, Position, Problem
-from planrunner.core.expressions import Expression
 from planrunner.core.text import printable
+from planrunner.expressions import Expression
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import check_without_machine
 from planrunner.plan.loader import load_plans

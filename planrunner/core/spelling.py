@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
-from enum import IntFlag
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
 
 from planrunner.core.errors import PlanMistake
-from planrunner.core.hip_terms import EventFlag, HostMallocFlag, HostRegisterFlag, StreamFlag
 from planrunner.core.text import unknown
 from planrunner.core.values import describe
 
@@ -25,12 +21,19 @@ def _fold(word: str) -> str:
 class Vocabulary:
     """Short names, also known in any case and with a C prefix: `used_mem_high`, `MPOL_BIND`."""
 
-    def __init__(self, noun: str, names: Iterable[str], prefixes: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        noun: str,
+        names: Iterable[str],
+        prefixes: Iterable[str] = (),
+        spelt: Mapping[str, str] | None = None,
+    ) -> None:
+        """`spelt` gives the C names that are not a prefix and a short name."""
         self.noun = noun
         self.names = tuple(names)
         self._by_spelling = {
             _fold(prefix + name): name for prefix in ("", *prefixes) for name in self.names
-        }
+        } | {_fold(c_name): name for name, c_name in (spelt or {}).items()}
 
     def parse(self, word: object) -> str:
         if not isinstance(word, str):
@@ -44,10 +47,11 @@ class Vocabulary:
 class FlagSet:
     """One function's flags: a name, `A | B`, a number, or nested lists of those."""
 
-    def __init__(self, flags: type[IntFlag], *prefixes: str) -> None:
-        self._bits = {name.lower(): int(bit) for name, bit in flags.__members__.items()}
-        self._bits["default"] = 0
-        self.vocabulary = Vocabulary("flag", self._bits, prefixes)
+    def __init__(
+        self, bits: Mapping[str, int], *prefixes: str, spelt: Mapping[str, str] | None = None
+    ) -> None:
+        self._bits = {**bits, "default": bits.get("default", 0)}
+        self.vocabulary = Vocabulary("flag", self._bits, prefixes, spelt)
 
     def parse(self, flags: object) -> int:
         if isinstance(flags, int) and not isinstance(flags, bool):
@@ -74,34 +78,13 @@ def _union(bits: Iterable[int]) -> int:
     return union
 
 
-HOST_MALLOC_FLAGS = FlagSet(HostMallocFlag, "hipHostMalloc", "hipHostAlloc")
-HOST_REGISTER_FLAGS = FlagSet(HostRegisterFlag, "hipHostRegister", "hipExtHostRegister")
-STREAM_FLAGS = FlagSet(StreamFlag, "hipStream")
-EVENT_FLAGS = FlagSet(EventFlag, "hipEvent")
-_FLAG_SETS = (HOST_MALLOC_FLAGS, HOST_REGISTER_FLAGS, STREAM_FLAGS, EVENT_FLAGS)
+class FlagValue(int):
+    """Flags that a call gave. They know their names, which other calls use for other bits."""
 
+    flag_set: FlagSet
 
-def has_flag(flags: object, name: object) -> bool:
-    """Whether `flags` includes `name`. The flag `default` is included only in no flags at all."""
-    mistake: PlanMistake | None = None
-    for flag_set, wanted in _meanings(name) if isinstance(name, str) else _find_meanings(name):
-        try:
-            given = flag_set.parse(flags)
-        except Misspelt as error:
-            mistake = mistake or error
-        else:
-            return given & wanted == wanted if wanted else not given
-    every_name = {name for flag_set in _FLAG_SETS for name in flag_set.vocabulary.names}
-    raise mistake or Misspelt(unknown("flag", name, every_name))
-
-
-def _find_meanings(name: object) -> list[tuple[FlagSet, int]]:
-    meanings = []
-    for flag_set in _FLAG_SETS:
-        with suppress(Misspelt):
-            meanings.append((flag_set, flag_set.parse(name)))
-    return meanings
-
-
-# Each set that lacks the name looks for a near one, which is slow.
-_meanings = lru_cache(maxsize=256)(_find_meanings)
+    @classmethod
+    def of(cls, flag_set: FlagSet, bits: int) -> FlagValue:
+        value = cls(bits)
+        value.flag_set = flag_set
+        return value

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from planrunner.core.records import RUNNER_TEST, CaseRecord, RunHeader, Status
 from planrunner.core.text import count
-from planrunner.executor.survey import EXPECT_GPUS, Survey, unmet_gpu_count
+from planrunner.executor.preflight import EXPECT_GPUS, Preflight, unmet_gpu_count
 from planrunner.plan.ids import make_test_id
 
 _AFRESH = "To drop this, start afresh: leave out --resume and --rerun-failed."
@@ -28,31 +28,31 @@ def lost_hardware(old: RunHeader, new: RunHeader) -> CaseRecord | None:
 
 
 def unjudged_faults(
-    earlier: Iterable[CaseRecord], survey: Survey, expect_gpus: int | None
+    earlier: Iterable[CaseRecord], preflight: Preflight, expect_gpus: int | None
 ) -> list[CaseRecord]:
     """The earlier faults that would otherwise be cleared by leaving out a flag or a plan."""
-    found_again = {fault.id for fault in survey.faults}
-    standing = [f for f in _unjudged(earlier, survey, expect_gpus) if f.id not in found_again]
+    found_again = {fault.id for fault in preflight.faults}
+    standing = [f for f in _unjudged(earlier, preflight, expect_gpus) if f.id not in found_again]
     for fault in standing:
         fault.message = f"{fault.message.removesuffix(_AFRESH).rstrip()}\n{_AFRESH}"
     return standing
 
 
 def _unjudged(
-    earlier: Iterable[CaseRecord], survey: Survey, expect_gpus: int | None
+    earlier: Iterable[CaseRecord], preflight: Preflight, expect_gpus: int | None
 ) -> Iterator[CaseRecord]:
-    judged = {make_test_id(p.name, "expect_machine") for p in survey.plans if p.expect_machine}
+    judged = {make_test_id(p.name, "expect_machine") for p in preflight.plans if p.expect_machine}
     for fault in earlier:
         if fault.id == EXPECT_GPUS:
             wanted = int(fault.message.partition("\n")[0].rpartition(" ")[2])
-            if survey.found.was_interrupted:
+            if preflight.found.was_interrupted:
                 yield fault
             elif expect_gpus is None:
-                yield from unmet_gpu_count(survey.found, wanted)
+                yield from unmet_gpu_count(preflight.found, wanted)
         elif fault.id.startswith(f"{RUNNER_TEST}[backend "):
-            if survey.found.backend.name == "none":
+            if preflight.found.backend.name == "none":
                 yield fault
         elif fault.test != RUNNER_TEST and (
-            survey.found.was_interrupted or fault.test not in judged
+            preflight.found.was_interrupted or fault.test not in judged
         ):
             yield fault

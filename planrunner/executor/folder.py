@@ -99,12 +99,12 @@ class OutputFolder:
             with suppress(OSError):
                 draft.unlink()
 
-    def make_way(self, carrying_on: bool) -> None:
+    def make_way(self, is_resuming: bool) -> None:
         """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
-        if carrying_on and not self.journal.exists():
+        if is_resuming and not self.journal.exists():
             with suppress(OSError):
                 self._put_by.replace(self.journal)
-        earlier, obstacle = self._read_earlier(carrying_on)
+        earlier, obstacle = self._read_earlier(is_resuming)
         run_id = str(earlier.header.run_id) if earlier else ""
         is_safe_name = re.fullmatch(r"\w[\w.-]{0,99}", run_id)
         archive = self.path / "previous" / (run_id if is_safe_name else new_run_id())
@@ -114,14 +114,14 @@ class OutputFolder:
                     _move(report, archive)
                 except OSError:
                     report.unlink()  # The journal can give it again.
-            if carrying_on and earlier:
+            if is_resuming and earlier:
                 # It also stays until the new one replaces it, so that a kill now loses nothing.
                 _copy(self.journal, archive)
                 self.earlier = read_run(archive)
             else:
                 _move(self.journal, archive)
                 self._archived = archive / JOURNAL_FILE
-        if carrying_on and obstacle:
+        if is_resuming and obstacle:
             self.obstacle = (
                 f"{self.journal} cannot be carried on, and is now in {archive}: {obstacle}"
             )

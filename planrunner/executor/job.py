@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from planrunner.core.records import Attempt, CaseRecord, Status
+from planrunner.engine.findings import Finding, fill_in
 from planrunner.executor.processes import Environment
 from planrunner.plan.cases.case import Case
 from planrunner.plan.models import Settings, Xfail
-from planrunner.steps.findings import Finding, fill_in
 
 
 @dataclass(slots=True, eq=False)

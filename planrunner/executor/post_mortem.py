@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Status, StepOutline
-from planrunner.steps.breadcrumbs import Breadcrumbs
-from planrunner.steps.findings import Finding, describe, fill_in
-from planrunner.steps.metrics import Metrics
+from planrunner.engine.breadcrumbs import Breadcrumbs
+from planrunner.engine.findings import Finding, describe, fill_in
+from planrunner.engine.metrics import Metrics
 
 
 def recover(

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from planrunner.core.records import StepOutline
-from planrunner.steps.program import Block
+from planrunner.engine.program import Block
 
 if TYPE_CHECKING:
     from planrunner.plan.checking.routines import Traits

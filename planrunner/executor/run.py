@@ -16,24 +16,24 @@ from typing import TextIO
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
 from planrunner.core.version import VERSION
-from planrunner.executor.carry import Carry, CarryPlanner, CarryRequest, postpone
+from planrunner.engine.program import flatten
 from planrunner.executor.discovery import REAL_RUNTIMES, MachineRequest
 from planrunner.executor.faults import lost_hardware, unjudged_faults
 from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.journal import Journal, read_run
 from planrunner.executor.ledger import Ledger
+from planrunner.executor.preflight import Preflight
 from planrunner.executor.programs import Program
+from planrunner.executor.resume import CarryPlanner, ResumeRequest, Resumption, postpone
 from planrunner.executor.supervisor import Policy, Supervisor
-from planrunner.executor.survey import Survey
-from planrunner.executor.worker import Briefing
+from planrunner.executor.worker import WorkerConfig
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.fingerprint import digest_of_set, fingerprint, surroundings
 from planrunner.plan.cases.suite import Suite
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import load_writers, write_reports
-from planrunner.steps.program import flatten
 
 _RECORDS_READ_DESPITE_A_SIGNAL = 20_000
 
@@ -42,7 +42,7 @@ _RECORDS_READ_DESPITE_A_SIGNAL = 20_000
 class RunOptions:
     machine: MachineRequest
     policy: Policy
-    carry: CarryRequest
+    resumption: ResumeRequest
     rerun_command: list[str]
     plugins: list[Path] = field(default_factory=list)
     repeat: int = 1
@@ -50,22 +50,30 @@ class RunOptions:
 
 class Execution:
     def __init__(
-        self, survey: Survey, options: RunOptions, folder: OutputFolder, interrupts: Interrupts
+        self,
+        preflight: Preflight,
+        options: RunOptions,
+        folder: OutputFolder,
+        interrupts: Interrupts,
     ) -> None:
-        self._survey = survey
+        self._preflight = preflight
         self._options = options
         self._folder = folder
         self._interrupts = interrupts
-        whole = survey.whole_suite()
-        self._carry = self._plan_carry(whole) if options.carry else None
-        header = self._carry.header if self._carry else self._header_for(survey.suite, whole)
-        self._header = replace(header, planned=header.planned + len(survey.faults))
+        whole = preflight.whole_suite()
+        self._resumption = self._plan_resumption(whole) if options.resumption else None
+        header = (
+            self._resumption.header
+            if self._resumption
+            else self._header_for(preflight.suite, whole)
+        )
+        self._header = replace(header, planned=header.planned + len(preflight.faults))
         self._tally: Counter[Status] = Counter()
         """Of the planned records."""
         self._has_bad_exit = False
 
     def _header_for(self, suite: Suite, whole: Suite | None) -> RunHeader:
-        survey, options, found = self._survey, self._options, self._survey.found
+        preflight, options, found = self._preflight, self._options, self._preflight.found
         host = os.environ.get("SLURMD_NODENAME") or found.machine.hostname
         obstacle = self._folder.obstacle
         return RunHeader(
@@ -78,27 +86,30 @@ class Execution:
             version=VERSION,
             topology=options.machine.topology_name,
             sim_faults=list(options.machine.faults),
-            shard=survey.selection.shard,
+            shard=preflight.selection.shard,
             planned=len(suite) * options.repeat,
-            selection=survey.selection.flags,
+            selection=preflight.selection.flags,
             left_out=None if whole is None else len(whole) - len(suite),
             repeat=options.repeat,
-            plan_digest=self._plan_digest() if survey.selection.shard else "",
+            plan_digest=self._plan_digest() if preflight.selection.shard else "",
             tests=[_outline(bound, options.plugins, host) for bound in suite.tests],
             rerun=options.rerun_command,
-            notes=[*survey.notes, *([f"{obstacle}. This run starts afresh"] if obstacle else [])],
+            notes=[
+                *preflight.notes,
+                *([f"{obstacle}. This run starts afresh"] if obstacle else []),
+            ],
         )
 
     def _plan_digest(self) -> str:
-        if (suite := self._survey.all_shards()) is None:
+        if (suite := self._preflight.all_shards()) is None:
             return ""
         plugins = self._options.plugins
         return digest_of_set(chain(suite.ids(), (_fingerprint(b, plugins) for b in suite.tests)))
 
-    def _plan_carry(self, whole: Suite | None) -> Carry | None:
-        survey, options, folder = self._survey, self._options, self._folder
+    def _plan_resumption(self, whole: Suite | None) -> Resumption | None:
+        preflight, options, folder = self._preflight, self._options, self._folder
         if folder.earlier is None:
-            if options.carry.resume:
+            if options.resumption.resume:
                 return None  # so that a job which may be requeued can always say --resume
             raise CommandError(
                 f"{folder.obstacle}. Leave out --rerun-failed, to start afresh"
@@ -106,14 +117,18 @@ class Execution:
                 else f"--rerun-failed found no earlier run in {folder.path}; name it with --out"
             )
         earlier = replace(folder.earlier, cases=_Heeding(folder.earlier.cases, self._interrupts))
-        ledger, known = Ledger(earlier), survey.suite if whole is None else whole
+        ledger, known = Ledger(earlier), preflight.suite if whole is None else whole
         now = self._header_for(known, whole)
-        survey.faults.extend(unjudged_faults(ledger.faults, survey, options.machine.expect_gpus))
-        if not (survey.faults or self._interrupts) and (lost := lost_hardware(earlier.header, now)):
-            survey.faults.append(lost)
-        if (survey.faults or self._interrupts) and (postponed := postpone(ledger, now)):
+        preflight.faults.extend(
+            unjudged_faults(ledger.faults, preflight, options.machine.expect_gpus)
+        )
+        if not (preflight.faults or self._interrupts) and (
+            lost := lost_hardware(earlier.header, now)
+        ):
+            preflight.faults.append(lost)
+        if (preflight.faults or self._interrupts) and (postponed := postpone(ledger, now)):
             return postponed
-        return CarryPlanner(ledger, now, options.carry).plan(known, survey.suite)
+        return CarryPlanner(ledger, now, options.resumption).plan(known, preflight.suite)
 
     def run(self, stream: TextIO) -> ExitCode:
         started, folder = time.monotonic(), self._folder
@@ -133,10 +148,10 @@ class Execution:
 
     def _carried(self) -> Iterator[tuple[CaseRecord, bool]]:
         # With the journal's first line, so that no kill can come before them and lose one.
-        for fault in self._survey.faults:
+        for fault in self._preflight.faults:
             self._count(fault)
             yield fault, False
-        for record, is_due in self._carry.records() if self._carry else ():
+        for record, is_due in self._resumption.records() if self._resumption else ():
             if not is_due:
                 self._count(record)
             yield record, is_due
@@ -149,12 +164,12 @@ class Execution:
 
     def _run_cases(self, journal: Journal, stream: TextIO) -> str | None:
         """Say which case was abandoned, if one was."""
-        faults, policy, carry = self._survey.faults, self._options.policy, self._carry
+        faults, policy, resumption = self._preflight.faults, self._options.policy, self._resumption
         to_come = self._header.planned - self._tally.total() + len(faults)
         with open_progress(replace(self._header, planned=to_come), stream) as progress:
 
             def on_record(record: CaseRecord) -> None:
-                record = carry.judge(record) if carry else record
+                record = resumption.judge(record) if resumption else record
                 journal.write(record)
                 self._count(record)
                 progress.case(record)
@@ -169,10 +184,10 @@ class Execution:
                 progress.case(fault)
             if faults and policy.fail_fast:
                 return None
-            supervisor = Supervisor(self._briefing(), policy, self._interrupts, on_record, on_tick)
+            supervisor = Supervisor(self._config(), policy, self._interrupts, on_record, on_tick)
             supervisor.run(self._cases())
-            if carry and self._is_whole and not self._interrupts:
-                for error in carry.uncleared_exits():
+            if resumption and self._is_whole and not self._interrupts:
+                for error in resumption.uncleared_exits():
                     on_record(error)
             return supervisor.abandoned
 
@@ -180,36 +195,36 @@ class Execution:
     def _is_whole(self) -> bool:
         return self._tally.total() == self._header.planned
 
-    def _briefing(self) -> Briefing:
-        found = self._survey.found
-        programs = {bound.test.id: _program(bound) for bound in self._survey.suite.tests}
-        return Briefing(
+    def _config(self) -> WorkerConfig:
+        found = self._preflight.found
+        programs = {bound.test.id: _program(bound) for bound in self._preflight.suite.tests}
+        return WorkerConfig(
             found.backend, found.machine, programs, self._folder.scratch, self._options.plugins
         )
 
     def _cases(self) -> Iterator[Case]:
         """Each round is whole before the next starts, so that a cut-short soak has covered all."""
-        suite, carry = self._survey.suite, self._carry
-        if carry is None:
+        suite, resumption = self._preflight.suite, self._resumption
+        if resumption is None:
             for repetition in range(1, self._options.repeat + 1):
                 yield from suite.cases(repetition)
             return
-        for repetition in carry.rounds(suite):
-            yield from (c for c in suite.cases(repetition) if carry.wants(c.id, repetition))
+        for repetition in resumption.rounds(suite):
+            yield from (c for c in suite.cases(repetition) if resumption.wants(c.id, repetition))
 
     def _ending(self, abandoned: str | None) -> tuple[ExitCode, str]:
         if signal := self._interrupts.signal:
             during = f" during {abandoned}" if abandoned else ""
             return self._interrupts.exit_code, f"it was interrupted by {signal.name}{during}"
-        if self._carry and self._carry.is_postponed:
+        if self._resumption and self._resumption.is_postponed:
             return ExitCode.WRONG_MACHINE, "the machine is not as it was, nor as required"
         was_stopped = self._options.policy.fail_fast and not self._is_whole
         stopped = "--fail-fast stopped it" if was_stopped else ""
-        if self._survey.faults:
+        if self._preflight.faults:
             return ExitCode.WRONG_MACHINE, stopped
         if not self._is_whole or self._has_bad_exit or any(status.is_bad for status in self._tally):
             return ExitCode.FAILED, stopped
-        ran = self._survey.suite and self._tally.total() > self._tally[Status.SKIPPED]
+        ran = self._preflight.suite and self._tally.total() > self._tally[Status.SKIPPED]
         return ExitCode.OK if ran else ExitCode.NOTHING_RAN, stopped
 
 

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from planrunner.core.errors import PlanMistake, RunnerStopped
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.units import Duration
+from planrunner.engine.findings import Finding, fill_in
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.job import Job, Outcome, apply_xfail
-from planrunner.executor.lane import Lane
 from planrunner.executor.processes import wait_for_any
 from planrunner.executor.programs import Programs
-from planrunner.executor.worker import Briefing
+from planrunner.executor.worker import WorkerConfig
+from planrunner.executor.worker_handle import WorkerHandle
 from planrunner.plan.cases.case import Case
-from planrunner.steps.findings import Finding, fill_in
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 _JOBS_AHEAD = 32
@@ -44,18 +44,18 @@ class Supervisor:
 
     def __init__(
         self,
-        briefing: Briefing,
+        config: WorkerConfig,
         policy: Policy,
         interrupts: Interrupts,
         on_record: Callable[[CaseRecord], None],
         on_tick: Callable[[], None],
     ) -> None:
-        self._briefing = briefing._replace(programs=Programs(briefing.programs))
+        self._config = config._replace(programs=Programs(config.programs))
         self._policy = policy
         self._interrupts = interrupts
         self._on_record = on_record
         self._on_tick = on_tick
-        self._lanes: list[Lane] = []
+        self._workers: list[WorkerHandle] = []
         self._waiting: deque[Job | CaseRecord] = deque()
         self._failed = False
         self._last_look = 0.0
@@ -67,8 +67,8 @@ class Supervisor:
         return bool(self._interrupts) or (self._failed and self._policy.fail_fast)
 
     @property
-    def _busy(self) -> list[Lane]:
-        return [lane for lane in self._lanes if lane.is_busy]
+    def _busy(self) -> list[WorkerHandle]:
+        return [worker for worker in self._workers if worker.is_busy]
 
     def run(self, cases: Iterator[Case]) -> None:
         try:
@@ -78,25 +78,25 @@ class Supervisor:
                     self._collect(busy, _SECONDS_BETWEEN_LOOKS)
                     self._watch()
                 elif not self._waiting:
-                    if not self._lanes:
+                    if not self._workers:
                         break
-                    self._dismiss(list(self._lanes))
+                    self._dismiss(list(self._workers))
             self._wind_down()
         except RunnerStopped:
             self._wind_down()
             raise
         finally:
-            for lane in list(self._lanes):
-                self._retire(lane)
+            for worker in list(self._workers):
+                self._retire(worker)
 
     def _wind_down(self) -> None:
         """Keep every result that there is, that of a case awaiting a retry included."""
-        for lane in list(self._lanes):
-            lane.child.stop()
-            self._salvage(lane)
-            if lane.awaits_exit and lane.child.exit_status == 0:
-                self._judge(lane.post_mortem(complaint=None))
-            self._abandon(lane)
+        for worker in list(self._workers):
+            worker.child.stop()
+            self._salvage(worker)
+            if worker.awaits_exit and worker.child.exit_status == 0:
+                self._judge(worker.post_mortem(complaint=None))
+            self._abandon(worker)
         for job in self._waiting:
             if isinstance(job, Job) and job.failures:
                 self._record(job.conclude(job.failures.pop()))
@@ -125,7 +125,7 @@ class Supervisor:
             return case.verdict
         settings = case.settings
         try:
-            env = self._briefing.backend.worker_environment(settings.env, settings.visible_gpus)
+            env = self._config.backend.worker_environment(settings.env, settings.visible_gpus)
         except PlanMistake as mistake:
             return case.record(Status.ERROR, f"visible_gpus: {mistake}")
         return Job(case, settings, env, self._policy.timeout or settings.timeout)
@@ -136,50 +136,50 @@ class Supervisor:
             return self._place_ahead(job, busy[0])
         # A dismissed worker may still hold a GPU's memory, so nothing starts until it is gone.
         if len(busy) == self._policy.jobs or any(
-            not lane.jobs or job.settings.exclusive or lane.jobs[0].settings.exclusive
-            for lane in busy
+            not worker.jobs or job.settings.exclusive or worker.jobs[0].settings.exclusive
+            for worker in busy
         ):
             return False
-        idle = [lane for lane in self._lanes if not lane.is_busy]
-        chosen = next((lane for lane in idle if lane.suits(job)), None)
-        others = [lane for lane in idle if lane is not chosen]
+        idle = [worker for worker in self._workers if not worker.is_busy]
+        chosen = next((worker for worker in idle if worker.suits(job)), None)
+        others = [worker for worker in idle if worker is not chosen]
         if surplus := others[self._policy.jobs - len(busy) - 1 :]:
             self._dismiss(surplus)
             return False
-        return (chosen or self._open_lane(job)).send(job)
+        return (chosen or self._start_worker(job)).send(job)
 
-    def _place_ahead(self, job: Job, busy: Lane) -> bool:
+    def _place_ahead(self, job: Job, busy: WorkerHandle) -> bool:
         """Queue it behind the running job, or have its worker start while that job runs."""
         if busy.suits(job):
             return len(busy.jobs) < _JOBS_AHEAD and busy.send(job)
-        if len(self._lanes) == 1 and not any(each.settings.exclusive for each in busy.jobs):
-            self._open_lane(job)
+        if len(self._workers) == 1 and not any(each.settings.exclusive for each in busy.jobs):
+            self._start_worker(job)
         return False
 
-    def _open_lane(self, job: Job) -> Lane:
-        self._lanes.append(Lane(self._briefing, job.env, self._policy.startup_timeout))
-        return self._lanes[-1]
+    def _start_worker(self, job: Job) -> WorkerHandle:
+        self._workers.append(WorkerHandle(self._config, job.env, self._policy.startup_timeout))
+        return self._workers[-1]
 
-    def _collect(self, busy: list[Lane], timeout: float) -> None:
+    def _collect(self, busy: list[WorkerHandle], timeout: float) -> None:
         if len(busy[0].jobs) > _JOBS_AHEAD // 2:
             time.sleep(_SECONDS_TO_GATHER)
-        ready = wait_for_any([lane.child for lane in busy], timeout)
-        for lane in (lane for lane in busy if lane.child in ready):
-            while self._take_answer(lane) and lane.jobs and wait_for_any([lane.child], 0):
+        ready = wait_for_any([worker.child for worker in busy], timeout)
+        for worker in (worker for worker in busy if worker.child in ready):
+            while self._take_answer(worker) and worker.jobs and wait_for_any([worker.child], 0):
                 pass
 
-    def _take_answer(self, lane: Lane) -> bool:
+    def _take_answer(self, worker: WorkerHandle) -> bool:
         """Say whether the worker goes on."""
-        if (outcome := lane.receive()) is None:
-            if not lane.is_exiting or lane.has_exited(_SECONDS_BETWEEN_LOOKS):
-                self._lose(lane, complaint=None)
+        if (outcome := worker.receive()) is None:
+            if not worker.is_exiting or worker.has_exited(_SECONDS_BETWEEN_LOOKS):
+                self._lose(worker, complaint=None)
             return False
-        if lane.is_spent:
-            self._retire(lane)
-        elif lane.is_exiting:
-            self._take_back_jobs(lane)
+        if worker.is_spent:
+            self._retire(worker)
+        elif worker.is_exiting:
+            self._take_back_jobs(worker)
         self._judge(outcome)
-        return not (lane.is_spent or lane.is_exiting)
+        return not (worker.is_spent or worker.is_exiting)
 
     def _watch(self) -> None:
         """What need not be done for every case."""
@@ -187,63 +187,63 @@ class Supervisor:
             return
         self._last_look = now
         self._on_tick()
-        for lane in self._busy:
-            complaint = lane.complaint()
+        for worker in self._busy:
+            complaint = worker.complaint()
             # In this order: with an answer waiting, the complaint may be about the next case.
-            if (complaint or lane.child.has_ended()) and (
-                lane.is_exiting or not wait_for_any([lane.child], 0)
+            if (complaint or worker.child.has_ended()) and (
+                worker.is_exiting or not wait_for_any([worker.child], 0)
             ):
-                self._lose(lane, complaint)
+                self._lose(worker, complaint)
 
-    def _lose(self, lane: Lane, complaint: str | None) -> None:
-        lane.child.stop()
-        if lane.child.exit_status in (-signal.SIGTERM, -signal.SIGINT):
+    def _lose(self, worker: WorkerHandle, complaint: str | None) -> None:
+        worker.child.stop()
+        if worker.child.exit_status in (-signal.SIGTERM, -signal.SIGINT):
             # A scheduler signals every process of a job, and may have reached the worker first.
             time.sleep(_SECONDS_FOR_OUR_OWN_SIGNAL)
-        if self._salvage(lane) or self._interrupts:
-            self._abandon(lane)
-        elif lane.was_killed_while_idle and not complaint:
-            self._retire(lane)
+        if self._salvage(worker) or self._interrupts:
+            self._abandon(worker)
+        elif worker.was_killed_while_idle and not complaint:
+            self._retire(worker)
         else:
-            self._conclude(lane, complaint)
+            self._conclude(worker, complaint)
 
-    def _conclude(self, lane: Lane, complaint: str | None) -> None:
+    def _conclude(self, worker: WorkerHandle, complaint: str | None) -> None:
         """Judge how a worker ended."""
-        outcome = lane.post_mortem(complaint) if lane.jobs else None
-        bad_exit = None if outcome else lane.bad_exit(complaint)
-        self._retire(lane)
+        outcome = worker.post_mortem(complaint) if worker.jobs else None
+        bad_exit = None if outcome else worker.bad_exit(complaint)
+        self._retire(worker)
         if outcome:
             self._judge(outcome)
         elif bad_exit:
             self._record(bad_exit)
 
-    def _salvage(self, lane: Lane) -> bool:
+    def _salvage(self, worker: WorkerHandle) -> bool:
         """Take what a worker sent just before it was stopped, and say whether there was any."""
-        unanswered = len(lane.jobs)
-        while lane.jobs and wait_for_any([lane.child], 0) and (outcome := lane.receive()):
+        unanswered = len(worker.jobs)
+        while worker.jobs and wait_for_any([worker.child], 0) and (outcome := worker.receive()):
             self._judge(outcome)
-        return len(lane.jobs) < unanswered
+        return len(worker.jobs) < unanswered
 
-    def _abandon(self, lane: Lane) -> None:
-        if self._must_stop and lane.jobs:
-            self.abandoned = self.abandoned or lane.describe_first_job()
-        self._retire(lane)
+    def _abandon(self, worker: WorkerHandle) -> None:
+        if self._must_stop and worker.jobs:
+            self.abandoned = self.abandoned or worker.describe_first_job()
+        self._retire(worker)
 
-    def _dismiss(self, idle: list[Lane]) -> None:
-        for lane in idle:
-            if lane.is_fresh:
-                self._retire(lane)
+    def _dismiss(self, idle: list[WorkerHandle]) -> None:
+        for worker in idle:
+            if worker.is_fresh:
+                self._retire(worker)
             else:
-                lane.dismiss()
+                worker.dismiss()
 
-    def _retire(self, lane: Lane) -> None:
-        self._lanes.remove(lane)
-        self._take_back_jobs(lane)
-        lane.child.close()
+    def _retire(self, worker: WorkerHandle) -> None:
+        self._workers.remove(worker)
+        self._take_back_jobs(worker)
+        worker.child.close()
 
-    def _take_back_jobs(self, lane: Lane) -> None:
-        self._waiting.extendleft(reversed(lane.jobs))
-        lane.jobs.clear()
+    def _take_back_jobs(self, worker: WorkerHandle) -> None:
+        self._waiting.extendleft(reversed(worker.jobs))
+        worker.jobs.clear()
 
     def _judge(self, outcome: Outcome) -> None:
         job, record, findings = outcome

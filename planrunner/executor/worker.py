@@ -15,20 +15,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planrunner.core.errors import CallFailed, Unsupported
-from planrunner.core.expressions import Scope
-from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import count
+from planrunner.engine.case import Routine, run_case
+from planrunner.engine.devices import Devices
+from planrunner.engine.findings import Finding, fill_in
+from planrunner.engine.state import CaseState, WorkerServices
+from planrunner.engine.threads import wait_until_finished_threads_are_gone
 from planrunner.executor.backend import Backend
 from planrunner.executor.processes import Environment, Link
 from planrunner.executor.programs import Program as Program
+from planrunner.expressions import Scope
+from planrunner.expressions.machine_view import MachineView
 from planrunner.gpu.protocol import NoRuntime
-from planrunner.steps.case import Routine, run_case
-from planrunner.steps.devices import Devices
-from planrunner.steps.findings import Finding, fill_in
-from planrunner.steps.state import Bench, CaseState
-from planrunner.steps.threads import wait_until_finished_threads_are_gone
 
 if TYPE_CHECKING:
     from planrunner.plan.checking.routines import Traits
@@ -38,7 +38,7 @@ DISMISSAL = b""
 """In place of an order: there are no more, so exit."""
 
 
-class Briefing(NamedTuple):
+class WorkerConfig(NamedTuple):
     """What all the workers of one run share."""
 
     backend: Backend
@@ -48,7 +48,7 @@ class Briefing(NamedTuple):
     plugins: list[Path]
 
 
-class Order(NamedTuple):
+class CaseRequest(NamedTuple):
     serial: int
     test_id: str
     names: dict[str, Any]
@@ -71,7 +71,7 @@ class Sequel(IntEnum):
     """The case was bad, so the worker is not trusted even to exit."""
 
 
-class Report(NamedTuple):
+class CaseReply(NamedTuple):
     duration_s: float
     record: CaseRecord | None
     """With neither id nor params. None for a pass with nothing to tell, which is most cases."""
@@ -84,9 +84,9 @@ class _LostGpus(Exception):
     pass
 
 
-def serve(briefing: Briefing, env: Environment, scratch: Path, link: Link) -> None:
+def serve(config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> None:
     """`env` is the test's own, without what the backend gives every worker."""
-    worker = _Worker(briefing, env, scratch, link)
+    worker = _Worker(config, env, scratch, link)
     sequel: int = Sequel.GOES_ON
     while sequel == Sequel.GOES_ON:
         try:
@@ -95,7 +95,7 @@ def serve(briefing: Briefing, env: Environment, scratch: Path, link: Link) -> No
             return
         if message == DISMISSAL:
             break
-        report = worker.run(Order(*pickle.loads(message)))
+        report = worker.run(CaseRequest(*pickle.loads(message)))
         link.connection.send_bytes(pickle.dumps(tuple(report)))
         sequel = report.sequel
     if sequel != Sequel.IS_SPENT:
@@ -105,73 +105,73 @@ def serve(briefing: Briefing, env: Environment, scratch: Path, link: Link) -> No
 
 
 class _Worker:
-    def __init__(self, briefing: Briefing, env: Environment, scratch: Path, link: Link) -> None:
-        self._briefing = briefing
+    def __init__(self, config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> None:
+        self._config = config
         self._env = env
         self._link = link
-        host = briefing.backend.open_host()
-        self._bench = Bench(host, briefing.machine, link.breadcrumbs, None, scratch)
-        self._machine_view = MachineView(briefing.machine)
+        host = config.backend.open_host()
+        self._services = WorkerServices(host, config.machine, link.breadcrumbs, None, scratch)
+        self._machine_view = MachineView(config.machine)
 
-    def run(self, order: Order) -> Report:
-        program, record = self._briefing.programs[order.test_id], CaseRecord("", Status.PASSED)
-        self._link.breadcrumbs.begin(order.serial)
+    def run(self, request: CaseRequest) -> CaseReply:
+        program, record = self._config.programs[request.test_id], CaseRecord("", Status.PASSED)
+        self._link.breadcrumbs.begin(request.serial)
         try:
-            device = self._prepare(program.traits, order)
+            device = self._prepare(program.traits, request)
         except (CallFailed, Unsupported, _LostGpus) as error:
             message = f"the GPU could not be made ready: {error}"
             findings = [Finding(Status.ERROR, message)]
             fill_in(record, findings)
             record.output = self._link.take_output()
-            return Report(0.0, record, int(Sequel.IS_SPENT), findings)
+            return CaseReply(0.0, record, int(Sequel.IS_SPENT), findings)
         shared = Scope(program.params, machine=self._machine_view)
-        case = CaseState(self._bench, shared, program.folder, order.timeout)
-        scope = Scope(shared | order.names)
+        case = CaseState(self._services, shared, program.folder, request.timeout)
+        scope = Scope(shared | request.names)
         routine = Routine(
-            program.steps, program.outline, scope, order.threads, device, order.may_fail
+            program.steps, program.outline, scope, request.threads, device, request.may_fail
         )
-        self._link.breadcrumbs.start_clock(order.serial)
+        self._link.breadcrumbs.start_clock(request.serial)
         started = time.perf_counter()
         is_fit = run_case(case, routine, record)
         duration = time.perf_counter() - started
         record.output = self._link.take_output() + record.output
         has_news = record.status is not Status.PASSED or record.metrics or record.output
-        if record.status.is_bad or duration > order.timeout:
+        if record.status.is_bad or duration > request.timeout:
             sequel = Sequel.IS_SPENT
         else:
-            sequel = Sequel.GOES_ON if is_fit and not order.is_isolated else Sequel.EXITS
+            sequel = Sequel.GOES_ON if is_fit and not request.is_isolated else Sequel.EXITS
         news = record if has_news else None
-        return Report(duration, news, int(sequel), list(case.findings), "numpy" in sys.modules)
+        return CaseReply(duration, news, int(sequel), list(case.findings), "numpy" in sys.modules)
 
-    def _prepare(self, traits: Traits, order: Order) -> int | None:
+    def _prepare(self, traits: Traits, request: CaseRequest) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""
         if traits.starts_processes:
             self._link.guard_descendants()
-        sees_other_gpus = self._env and traits.reads_gpu_facts and self._briefing.machine.gpus
-        if self._bench.devices is None and (traits.uses_gpu or sees_other_gpus):
+        sees_other_gpus = self._env and traits.reads_gpu_facts and self._config.machine.gpus
+        if self._services.devices is None and (traits.uses_gpu or sees_other_gpus):
             self._open_devices()
-        device, gpus = order.device, len(self._bench.machine.gpus)
-        if self._bench.devices and (wanted := self._gpus_wanted(order)) not in (None, gpus):
+        device, gpus = request.device, len(self._services.machine.gpus)
+        if self._services.devices and (wanted := self._gpus_wanted(request)) not in (None, gpus):
             # If one has fallen off the bus, the others' numbers have moved.
             raise _LostGpus(f"this worker sees {count(gpus, 'GPU')}, and should see {wanted}")
-        if not (self._bench.devices and traits.uses_gpu) or (device is None and not gpus):
+        if not (self._services.devices and traits.uses_gpu) or (device is None and not gpus):
             return None
         device = device or 0
         if device < gpus:
-            self._bench.devices.prepare(device)
+            self._services.devices.prepare(device)
         return device
 
-    def _gpus_wanted(self, order: Order) -> int | None:
+    def _gpus_wanted(self, request: CaseRequest) -> int | None:
         """None if the test's own `env` chooses the GPUs."""
-        if order.gpus is None and not any(_CHOOSES_GPUS.search(name) for name in self._env):
-            return len(self._briefing.machine.gpus)
-        return order.gpus
+        if request.gpus is None and not any(_CHOOSES_GPUS.search(name) for name in self._env):
+            return len(self._config.machine.gpus)
+        return request.gpus
 
     def _open_devices(self) -> None:
-        backend, host, machine = self._briefing.backend, self._bench.host, self._bench.machine
+        backend, host, machine = self._config.backend, self._services.host, self._services.machine
         # The environment can choose another compiler, or give it options.
         setting = hashlib.sha256(ascii(sorted(self._env.items())).encode()).hexdigest()[:16]
-        images = self._briefing.scratch / setting
+        images = self._config.scratch / setting
         # The main thread loads the runtime, as in a C program. ROCm 6.3 crashes at exit
         # on a thread that has called it but did not load it.
         open_gpu = cache(partial(backend.open_gpu, host, self._env))
@@ -180,7 +180,7 @@ class _Worker:
         devices = Devices(open_gpu, images)
         if not devices.available and any(_CHOOSES_GPUS.search(name) for name in self._env):
             machine = replace(machine, gpus=())
-        elif self._env or devices.gpu.get_device_count() != len(machine.gpus):
+        elif self._env or devices.gpu.call("hipGetDeviceCount") != len(machine.gpus):
             machine = backend.with_gpus(machine, devices.gpu.describe())
-        self._bench = self._bench._replace(machine=machine, devices=devices)
+        self._services = self._services._replace(machine=machine, devices=devices)
         self._machine_view = MachineView(machine)

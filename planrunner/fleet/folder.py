@@ -24,14 +24,14 @@ class FleetFolder:
         with suppress(InvalidInput):
             self.found = Roster.load(self.path)
 
-    def make_way(self, carrying_on: bool) -> None:
+    def make_way(self, is_resuming: bool) -> None:
         """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
         if self.found and is_fleet_folder(self.path):
-            self.earlier = self.found if carrying_on else None
+            self.earlier = self.found if is_resuming else None
             for name in (JUNIT_FILE, PAGE_FILE):
                 with suppress(OSError):
                     _move(self.path / name, _archived(self.found).home / name)
-        self._folder.make_way(carrying_on=False)
+        self._folder.make_way(is_resuming=False)
         if self.found and not self.earlier:
             with writing_to(self.path):
                 _move(self.path / ROSTER_FILE, _archived(self.found).home / ROSTER_FILE)

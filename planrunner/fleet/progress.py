@@ -10,7 +10,7 @@ from planrunner.core.records import MissingRun, Result
 from planrunner.core.text import shorten
 from planrunner.reports.analysis.banners import Banner
 from planrunner.reports.analysis.tally import Tally, outcome_of, outcome_word
-from planrunner.reports.pulse import start_pulse
+from planrunner.reports.heartbeat import start_pulse
 from planrunner.reports.screen import STYLES, Screen
 
 
@@ -22,11 +22,11 @@ class FleetProgress:
 
     def __enter__(self) -> FleetProgress:
         self._started = monotonic()
-        self._pulse = start_pulse(self._screen, self._nodes)
+        self._heartbeat = start_pulse(self._screen, self._nodes)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pulse.stop()
+        self._heartbeat.stop()
 
     def node(self, name: str, result: Result) -> None:
         outcome, text = _describe(result)
@@ -40,7 +40,7 @@ class FleetProgress:
         ended = self._ended.total()
         counts = {**self._ended, "running": running, "waiting": self._nodes - ended - running}
         status = ", ".join(f"{n:,} {outcome_word(word, n)}" for word, n in counts.items() if n)
-        self._pulse.beat(monotonic() - self._started, ended, status)
+        self._heartbeat.beat(monotonic() - self._started, ended, status)
 
 
 def _describe(result: Result) -> tuple[str, str]:

@@ -32,7 +32,7 @@ class Member:
     """What it takes to be given this node."""
     inherited: str | None = None
     """The run id of an earlier journal that was put in its folder to carry results over from."""
-    fate: str | None = None
+    disposition: str | None = None
     """How its job ended, or why it never had one. None until then."""
 
 

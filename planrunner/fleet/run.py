@@ -12,12 +12,12 @@ from planrunner.core.text import count
 from planrunner.executor.folder import new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.fleet import slurm
-from planrunner.fleet.carry import carry_over
 from planrunner.fleet.folder import FleetFolder
 from planrunner.fleet.launchers import BatchJobs, Launcher, Steps, cancel_jobs_of, job_name
 from planrunner.fleet.progress import FleetProgress
 from planrunner.fleet.request import Request
 from planrunner.fleet.results import fleet_results
+from planrunner.fleet.resume import carry_over
 from planrunner.fleet.roster import Member, Roster
 from planrunner.fleet.watch import Patience, Watch
 from planrunner.reports.screen import Screen
@@ -96,7 +96,9 @@ class FleetRun:
                 roster.finished = True
             except Exception as error:
                 for member in roster.members.values():
-                    member.fate = member.fate or f"the fleet command broke down: {error!r}"
+                    member.disposition = (
+                        member.disposition or f"the fleet command broke down: {error!r}"
+                    )
                 raise
             finally:  # Whatever went wrong, the nodes that have answered are reported.
                 roster.save()

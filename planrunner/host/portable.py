@@ -55,7 +55,7 @@ class PortableHost:
     def current(self) -> Location:
         raise Unsupported(self._reason)
 
-    def bequeath(self) -> Callable[[], None]:
+    def capture_thread_state(self) -> Callable[[], None]:
         return lambda: None
 
     def allocate(self, size: int, policy: Policy | None = None, huge_pages: bool = False) -> int:

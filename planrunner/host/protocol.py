@@ -72,7 +72,7 @@ class Host(Protocol):
 
     def current(self) -> Location: ...
 
-    def bequeath(self) -> Callable[[], None]:
+    def capture_thread_state(self) -> Callable[[], None]:
         """A function that gives a thread started by this one its policy and CPUs."""
 
     def allocate(self, size: int, policy: Policy | None = None, huge_pages: bool = False) -> int:

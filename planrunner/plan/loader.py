@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from planrunner.core.errors import InvalidInput, Position, Problem
-from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.text import unknown
+from planrunner.expressions.machine_view import MachineView
 from planrunner.plan.checking.bindings import Bindings
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.checking.procedures import Procedures
-from planrunner.plan.checking.tests import build_test, refuse_thread
+from planrunner.plan.checking.test_keys import build_test, refuse_thread
 from planrunner.plan.models import PlanKeys
 from planrunner.plan.overrides import check_override
 from planrunner.plan.plan import Plan, Test

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Position
-from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.templates import Template, names_in
 from planrunner.core.values import TypedFloat, in_order, show
+from planrunner.expressions import Expression, Scope
+from planrunner.expressions.templates import Template, names_in
 from planrunner.plan.ids import label
 
 

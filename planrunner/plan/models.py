@@ -13,7 +13,7 @@ from planrunner.core.errors import PlanMistake
 from planrunner.core.idlist import parse_id_list
 from planrunner.core.spelling import Vocabulary
 from planrunner.core.values import as_text, describe, show
-from planrunner.steps.arguments import (
+from planrunner.engine.arguments import (
     Boolean,
     Count,
     Text,
@@ -22,7 +22,7 @@ from planrunner.steps.arguments import (
     whole_number,
     word_kind,
 )
-from planrunner.steps.kinds import Form, Kind
+from planrunner.engine.kinds import Form, Kind
 
 PLAN_VERSION = 1
 _gpu_number = whole_number(0, 1 << 16)

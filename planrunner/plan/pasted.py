@@ -7,7 +7,7 @@ from planrunner.core import units
 from planrunner.core.errors import PlanMistake
 from planrunner.core.idlist import HIGHEST_ID
 from planrunner.core.values import as_text
-from planrunner.steps.arguments import parse_ids, parse_size, whole_number
+from planrunner.engine.arguments import parse_ids, parse_size, whole_number
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]{1,9})?) *([km]i?b|[gt]ib)", re.IGNORECASE)
 _BINARY = {"k": units.KiB, "m": units.MiB, "g": units.GiB, "t": units.TiB}

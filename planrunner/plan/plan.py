@@ -10,16 +10,16 @@ from typing import Generic, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from planrunner.core.errors import PlanMistake, Position, Problem
-from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.templates import Template
 from planrunner.core.records import StepOutline
+from planrunner.engine.kinds import explain_error
+from planrunner.engine.program import Block, Procedure
+from planrunner.expressions import Expression, Scope
+from planrunner.expressions.templates import Template
 from planrunner.plan.checking.bindings import Binding
 from planrunner.plan.checking.routines import Traits
 from planrunner.plan.matrix import Matrix
 from planrunner.plan.models import Computed, Requires, Settings, Skip, Xfail
 from planrunner.plan.yaml import Node
-from planrunner.steps.kinds import explain_error
-from planrunner.steps.program import Block, Procedure
 
 Model = TypeVar("Model", bound=Computed)
 

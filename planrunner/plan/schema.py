@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from planrunner.engine.arguments import Statuses
+from planrunner.engine.kinds import Form, kind_of
+from planrunner.engine.step import STEPS, Step
 from planrunner.plan import models
-from planrunner.steps.arguments import Statuses
-from planrunner.steps.kinds import Form, kind_of
-from planrunner.steps.registry import STEP_OPTIONS, STEPS, Step
+from planrunner.steps.registry import STEP_OPTIONS
 
 Schema = dict[str, Any]
 

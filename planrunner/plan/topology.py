@@ -13,13 +13,13 @@ from planrunner.core.machine import Device, Machine
 from planrunner.core.machine import Node as NumaNode
 from planrunner.core.units import GiB
 from planrunner.core.values import as_text
+from planrunner.engine.arguments import Boolean, Count, NodeId, Text
+from planrunner.engine.kinds import Kind
 from planrunner.host.topologies import named_topology
 from planrunner.plan import pasted
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.models import Keys, System
 from planrunner.plan.yaml import Node, read_file
-from planrunner.steps.arguments import Boolean, Count, NodeId, Text
-from planrunner.steps.kinds import Kind
 
 Model = TypeVar("Model", bound=Keys)
 _LOCAL, _REMOTE = 10, 20

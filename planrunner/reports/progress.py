@@ -13,7 +13,7 @@ from planrunner.reports.analysis.banners import header_banners
 from planrunner.reports.analysis.facts import outline
 from planrunner.reports.analysis.realism import Realism, aside
 from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, OUTCOMES, Tally, outcome_of
-from planrunner.reports.pulse import start_pulse
+from planrunner.reports.heartbeat import start_pulse
 from planrunner.reports.screen import STYLES, Screen
 from planrunner.reports.wording import first_line
 
@@ -48,7 +48,7 @@ class Progress:
         self._screen = screen
         self._clock = clock
         self._started = clock()
-        self._pulse = start_pulse(screen, header.planned)
+        self._heartbeat = start_pulse(screen, header.planned)
         self._banners = header_banners(header)
         self._done = 0
         self._tally = Tally()
@@ -67,7 +67,7 @@ class Progress:
         self._done += record.is_planned
         if outcome in (FAILED, ERROR, FLAKY):
             self._announce(record, OUTCOMES[outcome])
-        self._pulse.beat(now - self._started, self._done, self._tally)
+        self._heartbeat.beat(now - self._started, self._done, self._tally)
 
     def tick(self) -> None:
         now = self._clock()
@@ -77,10 +77,10 @@ class Progress:
         for test in list(self._unreported):
             if test != self._current and now - self._left_at[test] >= _SETTLED_S:
                 self._report(test)
-        self._pulse.beat(now - self._started, self._done, self._tally)
+        self._heartbeat.beat(now - self._started, self._done, self._tally)
 
     def close(self) -> None:
-        self._pulse.stop()
+        self._heartbeat.stop()
         for test in list(self._unreported):
             self._report(test, cut_short=test == self._current and self._done < self._planned)
 

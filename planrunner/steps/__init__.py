@@ -1,1 +1,1 @@
-"""What runs inside a case: the registry of steps, their interpreter, and the steps themselves."""
+"""The registry of steps, and those that are built in. `builtin` registers them all."""

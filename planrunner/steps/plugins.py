@@ -8,8 +8,8 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 from planrunner.core.errors import CommandError, InvalidInput, Position
-from planrunner.steps import library as library  # First, so that no plugin takes a built-in's name.
-from planrunner.steps.registry import STEPS
+from planrunner.engine.step import STEPS
+from planrunner.steps import builtin as builtin  # First, so that no plugin takes a built-in's name.
 
 ENTRY_POINT_GROUP = "planrunner.steps"
 

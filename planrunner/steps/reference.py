@@ -5,11 +5,11 @@ import sys
 import textwrap
 from itertools import groupby
 
-from planrunner.core.expressions.attributes import attributes_of, methods_of
 from planrunner.core.values import show
-from planrunner.steps.handles import Buffer, Handle
-from planrunner.steps.kinds import Form
-from planrunner.steps.registry import STEPS, Parameter, Step
+from planrunner.engine.handles import Buffer, Handle
+from planrunner.engine.kinds import Form
+from planrunner.engine.step import STEPS, Parameter, Step
+from planrunner.expressions.attributes import attributes_of, methods_of
 
 _WIDTH = 100
 _PLAIN_RESULTS = {
@@ -71,14 +71,14 @@ def _link(step: Step) -> str:
 def _families() -> list[tuple[str, list[Step]]]:
     """By module, whose docstring gives the title."""
     families = []
-    for module, steps in groupby(STEPS.values(), lambda step: step.function.__module__):
+    for module, steps in groupby(STEPS.values(), lambda step: step.family):
         title = (sys.modules[module].__doc__ or module).strip().splitlines()[0]
         families.append((title.partition(". ")[0].rstrip("."), list(steps)))
-    return sorted(families, key=lambda family: family[0].startswith("HIP"))
+    return sorted(families, key=lambda family: family[1][0].name.startswith(("hip.", "pool.")))
 
 
 def _documented(step: Step) -> list[Parameter]:
-    return [p for p in step.parameters.values() if p.form is not Form.BINDINGS]
+    return [p for p in step.parameters.values() if p.form is not Form.BINDINGS and not p.is_output]
 
 
 def _first_sentence(step: Step) -> str:

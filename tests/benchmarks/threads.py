@@ -21,7 +21,7 @@ PLAN = """
 PLUGIN = """
 import os
 from planrunner import Context, step
-from planrunner.steps import case
+from planrunner.engine import case
 
 @step("bench.cpu", check=True)
 def cpu(context: Context, case: int) -> None:

@@ -6,8 +6,8 @@ import pytest
 
 import planrunner
 from planrunner.cli import COMMANDS
+from planrunner.engine.step import STEPS
 from planrunner.steps.plugins import load_steps
-from planrunner.steps.registry import STEPS
 from tests.support import cli
 from tests.support.needs import ROOT, need_program
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planrunner.core.errors import PlanMistake
-from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.explain import explain
-from planrunner.core.expressions.machine_view import MachineView
+from planrunner.expressions import Expression, Scope
+from planrunner.expressions.explain import explain
+from planrunner.expressions.machine_view import MachineView
 from planrunner.host.topologies import named_topology
 from tests.support.properties import seeded
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from planrunner.core.errors import PlanMistake
-from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.explain import explain
-from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.units import Duration, GiB, Size
+from planrunner.expressions import Expression, Scope
+from planrunner.expressions.explain import explain
+from planrunner.expressions.machine_view import MachineView
 from planrunner.host.topologies import named_topology
 
 MACHINE = replace(

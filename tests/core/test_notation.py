@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.idlist import format_id_list, parse_id_list
-from planrunner.core.spelling import HOST_MALLOC_FLAGS
 from planrunner.core.units import Duration, Percent, Size, ambiguous_size, parse_quantity
+from planrunner.hip.calls.memory import HostMallocFlags
+from planrunner.hip.flags import flag_set
 from tests.support.properties import seeded
 
 BYTES_IN = {"B": 1, "KB": 10**3, "MB": 10**6, "GB": 10**9, "KiB": 2**10, "MiB": 2**20, "TiB": 2**40}
@@ -80,10 +81,10 @@ def test_a_bad_list_of_ids_is_refused(text):
     ],
 )
 def test_every_spelling_of_flags_gives_the_same_bits(flags):
-    assert HOST_MALLOC_FLAGS.parse(flags) == 0x2000_0002
+    assert flag_set(HostMallocFlags).parse(flags) == 0x2000_0002
 
 
 @pytest.mark.parametrize("flags", ["non_blocking", "mapped |", True, None, 1 << 32, {"mapped": 1}])
 def test_other_flags_are_refused(flags):
     with pytest.raises(PlanMistake):
-        HOST_MALLOC_FLAGS.parse(flags)
+        flag_set(HostMallocFlags).parse(flags)

@@ -11,11 +11,11 @@ import atheris
 
 with atheris.instrument_imports(include=["planrunner.core"]):
     from planrunner.core.errors import PlanMistake
-    from planrunner.core.expressions import Expression, Scope
-    from planrunner.core.expressions.explain import explain
-    from planrunner.core.expressions.inference import check_members
-    from planrunner.core.expressions.machine_view import MachineView
     from planrunner.core.values import to_json
+    from planrunner.expressions import Expression, Scope
+    from planrunner.expressions.explain import explain
+    from planrunner.expressions.inference import check_members
+    from planrunner.expressions.machine_view import MachineView
     from planrunner.host.topologies import named_topology
     from planrunner.plan.ids import label
 

@@ -3,7 +3,8 @@
 import pytest
 
 from planrunner.core.errors import PlanMistake, Unsupported
-from planrunner.core.hip_terms import DEVICE_ATTRIBUTES, EventFlag, HostMallocFlag, HostRegisterFlag
+from planrunner.gpu.sim.attributes import DEVICE_ATTRIBUTES
+from planrunner.hip.bits import EventFlag, HostMallocFlag, HostRegisterFlag
 from tests.support.needs import need
 
 try:

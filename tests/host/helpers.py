@@ -9,7 +9,7 @@ from planrunner.core.memory import view
 
 def in_thread(host, function, *arguments):
     """Call a function in a fresh thread, which inherits this one's policy and CPUs."""
-    with ThreadPoolExecutor(1, initializer=host.bequeath()) as pool:
+    with ThreadPoolExecutor(1, initializer=host.capture_thread_state()) as pool:
         return pool.submit(function, *arguments).result()
 
 

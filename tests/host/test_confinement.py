@@ -8,9 +8,9 @@ import pytest
 from planrunner.core.errors import CallFailed
 from planrunner.core.records import StepOutline
 from planrunner.core.units import MiB
+from planrunner.engine.findings import Ending, describe
 from planrunner.host import confinement
 from planrunner.host.topologies import named_topology
-from planrunner.steps.findings import Ending, describe
 from tests.support import cli
 
 WHOLE = named_topology("mi250x-nps4")

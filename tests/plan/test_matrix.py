@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from planrunner.core.errors import CommandError
-from planrunner.core.expressions import Expression
 from planrunner.core.records import Status
+from planrunner.expressions import Expression
 from planrunner.plan.ids import label
 from tests.plan.helpers import MACHINE, rows, suite, with_plan_keys, with_steps, with_test_keys
 from tests.support.properties import seeded

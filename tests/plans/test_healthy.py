@@ -108,7 +108,7 @@ from planrunner.gpu.sim.host_memory import HostMemoryCalls
 HostMemoryCalls._pin_new_pages = lambda calls, size, node: calls._resident(size)
 """
 SAYS_NVIDIA = """
-from planrunner.core.expressions.machine_view import MachineView
+from planrunner.expressions.machine_view import MachineView
 
 MachineView.vendor = "nvidia"
 """

@@ -8,7 +8,7 @@ import pytest
 
 from planrunner.core.machine import Library
 from planrunner.executor.staleness import stale_tests
-from planrunner.fleet.carry import digest
+from planrunner.fleet.resume import digest
 from planrunner.plan.cases.fingerprint import surroundings
 from planrunner.plan.loader import load_plans
 from planrunner.steps.plugins import load_steps

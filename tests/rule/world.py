@@ -98,7 +98,7 @@ class World:
         timeout = ["--timeout", self.timeout] if self.timeout else []
         return command("run", "p.yaml", "--topology", "machine.json", *timeout, *flags)
 
-    def supervisor(self, _briefing, policy, interrupts, on_record, _on_tick):
+    def supervisor(self, _config, policy, interrupts, on_record, _on_tick):
         return _Supervisor(self, policy, interrupts, on_record)
 
 

@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from planrunner.core.expressions import Scope
-from planrunner.core.expressions.machine_view import MachineView
 from planrunner.core.records import CaseRecord, Status
+from planrunner.engine.breadcrumbs import Breadcrumbs
+from planrunner.engine.case import Routine, run_case
+from planrunner.engine.devices import Devices
+from planrunner.engine.program import flatten
+from planrunner.engine.state import CaseState, WorkerServices
+from planrunner.expressions import Scope
+from planrunner.expressions.machine_view import MachineView
 from planrunner.gpu.sim import SimGpu
 from planrunner.host.sim import SimHost
 from planrunner.host.topologies import named_topology
 from planrunner.plan.loader import load_plans
-from planrunner.steps.breadcrumbs import Breadcrumbs
-from planrunner.steps.case import Routine, run_case
-from planrunner.steps.devices import Devices
 from planrunner.steps.plugins import load_steps
-from planrunner.steps.program import flatten
-from planrunner.steps.state import Bench, CaseState
 
 FIRST_STEP_LINE = 4
 
@@ -55,7 +55,7 @@ def bench(tmp_path):
     machine = named_topology("mi250x-nps4")
     host = SimHost(machine)
     devices = Devices(lambda: SimGpu(host, machine.gpus), tmp_path / "images")
-    return Bench(host, machine, Breadcrumbs(mmap.mmap(-1, Breadcrumbs.SIZE)), devices)
+    return WorkerServices(host, machine, Breadcrumbs(mmap.mmap(-1, Breadcrumbs.SIZE)), devices)
 
 
 @pytest.fixture

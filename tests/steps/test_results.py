@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from planrunner import step
-from planrunner.steps.registry import STEPS
+from planrunner.engine.step import STEPS
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import os
 from threading import Event
 
 from planrunner.core.errors import CallFailed
-from planrunner.steps import case
+from planrunner.engine import case
 
 
 def test_each_of_a_tests_threads_has_its_number(run):

@@ -2,10 +2,10 @@
 
 import pytest
 
+from planrunner.engine.program import flatten
+from planrunner.engine.timings import is_unit_of_time_or_rate, timed_metrics
 from planrunner.plan.loader import load_plans
 from planrunner.steps.plugins import load_steps
-from planrunner.steps.program import flatten
-from planrunner.steps.timings import is_unit_of_time_or_rate, timed_metrics
 from tests.support.cli import write_plan
 
 

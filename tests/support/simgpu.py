@@ -10,10 +10,10 @@ from dataclasses import replace
 import pytest
 
 from planrunner.core.errors import CallFailed
-from planrunner.core.hip_terms import HostMallocFlag, StreamFlag
 from planrunner.core.memory import view
 from planrunner.gpu.kernels import builtin_source
 from planrunner.gpu.sim import SimGpu, default_gpus
+from planrunner.hip.bits import HostMallocFlag, StreamFlag
 from planrunner.host.sim import SimHost
 from planrunner.host.topologies import named_topology
 

@@ -9,7 +9,7 @@ from planrunner.host.anonymous import AnonymousMemory
 from planrunner.host.protocol import UNKNOWN_NODE, Location, Mode, Policy
 from planrunner.host.sim import SimHost
 from planrunner.host.windows import WindowsHost
-from planrunner.steps.library.placement import Placement
+from planrunner.steps.placement import Placement
 from tests.host.helpers import allocated, in_thread, status_of
 from tests.windows.fake import PAGE, WHOLE_GROUP, FakeWindows, is_mapped_in, resident
 

@@ -11,9 +11,9 @@ from planrunner.cli.options import DURATION, run_options, together
 from planrunner.core.errors import ExitCode
 from planrunner.executor.folder import locked
 from planrunner.executor.interrupts import Interrupts
-from planrunner.fleet.carry import digest
 from planrunner.fleet.folder import FleetFolder
 from planrunner.fleet.request import Request
+from planrunner.fleet.resume import digest
 from planrunner.fleet.run import FleetOptions, FleetRun
 from planrunner.fleet.watch import Patience
 from planrunner.plan.plan import Plan, need_gpu
@@ -102,7 +102,7 @@ def command(
     """
     with Interrupts() as interrupts, locked(given["out"]) as output:
         folder = FleetFolder(output)
-        folder.make_way(carrying_on=given["resume"] or given["rerun_failed"])
+        folder.make_way(is_resuming=given["resume"] or given["rerun_failed"])
         plans = _validated_plans(given)
         named = (("partition", partition), ("time", time))
         slurm_options = [f"--{name}={value}" for name, value in named if value is not None]

@@ -17,7 +17,7 @@ from planrunner.core.text import printable
 from planrunner.core.values import to_json
 from planrunner.executor.discovery import Search
 from planrunner.executor.interrupts import Interrupts
-from planrunner.executor.survey import take_survey
+from planrunner.executor.preflight import run_preflight
 from planrunner.plan.cases.case import Case
 
 
@@ -37,9 +37,9 @@ def command(as_json: bool, **given: Any) -> ExitCode:
     """
     request, selection = machine_request_from(given), inputs.selection_from(given)
     plans = inputs.plans_from(given)
-    survey = take_survey(plans, selection, Search(request), Interrupts())
-    suite = survey.suite
-    inputs.print_problems(survey.problems)
+    preflight = run_preflight(plans, selection, Search(request), Interrupts())
+    suite = preflight.suite
+    inputs.print_problems(preflight.problems)
     if as_json:
         sys.stdout.write("[")
         for number, case in enumerate(suite.cases()):
@@ -47,9 +47,9 @@ def command(as_json: bool, **given: Any) -> ExitCode:
         sys.stdout.write("\n]\n")
     else:
         sys.stdout.writelines(f"{case_id}\n" for case_id in suite.ids())
-    for remark in (*(fault.message for fault in survey.faults), *suite.idle_criteria()):
+    for remark in (*(fault.message for fault in preflight.faults), *suite.idle_criteria()):
         click.echo(printable(f"planrunner: {remark}"), err=True)
-    if survey.faults:
+    if preflight.faults:
         return ExitCode.WRONG_MACHINE
     return ExitCode.OK if suite else ExitCode.NOTHING_RAN
 

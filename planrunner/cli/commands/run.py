@@ -31,7 +31,7 @@ def command(context: click.Context, /, **given: Any) -> ExitCode:
       1 a case went wrong  3 the wrong machine    5 nothing ran
     """
     with Interrupts() as interrupts, locked(given["out"]) as folder:
-        folder.make_way(carrying_on=given["resume"] or given["rerun_failed"])
+        folder.make_way(is_resuming=given["resume"] or given["rerun_failed"])
         with folder.starting(), closing(Search(machine_request_from(given))) as search:
             # Only now: this import takes about as long as a GPU runtime takes to start.
             from planrunner.cli.execution import prepare_execution

@@ -5,10 +5,10 @@ import click
 from planrunner.cli.options import plugin_option
 from planrunner.core.errors import CommandError
 from planrunner.core.text import printable
+from planrunner.engine.step import STEPS
 from planrunner.plan.checking.step_syntax import unknown_step
 from planrunner.steps import reference
 from planrunner.steps.plugins import load_steps
-from planrunner.steps.registry import STEPS
 
 
 def _complete(_context: object, _parameter: object, start: str) -> list[str]:

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from planrunner.core.errors import RunnerStopped
 from planrunner.core.text import describe_exit
-from planrunner.steps.breadcrumbs import Breadcrumbs
-from planrunner.steps.printed import printed_bytes, take_output
+from planrunner.engine.breadcrumbs import Breadcrumbs
+from planrunner.engine.printed import printed_bytes, take_output
 
 if sys.platform == "win32":
     from planrunner.executor.processes import windows as system
@@ -110,14 +110,14 @@ class Child:
         environment = dict(os.environ)
         _apply(env, environment)
         # A file and not the connection, which would block us if the child never read it.
-        with TemporaryFile() as briefing:
-            briefing.write(bytes(Breadcrumbs.SIZE))
-            pickle.dump(plugins, briefing)
-            pickle.dump(main, briefing)
-            briefing.flush()
-            self.breadcrumbs = Breadcrumbs(mmap.mmap(briefing.fileno(), Breadcrumbs.SIZE))
+        with TemporaryFile() as config:
+            config.write(bytes(Breadcrumbs.SIZE))
+            pickle.dump(plugins, config)
+            pickle.dump(main, config)
+            config.flush()
+            self.breadcrumbs = Breadcrumbs(mmap.mmap(config.fileno(), Breadcrumbs.SIZE))
             arguments = ["-c", _SPAWNED_MAIN, str(theirs.fileno()), str(os.getpid()), *sys.path]
-            return system.spawn(arguments, environment, briefing, self._output, theirs)
+            return system.spawn(arguments, environment, config, self._output, theirs)
 
     def send(self, message: bytes) -> None:
         """If the child is gone, `receive` will say so."""
@@ -181,16 +181,16 @@ def _apply(changes: Environment, environment: Any) -> None:
 def spawned_main() -> NoReturn:
     handle, parent = map(int, sys.argv[1:3])
     system.settle(parent)
-    briefing = os.fdopen(os.dup(0), "rb")
-    breadcrumbs = Breadcrumbs(mmap.mmap(briefing.fileno(), Breadcrumbs.SIZE))
+    config = os.fdopen(os.dup(0), "rb")
+    breadcrumbs = Breadcrumbs(mmap.mmap(config.fileno(), Breadcrumbs.SIZE))
 
     def read_main() -> Any:
         from planrunner.steps.plugins import load_steps
 
-        with briefing:
-            briefing.seek(Breadcrumbs.SIZE)
-            load_steps(pickle.load(briefing))
-            return pickle.load(briefing)
+        with config:
+            config.seek(Breadcrumbs.SIZE)
+            load_steps(pickle.load(config))
+            return pickle.load(config)
 
     _serve(read_main, Link(system.inherit_connection(handle), breadcrumbs, os.dup(1)))
 

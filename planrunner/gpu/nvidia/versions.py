@@ -12,8 +12,12 @@ _OLDEST_CUDA = 12
 _FIRST_DRIVER = {12: 525, 13: 580}
 
 
+def bindings_major() -> int:
+    return int(cu.CUDA_VERSION) // 1000
+
+
 def check_bindings() -> None:
-    _check("cuda-bindings", cu.CUDA_VERSION // 1000)
+    _check("cuda-bindings", bindings_major())
 
 
 def check_compiler() -> None:

@@ -50,6 +50,14 @@ FIXED = {
 ADDED_IN = {"number_of_xccs": (7, 0), "host_numa_id": (7, 2)}
 """The first version of HIP that has each of the newer attributes."""
 
+DEVICE_ATTRIBUTES = (
+    *FIXED,
+    *("compute_capability_major", "compute_capability_minor", "host_numa_id"),
+    *("memory_pools_supported", "pci_bus_id", "pci_device_id", "pci_domain_id"),
+    "total_constant_memory",
+)
+"""All that a simulated GPU has."""
+
 
 def nodes_with_cpus(machine: Machine) -> list[int]:
     """The only nodes that ROCm knows. It numbers them from 0, whatever their ids are."""

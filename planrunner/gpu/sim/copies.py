@@ -9,14 +9,14 @@ import ctypes
 from collections.abc import Iterable
 
 from planrunner.gpu.sim import timing
-from planrunner.gpu.sim.base import Base, hip_call
-from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.regions import Region, Span, is_mapped
-from planrunner.gpu.sim.status import INVALID_VALUE, Refusal
+from planrunner.gpu.sim.sim_device import SimDevice, Stream
+from planrunner.gpu.sim.state import SimState, hip_call
+from planrunner.gpu.sim.status import INVALID_VALUE, HipError
 from planrunner.gpu.sim.work import Work
 
 
-class CopyCalls(Base):
+class CopyCalls(SimState):
     @hip_call
     def memcpy(self, dst: int, src: int, size: int) -> None:
         if size:
@@ -33,7 +33,7 @@ class CopyCalls(Base):
 
     @hip_call
     def memcpy_peer(self, dst: int, dst_device: int, src: int, src_device: int, size: int) -> None:
-        ends = [self._card(device).null_stream for device in (dst_device, src_device)]
+        ends = [self._sim_device(device).null_stream for device in (dst_device, src_device)]
         if size:
             target, source = self._span(dst, size), self._span(src, size)
             # It takes its turn on the null streams of both GPUs, as well as the current one's.
@@ -47,7 +47,7 @@ class CopyCalls(Base):
             return
         target = self._span(address, size)
         if target.region.kind == "pageable":
-            raise Refusal(INVALID_VALUE, f"{address:#x} is pageable memory")
+            raise HipError(INVALID_VALUE, f"{address:#x} is pageable memory")
 
         def set_bytes(began: float) -> int:
             ctypes.memset(target.for_writing(self._host), byte & 0xFF, size)
@@ -63,9 +63,9 @@ class CopyCalls(Base):
         if not region and address and is_mapped(address, size):
             region = Region("pageable", address, size, self._current_card())
         if not region:
-            raise Refusal(INVALID_VALUE, f"there are no {size:,} bytes of memory at {address:#x}")
+            raise HipError(INVALID_VALUE, f"there are no {size:,} bytes of memory at {address:#x}")
         if not 0 < size <= region.end - address:
-            raise Refusal(
+            raise HipError(
                 INVALID_VALUE,
                 f"{size:,} bytes at offset {address - region.address:,} do not fit in "
                 f"{region.size:,} bytes of {region.kind} memory",
@@ -89,12 +89,14 @@ class CopyCalls(Base):
         if target.region.on_device == source.region.on_device:
             return timing.PEER_LINK_RATE if target.region.on_device else timing.HOST_RATE
         on_gpu, on_host = (target, source) if target.region.on_device else (source, target)
-        card = on_gpu.region.card
-        return self._host_link_rate(card) * timing.share_of_link(self._host, on_host, card)
+        sim_device = on_gpu.region.sim_device
+        return self._host_link_rate(sim_device) * timing.share_of_link(
+            self._host, on_host, sim_device
+        )
 
-    def _host_link_rate(self, card: Card) -> float:
+    def _host_link_rate(self, sim_device: SimDevice) -> float:
         return timing.HOST_LINK_RATE
 
 
 def _on_one_gpu(a: Region, b: Region) -> bool:
-    return a.on_device and b.on_device and a.card is b.card
+    return a.on_device and b.on_device and a.sim_device is b.sim_device

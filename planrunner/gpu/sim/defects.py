@@ -9,20 +9,19 @@ from types import FrameType
 from weakref import WeakKeyDictionary, WeakSet
 
 from planrunner.core.errors import Unsupported
-from planrunner.core.hip_terms import HostMallocFlag
 from planrunner.core.machine import Device
 from planrunner.core.memory import view
-from planrunner.gpu.protocol import PassAs
-from planrunner.gpu.sim.base import Base
-from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.copies import CopyCalls
 from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.devices import DeviceCalls
 from planrunner.gpu.sim.host_memory import HostMemoryCalls
 from planrunner.gpu.sim.kernels import RUNNERS_OWN, Launch
-from planrunner.gpu.sim.modules import Module, ModuleCalls
-from planrunner.gpu.sim.status import Refusal
+from planrunner.gpu.sim.modules import Module, ModuleCalls, PassAs
+from planrunner.gpu.sim.sim_device import SimDevice
+from planrunner.gpu.sim.state import SimState
+from planrunner.gpu.sim.status import HipError
 from planrunner.gpu.sim.work import Action, marker
+from planrunner.hip.bits import HostMallocFlag
 from planrunner.host.protocol import Host, Policy
 
 # Placement
@@ -34,7 +33,7 @@ class _PinningDefect(HostMemoryCalls):
         return min((other for other in nodes if other > node), default=min(nodes))
 
     def _on_last_gpu(self) -> bool:
-        return self._caller.device == len(self._cards) - 1
+        return self._caller.device == len(self._sim_devices) - 1
 
     def _is_fatal(self, flags: int) -> bool:
         both = HostMallocFlag.MAPPED | HostMallocFlag.NUMA_USER
@@ -132,9 +131,9 @@ class TrimFreesPending(DeviceMemoryCalls):
 
 
 class ThresholdIgnored(DeviceMemoryCalls):
-    def _release_spare_memory(self, card: Card) -> None:
-        super()._release_spare_memory(card)
-        for pool in self._pools_on(card):
+    def _release_spare_memory(self, sim_device: SimDevice) -> None:
+        super()._release_spare_memory(sim_device)
+        for pool in self._pools_on(sim_device):
             pool.trim_to(0)
 
 
@@ -202,7 +201,7 @@ class DescriptorsLeak(ModuleCalls):
         try:
             os.open(os.devnull, os.O_RDONLY)
         except OSError as error:
-            raise Refusal("hipErrorOperatingSystem", str(error)) from error
+            raise HipError("hipErrorOperatingSystem", str(error)) from error
         return super()._load(image)
 
 
@@ -224,18 +223,18 @@ class CallHangs(_PinningDefect):
         return super().host_malloc(size, flags)
 
 
-class GpuMissing(Base):
+class GpuMissing(SimState):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus[:-1])
 
 
 class LinkHalfSpeed(CopyCalls):
-    def _host_link_rate(self, card: Card) -> float:
-        rate = super()._host_link_rate(card)
-        return rate / 2 if card is self._cards[-1] else rate
+    def _host_link_rate(self, sim_device: SimDevice) -> float:
+        rate = super()._host_link_rate(sim_device)
+        return rate / 2 if sim_device is self._sim_devices[-1] else rate
 
 
-DEFECTS: dict[str, type[Base]] = {
+DEFECTS: dict[str, type[SimState]] = {
     "numa-user-ignored": NumaUserIgnored,
     "last-page-misplaced": LastPageMisplaced,
     "wrong-when-mapped": WrongWhenMapped,

@@ -1,33 +1,38 @@
 """Calls that allocate device memory, directly or from a pool."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from planrunner.core.machine import Device
-from planrunner.gpu.protocol import PointerAttributes
-from planrunner.gpu.sim.base import Base, hip_call
-from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.handles import Handles
 from planrunner.gpu.sim.pool import ChunkedPool, Free, Pool
 from planrunner.gpu.sim.regions import Region
-from planrunner.gpu.sim.status import INVALID_VALUE, Refusal
+from planrunner.gpu.sim.sim_device import SimDevice, Stream
+from planrunner.gpu.sim.state import SimState, hip_call
+from planrunner.gpu.sim.status import INVALID_VALUE, HipError
 from planrunner.host.protocol import Host
 
 
-class DeviceMemoryCalls(Base):
+class PointerAttributes(NamedTuple):
+    type: str
+    device: int | None
+
+
+class DeviceMemoryCalls(SimState):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
         self._pools = Handles[Pool]("pool", INVALID_VALUE, INVALID_VALUE)
-        self._default_pools: dict[Card, int] = {}
+        self._default_pools: dict[SimDevice, int] = {}
         # A destroyed pool lasts until its last block is back.
         self._dying_pools: list[Pool] = []
 
     @hip_call
     def malloc(self, size: int) -> int:
-        card = self._current_card()
+        sim_device = self._current_card()
         if size == 0:
             return 0
-        card.take_memory(size)
-        region = Region("device", self._addresses.reserve(size), size, card)
+        sim_device.take_memory(size)
+        region = Region("device", self._addresses.reserve(size), size, sim_device)
         self._addresses.add(region)
         return region.address
 
@@ -39,26 +44,26 @@ class DeviceMemoryCalls(Base):
     @hip_call
     def pointer_get_attributes(self, address: int) -> PointerAttributes:
         if not address and not self._release.is_7_or_later:
-            raise Refusal(INVALID_VALUE, "the pointer is null")
+            raise HipError(INVALID_VALUE, "the pointer is null")
         region = self._addresses.find(address)
         if not region:
             return PointerAttributes("unregistered", None)
-        return PointerAttributes("device" if region.on_device else "host", region.card.index)
+        return PointerAttributes("device" if region.on_device else "host", region.sim_device.index)
 
     @hip_call
     def mem_pool_create(self, device: int, max_size: int) -> int:
-        return self._new_pool(self._card(device, INVALID_VALUE), max_size)
+        return self._new_pool(self._sim_device(device, INVALID_VALUE), max_size)
 
     @hip_call
     def mem_pool_destroy(self, pool: int) -> None:
         if pool in self._default_pools.values():
-            raise Refusal(INVALID_VALUE, "a default pool cannot be destroyed")
+            raise HipError(INVALID_VALUE, "a default pool cannot be destroyed")
         self._dying_pools.append(self._pools.remove(pool))
         self._reap_pools()
 
     @hip_call
     def device_get_default_mem_pool(self, device: int) -> int:
-        return self._default_pool(self._card(device))
+        return self._default_pool(self._sim_device(device))
 
     @hip_call
     def mem_pool_set_attribute(self, pool: int, attribute: str, value: int) -> None:
@@ -75,7 +80,7 @@ class DeviceMemoryCalls(Base):
     @hip_call
     def malloc_async(self, size: int, stream: int) -> int:
         queue = self._stream(stream)
-        return self._allocate(size, self._pools[self._default_pool(queue.card)], queue)
+        return self._allocate(size, self._pools[self._default_pool(queue.sim_device)], queue)
 
     @hip_call
     def malloc_from_pool_async(self, size: int, pool: int, stream: int) -> int:
@@ -101,16 +106,16 @@ class DeviceMemoryCalls(Base):
         self._addresses.remove(block)
         self._pool_of(block).free(block, Free(queue, work))
 
-    def _new_pool(self, card: Card, max_size: int) -> int:
-        if not card.device.supports_pools:
-            raise Refusal("hipErrorNotSupported", f"GPU {card.index} has no memory pools")
+    def _new_pool(self, sim_device: SimDevice, max_size: int) -> int:
+        if not sim_device.device.supports_pools:
+            raise HipError("hipErrorNotSupported", f"GPU {sim_device.index} has no memory pools")
         kind = ChunkedPool if self._release.is_7_or_later else Pool
-        return self._pools.add(kind(card, max_size, self._addresses))
+        return self._pools.add(kind(sim_device, max_size, self._addresses))
 
-    def _default_pool(self, card: Card) -> int:
-        if card not in self._default_pools:
-            self._default_pools[card] = self._new_pool(card, max_size=0)
-        return self._default_pools[card]
+    def _default_pool(self, sim_device: SimDevice) -> int:
+        if sim_device not in self._default_pools:
+            self._default_pools[sim_device] = self._new_pool(sim_device, max_size=0)
+        return self._default_pools[sim_device]
 
     def _allocate(self, size: int, pool: Pool, stream: Stream) -> int:
         """A reused address gets new backing, so that no earlier data can pass for new."""
@@ -127,8 +132,8 @@ class DeviceMemoryCalls(Base):
         else:
             region = self._retire(address, [region.kind])
         if region.kind == "device":
-            region.card.return_memory(region.size)
-            self._drop_outgrown_caches(region.card)
+            region.sim_device.return_memory(region.size)
+            self._drop_outgrown_caches(region.sim_device)
         else:
             self._pool_of(region).free(region)
             self._reap_pools()
@@ -137,16 +142,16 @@ class DeviceMemoryCalls(Base):
         pools = (*self._pools.live.values(), *self._dying_pools)
         return next(pool for pool in pools if block in pool.busy)
 
-    def _pools_on(self, card: Card) -> list[Pool]:
-        return [pool for pool in self._pools.live.values() if pool.card is card]
+    def _pools_on(self, sim_device: SimDevice) -> list[Pool]:
+        return [pool for pool in self._pools.live.values() if pool.sim_device is sim_device]
 
-    def _drop_outgrown_caches(self, card: Card) -> None:
+    def _drop_outgrown_caches(self, sim_device: SimDevice) -> None:
         """ROCm offers memory to each of a GPU's pools before it frees it."""
-        for pool in self._pools_on(card):
+        for pool in self._pools_on(sim_device):
             pool.drop_outgrown_cache()
 
-    def _release_spare_memory(self, card: Card) -> None:
-        for pool in self._pools_on(card):
+    def _release_spare_memory(self, sim_device: SimDevice) -> None:
+        for pool in self._pools_on(sim_device):
             pool.apply_threshold()
         self._reap_pools()
 

@@ -3,7 +3,7 @@
 from itertools import count
 from typing import Generic, TypeVar
 
-from planrunner.gpu.sim.status import Refusal
+from planrunner.gpu.sim.status import HipError
 
 T = TypeVar("T")
 
@@ -25,9 +25,9 @@ class Handles(Generic[T]):
 
     def __getitem__(self, handle: int) -> T:
         if not handle:
-            raise Refusal(self._status_if_null, f"the {self._kind} is null")
+            raise HipError(self._status_if_null, f"the {self._kind} is null")
         if handle not in self.live:
-            raise Refusal(self._status_if_stale, f"{handle:#x} is not a live {self._kind}")
+            raise HipError(self._status_if_stale, f"{handle:#x} is not a live {self._kind}")
         return self.live[handle]
 
     def remove(self, handle: int) -> T:

@@ -7,9 +7,9 @@ starts the next when an eighth of the GPU is taken. Here one stands for them all
 from collections.abc import Iterator
 
 from planrunner.core.units import MiB, format_bytes
-from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.regions import AddressSpace
-from planrunner.gpu.sim.status import OUT_OF_MEMORY, Refusal
+from planrunner.gpu.sim.sim_device import SimDevice
+from planrunner.gpu.sim.status import OUT_OF_MEMORY, HipError
 from planrunner.host.pages import round_up
 
 CHUNK = 32 * MiB
@@ -19,9 +19,9 @@ _ADDRESSES_PER_BYTE = 2
 
 
 class Heap:
-    def __init__(self, card: Card, addresses: AddressSpace) -> None:
-        self._card = card
-        self._span = round_up(card.device.total_bytes * _ADDRESSES_PER_BYTE, CHUNK)
+    def __init__(self, sim_device: SimDevice, addresses: AddressSpace) -> None:
+        self._sim_device = sim_device
+        self._span = round_up(sim_device.device.total_bytes * _ADDRESSES_PER_BYTE, CHUNK)
         self._base = addresses.reserve(self._span)
         self._blocks: dict[int, int] = {}
         """Each block's size, by its offset."""
@@ -44,11 +44,11 @@ class Heap:
         padded = round_up(size + _ALIGNMENT, _ALIGNMENT)
         fits = [(end - start, start) for start, end in self._gaps() if end - start >= padded]
         if not fits:
-            raise Refusal(OUT_OF_MEMORY, f"the pool has no room for {format_bytes(size)}")
+            raise HipError(OUT_OF_MEMORY, f"the pool has no room for {format_bytes(size)}")
         _, offset = min(fits)
         under_it = range(offset // CHUNK, round_up(offset + padded, CHUNK) // CHUNK)
         new_chunks = set(under_it) - self._chunks
-        self._card.take_memory(len(new_chunks) * CHUNK)
+        self._sim_device.take_memory(len(new_chunks) * CHUNK)
         self._chunks |= new_chunks
         self._blocks[offset] = padded
         self._was_used = True
@@ -71,7 +71,7 @@ class Heap:
             inside = range(round_up(start, CHUNK) // CHUNK, end // CHUNK)
             released = sorted(chunk for chunk in self._chunks if chunk in inside)[-excess:]
             self._chunks.difference_update(released)
-            self._card.return_memory(len(released) * CHUNK)
+            self._sim_device.return_memory(len(released) * CHUNK)
 
     def _spare_bytes(self) -> int:
         return self.mapped_bytes - sum(self._blocks.values())

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from planrunner.core.errors import CallFailed, Unsupported
-from planrunner.core.hip_terms import HostMallocFlag, HostRegisterFlag
 from planrunner.core.units import format_bytes
 from planrunner.gpu.sim.attributes import nodes_with_cpus
-from planrunner.gpu.sim.base import hip_call
 from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.regions import Region, is_mapped
+from planrunner.gpu.sim.state import hip_call
 from planrunner.gpu.sim.status import (
     INVALID_VALUE,
     OUT_OF_MEMORY,
-    Refusal,
+    HipError,
     check_at_most_one,
     check_known,
 )
+from planrunner.hip.bits import HostMallocFlag, HostRegisterFlag
 from planrunner.host.features import AFFINITY
 from planrunner.host.protocol import Mode, Policy
 
@@ -23,7 +23,7 @@ from planrunner.host.protocol import Mode, Policy
 class HostMemoryCalls(DeviceMemoryCalls):
     @hip_call
     def host_malloc(self, size: int, flags: int) -> int:
-        card = self._current_card()
+        sim_device = self._current_card()
         check_at_most_one(flags, HostMallocFlag.COHERENT | HostMallocFlag.NON_COHERENT)
         if size == 0:
             return 0
@@ -31,8 +31,8 @@ class HostMemoryCalls(DeviceMemoryCalls):
         try:
             address = self._pin_new_pages(size, self._pinned_node(flags))
         except CallFailed as failure:
-            raise Refusal(OUT_OF_MEMORY, str(failure)) from failure
-        self._addresses.add(Region("pinned", address, size, card, flags))
+            raise HipError(OUT_OF_MEMORY, str(failure)) from failure
+        self._addresses.add(Region("pinned", address, size, sim_device, flags))
         return address
 
     @hip_call
@@ -40,21 +40,21 @@ class HostMemoryCalls(DeviceMemoryCalls):
         if address:
             region = self._retire(address, ["pinned"])
             self._host.release(address, region.size)
-            self._drop_outgrown_caches(region.card)
+            self._drop_outgrown_caches(region.sim_device)
 
     @hip_call
     def host_register(self, address: int, size: int, flags: int) -> None:
-        card = self._current_card()
+        sim_device = self._current_card()
         check_known(flags, HostRegisterFlag)
         known = self._addresses.find(address, size) if size > 0 else None
         if known and known.kind == "registered":
-            raise Refusal("hipErrorHostMemoryAlreadyRegistered")
+            raise HipError("hipErrorHostMemoryAlreadyRegistered")
         if known:
-            raise Refusal(INVALID_VALUE, f"{known.kind} memory cannot be registered")
+            raise HipError(INVALID_VALUE, f"{known.kind} memory cannot be registered")
         if size <= 0 or not is_mapped(address, size):
-            raise Refusal(INVALID_VALUE, f"there are no {size:,} bytes of memory at {address:#x}")
+            raise HipError(INVALID_VALUE, f"there are no {size:,} bytes of memory at {address:#x}")
         self._host.populate(address, size)
-        self._addresses.add(Region("registered", address, size, card, flags))
+        self._addresses.add(Region("registered", address, size, sim_device, flags))
 
     @hip_call
     def host_unregister(self, address: int) -> None:
@@ -64,14 +64,14 @@ class HostMemoryCalls(DeviceMemoryCalls):
     @hip_call
     def host_get_device_pointer(self, address: int) -> int:
         if not self._addresses.find(address):
-            raise Refusal(INVALID_VALUE, f"{address:#x} is not pinned, registered or on a GPU")
+            raise HipError(INVALID_VALUE, f"{address:#x} is not pinned, registered or on a GPU")
         return address
 
     @hip_call
     def host_get_flags(self, address: int) -> int:
         region = self._addresses.find(address)
         if not region or region.kind != "pinned":
-            raise Refusal(INVALID_VALUE, f"{address:#x} is not from hipHostMalloc")
+            raise HipError(INVALID_VALUE, f"{address:#x} is not from hipHostMalloc")
         return region.flags
 
     def _pinned_node(self, flags: int) -> int:
@@ -82,7 +82,7 @@ class HostMemoryCalls(DeviceMemoryCalls):
             return self._nearest_node()
         node, limit = policy.nodes[0], len(nodes_with_cpus(self._host.machine))
         if node >= limit:
-            raise Refusal(
+            raise HipError(
                 OUT_OF_MEMORY,
                 f"numa_user cannot reach node {node}: ROCm looks only at ids below {limit}, "
                 "the number of nodes with CPUs",
@@ -100,14 +100,14 @@ class HostMemoryCalls(DeviceMemoryCalls):
         except Unsupported as reason:
             if self._host.machine.os != "linux":
                 return Policy()
-            raise Refusal(OUT_OF_MEMORY, f"numa_user cannot read the policy: {reason}") from None
+            raise HipError(OUT_OF_MEMORY, f"numa_user cannot read the policy: {reason}") from None
 
     def _check_host_can_hold(self, size: int) -> None:
         """Pinning more than there is would wake the OOM killer on a real host."""
         machine = self._host.machine
         sizes = [node.total_bytes for node in machine.nodes if node.id in machine.memory_nodes]
         if None not in sizes and size > (total := sum(filter(None, sizes))):
-            raise Refusal(OUT_OF_MEMORY, f"the host has only {format_bytes(total)}")
+            raise HipError(OUT_OF_MEMORY, f"the host has only {format_bytes(total)}")
 
     def _pin_new_pages(self, size: int, node: int) -> int:
         try:

@@ -4,7 +4,7 @@ import re
 
 from planrunner.core.errors import Unsupported
 from planrunner.gpu.kernels import builtin_source
-from planrunner.gpu.sim.status import Refusal
+from planrunner.gpu.sim.status import HipError
 
 _HEADER = b"planrunner simulated code object for "
 _IMAGE = re.compile(re.escape(_HEADER) + rb"([^\n]*)\n\0*")
@@ -29,4 +29,4 @@ def image_arch(image: bytes) -> str:
     for description, start in _REAL_FORMATS.items():
         if re.match(start, image):
             raise Unsupported(f"the simulator cannot load {description}: {_REMEDY}")
-    raise Refusal("hipErrorInvalidImage", "this is not a code object")
+    raise HipError("hipErrorInvalidImage", "this is not a code object")

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 from planrunner.core.memory import view
 from planrunner.gpu.kernels import COPY_BYTES, HOLD, SIGNATURES
 from planrunner.gpu.sim import timing
-from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.regions import AddressSpace, Span
-from planrunner.gpu.sim.status import ILLEGAL_ADDRESS, INVALID_VALUE, Refusal
+from planrunner.gpu.sim.sim_device import SimDevice
+from planrunner.gpu.sim.status import ILLEGAL_ADDRESS, INVALID_VALUE, HipError
 from planrunner.host.protocol import Host
 
 if TYPE_CHECKING:
@@ -35,13 +35,18 @@ class Launch:
     """A kernel with its arguments. Pointers mean the memory that they meant at the launch."""
 
     def __init__(
-        self, name: str, arguments: Sequence[bytes], card: Card, addresses: AddressSpace, host: Host
+        self,
+        name: str,
+        arguments: Sequence[bytes],
+        sim_device: SimDevice,
+        addresses: AddressSpace,
+        host: Host,
     ) -> None:
         self.name = name
         self.values = _unpack(name, arguments)
-        self._card = card
+        self._sim_device = sim_device
         self._host = host
-        self._peers = frozenset(card.peers)
+        self._peers = frozenset(sim_device.peers)
         self._regions = {
             parameter: addresses.find(self.values[parameter])
             for parameter, kind in PARAMETERS[name].items()
@@ -93,17 +98,17 @@ class Launch:
         room = region.end - address
         if size > room:
             raise self._illegal(parameter, f"has {room:,} bytes, and the kernel uses {size:,}")
-        if region.on_device and region.card is not self._card:
-            owner = f"GPU {region.card.index}"
+        if region.on_device and region.sim_device is not self._sim_device:
+            owner = f"GPU {region.sim_device.index}"
             if region.kind == "pool":
                 raise self._illegal(parameter, f"is from a pool of {owner}, which no peer can use")
-            if region.card not in self._peers:
+            if region.sim_device not in self._peers:
                 raise self._illegal(parameter, f"is on {owner}, and peer access is not enabled")
         return Span(region, address, size)
 
-    def _illegal(self, parameter: str, problem: str) -> Refusal:
-        where = f"kernel {self.name} on GPU {self._card.index}"
-        return Refusal(ILLEGAL_ADDRESS, f"{where}: {parameter} {problem}")
+    def _illegal(self, parameter: str, problem: str) -> HipError:
+        where = f"kernel {self.name} on GPU {self._sim_device.index}"
+        return HipError(ILLEGAL_ADDRESS, f"{where}: {parameter} {problem}")
 
 
 def _unpack(name: str, arguments: Sequence[bytes]) -> dict[str, Any]:
@@ -113,7 +118,7 @@ def _unpack(name: str, arguments: Sequence[bytes]) -> dict[str, Any]:
     sizes = [len(argument) for argument in arguments]
     if sizes != [struct.calcsize(form) for form in formats]:
         signature = ", ".join(f"{kind} {parameter}" for parameter, kind in parameters.items())
-        raise Refusal(INVALID_VALUE, f"{name}({signature}) got arguments of {sizes} bytes")
+        raise HipError(INVALID_VALUE, f"{name}({signature}) got arguments of {sizes} bytes")
     return dict(
         zip(parameters, (v for (v,) in map(struct.unpack, formats, arguments)), strict=True)
     )

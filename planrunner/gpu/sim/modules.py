@@ -6,32 +6,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
+from typing import Literal
 
 from planrunner.core.machine import Device
 from planrunner.gpu.kernels import HOLD
-from planrunner.gpu.protocol import Dimensions, PassAs
 from planrunner.gpu.sim.attributes import FIXED
-from planrunner.gpu.sim.base import Base, hip_call
-from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.handles import Handles
 from planrunner.gpu.sim.images import build_image, image_arch
 from planrunner.gpu.sim.kernels import PARAMETERS, Launch
 from planrunner.gpu.sim.release import Release
+from planrunner.gpu.sim.sim_device import SimDevice
+from planrunner.gpu.sim.state import SimState, hip_call
 from planrunner.gpu.sim.status import (
     INVALID_CONFIGURATION,
     INVALID_DEVICE,
     INVALID_HANDLE,
     INVALID_VALUE,
     NOT_FOUND,
-    Refusal,
+    HipError,
 )
 from planrunner.gpu.sim.work import Action
 from planrunner.host.protocol import Host
 
+Dimensions = tuple[int, int, int]
+PassAs = Literal["params", "extra"]
+
 
 @dataclass(eq=False)
 class Module:
-    card: Card
+    sim_device: SimDevice
     functions: dict[str, int] = field(default_factory=dict)
 
 
@@ -41,7 +44,7 @@ class Function:
     name: str
 
 
-class ModuleCalls(Base):
+class ModuleCalls(SimState):
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)
         self._modules = Handles[Module]("module", INVALID_HANDLE, NOT_FOUND)
@@ -53,30 +56,30 @@ class ModuleCalls(Base):
     @hip_call
     def module_load_data(self, image: bytes | None) -> int:
         if image is None:
-            raise Refusal(INVALID_VALUE, "the image is null")
+            raise HipError(INVALID_VALUE, "the image is null")
         return self._load(image)
 
     @hip_call
     def module_load(self, path: str) -> int:
         if not path:
-            raise Refusal(INVALID_VALUE, "the path is empty")
+            raise HipError(INVALID_VALUE, "the path is empty")
         try:
             image = Path(path).read_bytes()
         except IsADirectoryError as error:
-            raise Refusal(INVALID_VALUE, str(error)) from error
+            raise HipError(INVALID_VALUE, str(error)) from error
         except (OSError, ValueError) as error:
-            raise Refusal("hipErrorFileNotFound", str(error)) from error
+            raise HipError("hipErrorFileNotFound", str(error)) from error
         if not image and not self._release.is_7_or_later:
-            raise Refusal(INVALID_VALUE, f"{path} is empty")
+            raise HipError(INVALID_VALUE, f"{path} is empty")
         return self._load(image)
 
     @hip_call
     def module_get_function(self, module: int, name: str) -> int:
         if not name:
-            raise Refusal(INVALID_VALUE, "the name is empty")
+            raise HipError(INVALID_VALUE, "the name is empty")
         functions = self._modules[module].functions
         if name not in functions:
-            raise Refusal(NOT_FOUND, f"the module has {', '.join(functions)}, but no {name}")
+            raise HipError(NOT_FOUND, f"the module has {', '.join(functions)}, but no {name}")
         return functions[name]
 
     @hip_call
@@ -97,24 +100,24 @@ class ModuleCalls(Base):
     ) -> None:
         kernel, queue = self._functions[function], self._stream(stream)
         _check_shape(grid, block, shared_bytes, self._release)
-        if kernel.module.card is not queue.card:
-            raise Refusal(
+        if kernel.module.sim_device is not queue.sim_device:
+            raise HipError(
                 INVALID_DEVICE,
-                f"the module is on GPU {kernel.module.card.index}, "
-                f"and the stream on GPU {queue.card.index}",
+                f"the module is on GPU {kernel.module.sim_device.index}, "
+                f"and the stream on GPU {queue.sim_device.index}",
             )
-        launch = Launch(kernel.name, arguments, queue.card, self._addresses, self._host)
+        launch = Launch(kernel.name, arguments, queue.sim_device, self._addresses, self._host)
         work = self._submit(queue, self._action(launch, kernel.module, pass_as))
         work.spins = kernel.name == HOLD
 
     def _load(self, image: bytes) -> int:
-        card, arch = self._current_card(), image_arch(image)
+        sim_device, arch = self._current_card(), image_arch(image)
         # What follows a colon names features, as in gfx90a:xnack-.
-        if arch.partition(":")[0] != card.device.arch.partition(":")[0]:
-            raise Refusal(
-                "hipErrorNoBinaryForGpu", f"the image is for {arch}, not {card.device.arch}"
+        if arch.partition(":")[0] != sim_device.device.arch.partition(":")[0]:
+            raise HipError(
+                "hipErrorNoBinaryForGpu", f"the image is for {arch}, not {sim_device.device.arch}"
             )
-        module = Module(card)
+        module = Module(sim_device)
         for name in PARAMETERS:
             module.functions[name] = self._functions.add(Function(module, name))
         return self._modules.add(module)
@@ -132,10 +135,10 @@ def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int, release
     for axis, blocks, threads in zip("xyz", grid, block, strict=True):
         if blocks * threads >= 1 << 32:
             status = INVALID_CONFIGURATION if axis == "x" else INVALID_VALUE
-            raise Refusal(status, f"the threads along {axis} do not fit in 32 bits")
+            raise HipError(status, f"the threads along {axis} do not fit in 32 bits")
     if min(*grid, *block) < 1:
-        raise Refusal(if_empty, "the grid and the block need at least 1 along each axis")
+        raise HipError(if_empty, "the grid and the block need at least 1 along each axis")
     if prod(block) > (limit := FIXED["max_threads_per_block"]):
-        raise Refusal(if_crowded, f"a block has {limit:,} threads at most")
+        raise HipError(if_crowded, f"a block has {limit:,} threads at most")
     if shared_bytes > (limit := FIXED["max_shared_memory_per_block"]):
-        raise Refusal(INVALID_VALUE, f"a block has {limit:,} bytes of shared memory at most")
+        raise HipError(INVALID_VALUE, f"a block has {limit:,} bytes of shared memory at most")

@@ -9,13 +9,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from operator import attrgetter
 
-from planrunner.core.hip_terms import POOL_ATTRIBUTES, POOL_REUSE_ATTRIBUTES
 from planrunner.core.units import format_bytes
-from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.heap import Heap
 from planrunner.gpu.sim.regions import AddressSpace, Region
-from planrunner.gpu.sim.status import INVALID_VALUE, OUT_OF_MEMORY, Refusal
+from planrunner.gpu.sim.sim_device import SimDevice, Stream
+from planrunner.gpu.sim.status import INVALID_VALUE, OUT_OF_MEMORY, HipError
 from planrunner.gpu.sim.work import Work
+from planrunner.hip.calls.pools import POOL_ATTRIBUTES, POOL_REUSE_ATTRIBUTES
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,8 @@ class Block:
 
 
 class Pool:
-    def __init__(self, card: Card, max_size: int, addresses: AddressSpace) -> None:
-        self.card = card
+    def __init__(self, sim_device: SimDevice, max_size: int, addresses: AddressSpace) -> None:
+        self.sim_device = sim_device
         self.busy: dict[Region, Block] = {}
         self.cache: list[Block] = []
         self.attributes = {name: int(name in POOL_REUSE_ATTRIBUTES) for name in POOL_ATTRIBUTES}
@@ -53,15 +53,15 @@ class Pool:
 
     def get_attribute(self, attribute: str) -> int:
         if attribute not in self.attributes:
-            raise Refusal(INVALID_VALUE, f"pools have no attribute {attribute}")
+            raise HipError(INVALID_VALUE, f"pools have no attribute {attribute}")
         return self.attributes[attribute]
 
     def set_attribute(self, attribute: str, value: int) -> None:
         self.get_attribute(attribute)
         if attribute.endswith("_current"):
-            raise Refusal(INVALID_VALUE, f"{attribute} can only be read")
+            raise HipError(INVALID_VALUE, f"{attribute} can only be read")
         if attribute.endswith("_high") and value:
-            raise Refusal(INVALID_VALUE, f"{attribute} can only be reset to 0")
+            raise HipError(INVALID_VALUE, f"{attribute} can only be reset to 0")
         if attribute == "reserved_mem_high":
             self._most_in_blocks = 0
         # ROCm keeps each reuse attribute in one bit.
@@ -69,7 +69,7 @@ class Pool:
 
     def allocate(self, size: int, stream: Stream) -> Region:
         block = self._from_cache(size, stream) or self._new_block(size)
-        region = Region("pool", block.address, size, self.card)
+        region = Region("pool", block.address, size, self.sim_device)
         self.busy[region] = block
         self.attributes["used_mem_current"] += block.size
         in_blocks = self.attributes["used_mem_current"] + self._cached_bytes
@@ -133,7 +133,7 @@ class Pool:
     def _new_block(self, size: int) -> Block:
         # ROCm measures from the high-water mark, so a trim makes no room.
         if self._max_size and self._most_in_blocks + size > self._max_size:
-            raise Refusal(
+            raise HipError(
                 OUT_OF_MEMORY,
                 f"the pool may hold {format_bytes(self._max_size)}, "
                 f"and has held {format_bytes(self._most_in_blocks)} already",
@@ -141,19 +141,19 @@ class Pool:
         return Block(self._reserve(size), size)
 
     def _reserve(self, size: int) -> int:
-        self.card.take_memory(size)
+        self.sim_device.take_memory(size)
         self.attributes["reserved_mem_current"] += size
         return self._addresses.reserve(size)
 
     def _release(self, block: Block) -> None:
-        self.card.return_memory(block.size)
+        self.sim_device.return_memory(block.size)
         self.attributes["reserved_mem_current"] -= block.size
 
 
 class ChunkedPool(Pool):
-    def __init__(self, card: Card, max_size: int, addresses: AddressSpace) -> None:
-        super().__init__(card, max_size, addresses)
-        self._heap = Heap(card, addresses)
+    def __init__(self, sim_device: SimDevice, max_size: int, addresses: AddressSpace) -> None:
+        super().__init__(sim_device, max_size, addresses)
+        self._heap = Heap(sim_device, addresses)
 
     def set_attribute(self, attribute: str, value: int) -> None:
         super().set_attribute(attribute, value)

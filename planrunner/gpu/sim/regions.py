@@ -16,8 +16,8 @@ from typing import Literal
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.memory import view
 from planrunner.core.units import KiB, MiB, format_bytes
-from planrunner.gpu.sim.card import Card
-from planrunner.gpu.sim.status import ILLEGAL_ADDRESS, Refusal
+from planrunner.gpu.sim.sim_device import SimDevice
+from planrunner.gpu.sim.status import ILLEGAL_ADDRESS, HipError
 from planrunner.host.anonymous import AnonymousMemory
 from planrunner.host.pages import round_up
 from planrunner.host.protocol import Host
@@ -34,7 +34,7 @@ class Region:
     kind: Kind
     address: int
     size: int
-    card: Card
+    sim_device: SimDevice
     """The GPU that holds device memory, or that was current when host memory was pinned."""
     flags: int = 0
     freed: bool = False
@@ -51,7 +51,7 @@ class Region:
     def real_address(self) -> int:
         """Where the bytes are in this process. Device memory gets a place on first use."""
         if self.freed or (self.kind == "registered" and not is_mapped(self.address, self.size)):
-            raise Refusal(
+            raise HipError(
                 ILLEGAL_ADDRESS, f"the {self.kind} memory at {self.address:#x} was freed before use"
             )
         if not self.on_device:

@@ -8,17 +8,20 @@ from planrunner.core.errors import CommandError
 from planrunner.core.machine import Device, Machine
 from planrunner.core.text import unknown
 from planrunner.core.units import GiB
+from planrunner.gpu.protocol import Bound, Gpu
+from planrunner.gpu.sim.binding import bind
 from planrunner.gpu.sim.copies import CopyCalls
 from planrunner.gpu.sim.defects import DEFECTS
 from planrunner.gpu.sim.devices import DeviceCalls
 from planrunner.gpu.sim.host_memory import HostMemoryCalls
 from planrunner.gpu.sim.modules import ModuleCalls
 from planrunner.gpu.sim.streams import StreamCalls
+from planrunner.hip.table import Call
 from planrunner.host.protocol import Host
 
 
-class SimGpu(DeviceCalls, HostMemoryCalls, CopyCalls, StreamCalls, ModuleCalls):
-    """A `Gpu`. Each fault adds its defect as a further base class, which overrides some calls."""
+class SimGpu(DeviceCalls, HostMemoryCalls, CopyCalls, StreamCalls, ModuleCalls, Gpu):
+    """Each fault adds its defect as a further base class, which overrides some calls."""
 
     def __new__(cls, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> SimGpu:
         for fault in faults:
@@ -30,6 +33,9 @@ class SimGpu(DeviceCalls, HostMemoryCalls, CopyCalls, StreamCalls, ModuleCalls):
 
     def __init__(self, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> None:
         super().__init__(host, gpus)
+
+    def bind(self, call: Call) -> Bound:
+        return bind(self, call)
 
 
 def default_gpus(machine: Machine) -> tuple[Device, ...]:

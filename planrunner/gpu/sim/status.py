@@ -13,7 +13,7 @@ NOT_READY = "hipErrorNotReady"
 OUT_OF_MEMORY = "hipErrorOutOfMemory"
 
 
-class Refusal(Exception):
+class HipError(Exception):
     def __init__(self, status: str, detail: str = "") -> None:
         super().__init__(status, detail)
         self.status = status
@@ -22,9 +22,9 @@ class Refusal(Exception):
 
 def check_known(flags: int, known: type[IntFlag]) -> None:
     if unknown := flags & ~sum(known):
-        raise Refusal(INVALID_VALUE, f"the flags {unknown:#x} mean nothing here")
+        raise HipError(INVALID_VALUE, f"the flags {unknown:#x} mean nothing here")
 
 
 def check_at_most_one(flags: int, rivals: int) -> None:
     if (given := int(flags & rivals)).bit_count() > 1:
-        raise Refusal(INVALID_VALUE, f"the flags {given:#x} contradict each other")
+        raise HipError(INVALID_VALUE, f"the flags {given:#x} contradict each other")

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from planrunner.core.hip_terms import EventFlag, StreamFlag
 from planrunner.core.machine import Device
-from planrunner.gpu.sim.base import hip_call
-from planrunner.gpu.sim.card import Card, Stream
 from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.handles import Handles
+from planrunner.gpu.sim.sim_device import SimDevice, Stream
+from planrunner.gpu.sim.state import hip_call
 from planrunner.gpu.sim.status import (
     DESTROYED,
     INVALID_HANDLE,
     INVALID_VALUE,
     NOT_READY,
-    Refusal,
+    HipError,
     check_at_most_one,
     check_known,
 )
 from planrunner.gpu.sim.work import Work
+from planrunner.hip.bits import EventFlag, StreamFlag
 from planrunner.host.protocol import Host
 
 _FENCES = EventFlag.DISABLE_SYSTEM_FENCE | EventFlag.RELEASE_TO_DEVICE | EventFlag.RELEASE_TO_SYSTEM
@@ -26,7 +26,7 @@ _FENCES = EventFlag.DISABLE_SYSTEM_FENCE | EventFlag.RELEASE_TO_DEVICE | EventFl
 
 @dataclass(slots=True)
 class Event:
-    card: Card
+    sim_device: SimDevice
     flags: int
     recorded: Work | None = None
 
@@ -43,9 +43,9 @@ class StreamCalls(DeviceMemoryCalls):
 
     @hip_call
     def device_synchronize(self) -> None:
-        card = self._current_card()
-        self._drain(card)
-        self._release_spare_memory(card)
+        sim_device = self._current_card()
+        self._drain(sim_device)
+        self._release_spare_memory(sim_device)
 
     @hip_call
     def stream_create(self, flags: int) -> int:
@@ -66,17 +66,17 @@ class StreamCalls(DeviceMemoryCalls):
     @hip_call
     def stream_synchronize(self, stream: int) -> None:
         queue = self._stream(stream)
-        self._synchronise(queue.card, _goals(queue))
+        self._synchronise(queue.sim_device, _goals(queue))
 
     @hip_call
     def stream_query(self, stream: int) -> None:
         queue = self._stream(stream)
-        self._query(queue.card, _goals(queue))
+        self._query(queue.sim_device, _goals(queue))
 
     @hip_call
     def stream_get_flags(self, stream: int) -> int:
         if not stream:
-            raise Refusal(INVALID_VALUE, "the null stream has no flags")
+            raise HipError(INVALID_VALUE, "the null stream has no flags")
         return self._streams[stream].flags
 
     @hip_call
@@ -88,25 +88,25 @@ class StreamCalls(DeviceMemoryCalls):
         check_known(flags, EventFlag)
         check_at_most_one(flags, _FENCES)
         if flags & EventFlag.INTERPROCESS and not flags & EventFlag.DISABLE_TIMING:
-            raise Refusal(INVALID_VALUE, "an interprocess event must disable timing")
+            raise HipError(INVALID_VALUE, "an interprocess event must disable timing")
         return self._events.add(Event(self._current_card(), flags))
 
     @hip_call
     def event_record(self, event: int, stream: int) -> None:
         mark, queue = self._events[event], self._stream(stream)
-        if mark.card is not queue.card:
-            raise Refusal(INVALID_HANDLE, "the event and the stream are on different GPUs")
+        if mark.sim_device is not queue.sim_device:
+            raise HipError(INVALID_HANDLE, "the event and the stream are on different GPUs")
         mark.recorded = self._submit(queue)
 
     @hip_call
     def event_query(self, event: int) -> None:
         mark = self._events[event]
-        self._query(mark.card, mark.goals)
+        self._query(mark.sim_device, mark.goals)
 
     @hip_call
     def event_synchronize(self, event: int) -> None:
         mark = self._events[event]
-        self._synchronise(mark.card, mark.goals)
+        self._synchronise(mark.sim_device, mark.goals)
 
     @hip_call
     def event_destroy(self, event: int) -> None:
@@ -116,29 +116,29 @@ class StreamCalls(DeviceMemoryCalls):
     def event_elapsed_time(self, start: int, stop: int) -> float:
         """By the simulated clock, which counts the GPU's work and not the host's."""
         first, second = self._events[start], self._events[stop]
-        if first.card is not second.card:
-            raise Refusal(INVALID_HANDLE, "the events are on different GPUs")
+        if first.sim_device is not second.sim_device:
+            raise HipError(INVALID_HANDLE, "the events are on different GPUs")
         if (first.flags | second.flags) & EventFlag.DISABLE_TIMING:
-            raise Refusal(INVALID_HANDLE, "an event has timing disabled")
+            raise HipError(INVALID_HANDLE, "an event has timing disabled")
         if not first.recorded or not second.recorded:
-            raise Refusal(INVALID_HANDLE, "an event was never recorded")
+            raise HipError(INVALID_HANDLE, "an event was never recorded")
         if not first.recorded.done or not second.recorded.done:
-            raise Refusal(NOT_READY, "nothing has waited for the events")
+            raise HipError(NOT_READY, "nothing has waited for the events")
         return (second.recorded.clock - first.recorded.clock) / 1e6
 
-    def _synchronise(self, card: Card, goals: Sequence[Work]) -> None:
+    def _synchronise(self, sim_device: SimDevice, goals: Sequence[Work]) -> None:
         self._wait(goals)
-        card.health.check()
-        self._release_spare_memory(card)
+        sim_device.health.check()
+        self._release_spare_memory(sim_device)
 
-    def _query(self, card: Card, goals: Sequence[Work]) -> None:
-        card.health.check()
+    def _query(self, sim_device: SimDevice, goals: Sequence[Work]) -> None:
+        sim_device.health.check()
         if not self._poll(goals):
-            raise Refusal(NOT_READY)
+            raise HipError(NOT_READY)
 
 
 def _goals(stream: Stream) -> list[Work]:
     """The null stream is finished only when the blocking streams are too."""
-    if stream is stream.card.null_stream:
-        return stream.card.predecessors(stream)
+    if stream is stream.sim_device.null_stream:
+        return stream.sim_device.predecessors(stream)
     return [stream.last] if stream.last else []

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from planrunner.core.errors import Unsupported
-from planrunner.gpu.sim.card import Card
 from planrunner.gpu.sim.regions import Span
+from planrunner.gpu.sim.sim_device import SimDevice
 from planrunner.host.protocol import Host
 
 HOST_LINK_RATE = 25.0
@@ -23,16 +23,16 @@ def nanoseconds(size: int, rate: float) -> int:
     return _LATENCY_NS + round(size / rate)
 
 
-def share_of_link(host: Host, memory: Span, card: Card) -> float:
+def share_of_link(host: Host, memory: Span, sim_device: SimDevice) -> float:
     """How much of a GPU's host link a copy gets, given where its host memory is."""
-    extra_distance = max(0.0, _mean_distance(host, memory, card) - _LOCAL_DISTANCE)
+    extra_distance = max(0.0, _mean_distance(host, memory, sim_device) - _LOCAL_DISTANCE)
     share = 1 / (1 + extra_distance / _DISTANCE_THAT_HALVES)
     return share * _PAGEABLE_SHARE if memory.region.kind == "pageable" else share
 
 
-def _mean_distance(host: Host, memory: Span, card: Card) -> float:
+def _mean_distance(host: Host, memory: Span, sim_device: SimDevice) -> float:
     """Whatever is unknown counts as local."""
-    machine, home = host.machine, card.device.node
+    machine, home = host.machine, sim_device.device.node
     if home is None or len(machine.nodes) == 1:
         return _LOCAL_DISTANCE
     sample_size = min(memory.size, _PAGES_SAMPLED * machine.page_size)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from operator import attrgetter
 
-from planrunner.gpu.sim.status import Refusal
+from planrunner.gpu.sim.status import HipError
 
 Action = Callable[[float], "int | None"]
 """Does the work and gives its cost in simulated nanoseconds, or None if it is still busy.
@@ -28,11 +28,11 @@ def marker(began: float) -> int:
 class Health:
     """A GPU's first failure. It is sticky: nothing runs there afterwards."""
 
-    failure: Refusal | None = None
+    failure: HipError | None = None
 
     def check(self) -> None:
         if self.failure:
-            raise Refusal(self.failure.status, self.failure.detail)
+            raise HipError(self.failure.status, self.failure.detail)
 
 
 @dataclass(eq=False, slots=True)
@@ -81,7 +81,7 @@ class Work:
             return 0
         try:
             return self.action(began)
-        except Refusal as failure:
+        except HipError as failure:
             self.health.failure = failure
             return 0
 

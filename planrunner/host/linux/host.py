@@ -75,7 +75,7 @@ class LinuxHost:
         require(self.machine, features.CURRENT_CPU)
         return syscalls.getcpu()
 
-    def bequeath(self) -> Callable[[], None]:
+    def capture_thread_state(self) -> Callable[[], None]:
         return lambda: None  # A new thread has inherited both already.
 
     def allocate(self, size: int, policy: Policy | None = None, huge_pages: bool = False) -> int:
@@ -130,7 +130,7 @@ class LinuxHost:
                 huge.verify(resident=fresh)
             address, size = huge.widen(address, size)  # A policy on part of one would split it.
         if self._must_shelter and not allocation.has_policy:
-            _shelter(address, size)
+            _exempt_from_balancing(address, size)
 
     def page_nodes(self, address: int, size: int) -> array[int]:
         require(self.machine, features.PAGE_QUERY)
@@ -196,7 +196,7 @@ def _fault_in(address: int, size: int) -> None:
         touch_pages(address, size, PAGE_SIZE)  # kernels before 5.14
 
 
-def _shelter(address: int, size: int) -> None:
+def _exempt_from_balancing(address: int, size: int) -> None:
     """Keep automatic balancing from moving pages between a write and its check.
 
     Balancing leaves alone any range with a policy of its own. The writer's policy must still

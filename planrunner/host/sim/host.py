@@ -90,7 +90,7 @@ class SimHost:
         cpu = self._thread.cpus[0]
         return Location(cpu, self._node_of_cpu.get(cpu))
 
-    def bequeath(self) -> Callable[[], None]:
+    def capture_thread_state(self) -> Callable[[], None]:
         policy, cpus = self._thread.policy, self._thread.cpus
 
         def inherit() -> None:

@@ -69,7 +69,7 @@ class WindowsHost:
         cpu = processors.current_cpu(self._dlls)
         return Location(cpu, self._node_of_cpu.get(cpu))
 
-    def bequeath(self) -> Callable[[], None]:
+    def capture_thread_state(self) -> Callable[[], None]:
         """A new thread takes its CPUs from the process, and not from the thread that starts it."""
         if not self._thread.is_confined:
             return lambda: None

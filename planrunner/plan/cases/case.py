@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from planrunner.core.errors import PlanMistake, Position, Problem
-from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.templates import Literal
 from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.values import to_json
+from planrunner.expressions import Expression, Scope
+from planrunner.expressions.templates import Literal
 from planrunner.plan.cases.expansion import Expansion
 from planrunner.plan.cases.overruns import overrun
 from planrunner.plan.cases.requirements import unmet

@@ -5,7 +5,7 @@ from itertools import chain
 
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, Position, Problem
-from planrunner.core.expressions import Scope
+from planrunner.expressions import Scope
 from planrunner.plan.cases import pairwise
 from planrunner.plan.ids import label
 from planrunner.plan.matrix import (

@@ -7,17 +7,17 @@ from typing import Any
 
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Problem
-from planrunner.core.expressions import Expression, Scope
-from planrunner.core.expressions.templates import Template, names_in, split_mapping
 from planrunner.core.units import Duration
+from planrunner.engine.arguments import parse_duration, parse_timeout
+from planrunner.engine.program import Block, Instruction, Procedure
+from planrunner.expressions import Expression, Scope
+from planrunner.expressions.templates import Template, names_in, split_mapping
 from planrunner.plan.cases.expansion import Expansion
 from planrunner.plan.ids import make_case_id
 from planrunner.plan.matrix import Matrix, Row
 from planrunner.plan.models import Settings
 from planrunner.plan.plan import Plan, Test
-from planrunner.steps.arguments import parse_duration, parse_timeout
-from planrunner.steps.library.control import parse_items
-from planrunner.steps.program import Block, Instruction, Procedure
+from planrunner.steps.control import parse_items
 
 _MOST_PASSES_FOLLOWED = 100
 """A longer loop is taken as so many times a pass whose item is not known."""

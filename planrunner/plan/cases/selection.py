@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from planrunner.core.errors import CommandError, PlanMistake
-from planrunner.core.expressions import Expression, Scope
 from planrunner.core.records import id_of_test
 from planrunner.core.text import unknown
+from planrunner.expressions import Expression, Scope
 from planrunner.plan.checking.bindings import Binding
 from planrunner.plan.plan import Plan, Test
 

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Problem
-from planrunner.core.expressions import Scope
-from planrunner.core.expressions.explain import explain
-from planrunner.core.expressions.machine_view import MachineView
-from planrunner.core.expressions.meter import Meter
-from planrunner.core.expressions.templates import names_in
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.text import unknown
+from planrunner.expressions import Scope
+from planrunner.expressions.explain import explain
+from planrunner.expressions.machine_view import MachineView
+from planrunner.expressions.meter import Meter
+from planrunner.expressions.templates import names_in
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.expansion import Expansion
 from planrunner.plan.cases.selection import Selection

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from planrunner.core.errors import Position
-from planrunner.core.expressions.templates import Literal, Template, names_in
 from planrunner.core.values import describe
-from planrunner.plan.checking import feeds, hints
+from planrunner.expressions.templates import Literal, Template, names_in
+from planrunner.plan.checking import dataflow, hints
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.yaml import Node
@@ -41,9 +41,9 @@ class Bindings:
         """Once all their uses are known. Last first, since each may feed one before it."""
         for name, value in reversed(list(self.values.items())):
             node, fed = self._nodes[name], self._symbols[name].onward_feeds
-            feeds.follow(self._checker, node, value, fed, self._seen_by[name])
+            dataflow.follow(self._checker, node, value, fed, self._seen_by[name])
             if fed and isinstance(value, Literal):
-                self.values[name] = self._checker.template(feeds.respell(node, fed), {})
+                self.values[name] = self._checker.template(dataflow.respell(node, fed), {})
         return [Binding(name, v, self._nodes[name].position) for name, v in self.values.items()]
 
 

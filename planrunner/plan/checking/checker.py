@@ -11,21 +11,21 @@ from pydantic_core import ErrorDetails
 
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Position, Problem
-from planrunner.core.expressions import Expression, inference
-from planrunner.core.expressions.constant_answers import doubts_about
-from planrunner.core.expressions.machine_view import MachineView
-from planrunner.core.expressions.templates import (
+from planrunner.core.text import unknown
+from planrunner.core.values import describe
+from planrunner.engine.arguments import parse_name
+from planrunner.expressions import Expression, inference
+from planrunner.expressions.constant_answers import doubts_about
+from planrunner.expressions.machine_view import MachineView
+from planrunner.expressions.templates import (
     ListTemplate,
     Literal,
     MappingTemplate,
     Template,
 )
-from planrunner.core.text import unknown
-from planrunner.core.values import describe
 from planrunner.plan.checking import hints
 from planrunner.plan.checking.names import Names
-from planrunner.plan.yaml import Node, slips
-from planrunner.steps.arguments import parse_name
+from planrunner.plan.yaml import Node, syntax_hints
 
 BROKEN = Expression.parse("null")
 """Stands for a value whose problem has been reported, so that it is not reported again."""
@@ -120,7 +120,7 @@ class Checker:
         if not isinstance(node.value, str):
             found = describe(node.data())
             self.error(node, f"expected a condition such as `node == 0`, not {found}")
-        elif slip := slips.foreign_template(node.value):
+        elif slip := syntax_hints.foreign_template(node.value):
             self.error(node, slip)
         else:
             return self._expression(node.value.removeprefix("$"), node, names, is_condition=True)

@@ -8,11 +8,11 @@ from collections.abc import Collection
 from pydantic_core import ErrorDetails
 
 from planrunner.core.errors import PlanMistake
-from planrunner.core.expressions import Expression
 from planrunner.core.text import unknown
 from planrunner.core.units import ambiguous_size
-from planrunner.plan.yaml import Node, slips
-from planrunner.steps.kinds import explain_error
+from planrunner.engine.kinds import explain_error
+from planrunner.expressions import Expression
+from planrunner.plan.yaml import Node, syntax_hints
 
 
 def explain_value(error: ErrorDetails, names: Collection[str]) -> str:
@@ -54,7 +54,7 @@ def words_of(text: str) -> list[str]:
 
 
 def forgotten_dollar(text: str) -> str:
-    remedy = slips.with_dollar(text.replace("$", ""))
+    remedy = syntax_hints.with_dollar(text.replace("$", ""))
     return f"{text} is only text here; to use its value, write {remedy}"
 
 
@@ -66,7 +66,7 @@ def in_text(node: Node, names: Collection[str], as_text: bool) -> str | None:
             f"unknown name {shell[1]!r}; a variable of the environment is "
             f"$machine.env.{shell[1]}, and a literal $ is $$"
         )
-    if slip := slips.foreign_template(text):
+    if slip := syntax_hints.foreign_template(text):
         # Commands have templates of their own, as in `--format "{{json .}}"`.
         is_ours = text[0] == "$" or not as_text or name_in(text.strip("{} "), names)
         return slip if is_ours else None

@@ -2,11 +2,11 @@
 
 from planrunner.core import limits
 from planrunner.core.errors import Position
-from planrunner.core.expressions.templates import Literal, Template, names_in
 from planrunner.core.text import unknown
 from planrunner.core.values import describe
+from planrunner.expressions.templates import Literal, Template, names_in
 from planrunner.plan.cases.expansion import UNMATCHED_EXCLUDE
-from planrunner.plan.checking import feeds
+from planrunner.plan.checking import dataflow
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.matrix import Axis, Exclusion, Inclusion, Matrix, is_match
@@ -62,9 +62,9 @@ class MatrixBuilder:
 
     def _value(self, name: str, node: Node, names: Names, is_axis: bool) -> Template:
         fed = {feed._replace(by_item=is_axis) for feed in self.axes[name].onward_feeds}
-        node = feeds.respell(node, fed)
+        node = dataflow.respell(node, fed)
         value = self._checker.template(node, names)
-        feeds.follow(self._checker, node, value, fed, names)
+        dataflow.follow(self._checker, node, value, fed, names)
         return value
 
     def _axis(self, name: str, earlier: list[str]) -> Axis:
@@ -107,7 +107,7 @@ class MatrixBuilder:
         pattern = {}
         for name, node in rule.entries.items():
             if name in self.axes:
-                respelt = feeds.respell(node, self.axes[name].feeds)
+                respelt = dataflow.respell(node, self.axes[name].feeds)
                 pattern[name] = self._checker.template(respelt, names)
             else:
                 self._checker.error(rule.key_positions[name], unknown("axis", name, self.axes))

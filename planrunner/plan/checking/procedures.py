@@ -1,14 +1,14 @@
 """A plan's procedures. Each is checked once, when it is first called."""
 
 from planrunner.core import limits
-from planrunner.core.expressions.templates import Template
 from planrunner.core.text import unknown
+from planrunner.engine.program import Procedure
+from planrunner.expressions.templates import Template
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.checking.routines import Callee, RoutineBuilder, result_template
 from planrunner.plan.models import ProcedureKeys
 from planrunner.plan.yaml import Node
-from planrunner.steps.program import Procedure
 
 
 class Procedures:

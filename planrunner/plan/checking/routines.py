@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake, Position
-from planrunner.core.expressions import Expression
-from planrunner.core.expressions.templates import Literal, Template
 from planrunner.core.records import StepOutline
 from planrunner.core.text import shorten, unknown
 from planrunner.core.values import describe
-from planrunner.plan.checking import feeds, hints
+from planrunner.engine.arguments import parse_statuses
+from planrunner.engine.kinds import Form
+from planrunner.engine.program import Block, Instruction, Procedure
+from planrunner.engine.step import Parameter, Step
+from planrunner.expressions import Expression
+from planrunner.expressions.templates import Literal, Template
+from planrunner.plan.checking import dataflow, hints
 from planrunner.plan.checking.bindings import Bindings, check_dollar
 from planrunner.plan.checking.checker import BROKEN, Checker
 from planrunner.plan.checking.names import Feed, Names, Symbol
 from planrunner.plan.checking.step_syntax import arguments_of, find_step
 from planrunner.plan.yaml import Node
-from planrunner.steps.arguments import parse_statuses
-from planrunner.steps.kinds import Form
-from planrunner.steps.program import Block, Instruction, Procedure
-from planrunner.steps.registry import Parameter, Step
 
 _LONGEST_OUTLINE = 300
 
@@ -199,7 +199,7 @@ class RoutineBuilder:
         value = self._checker.template(node, site.names, as_text=parameter.form is Form.TEXT)
         if not site.guarded and not isinstance(value, Literal):
             feed = Feed(step.model, parameter.name, parameter.kind.words if parameter.kind else ())
-            feeds.follow(self._checker, node, value, {feed}, site.names)
+            dataflow.follow(self._checker, node, value, {feed}, site.names)
         return value
 
     def _call(self, name: Node, given: Node | None, site: _Site) -> Template:
@@ -216,7 +216,7 @@ class RoutineBuilder:
                 self._checker.error(given.key_positions[key], f"{name.typed} has an {complaint}")
                 continue
             fed = set() if site.guarded else callee.params[key].onward_feeds
-            feeds.follow(self._checker, node, self._checker.template(node, names), fed, names)
+            dataflow.follow(self._checker, node, self._checker.template(node, names), fed, names)
             check_dollar(self._checker, key, node, names)
         missing = callee.params.keys() - passed.keys() - callee.procedure.defaults.keys()
         if missing and passed.keys() <= callee.params.keys():

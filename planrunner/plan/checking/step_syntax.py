@@ -3,10 +3,11 @@
 from planrunner.core.errors import Position
 from planrunner.core.text import closest, unknown
 from planrunner.core.values import describe
+from planrunner.engine.kinds import Form
+from planrunner.engine.step import STEPS, Step
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.yaml import Node
-from planrunner.steps.kinds import Form
-from planrunner.steps.registry import STEP_OPTIONS, STEPS, Step
+from planrunner.steps.registry import STEP_OPTIONS
 
 
 def find_step(checker: Checker, item: Node) -> tuple[Step, Node, Position] | None:
@@ -77,7 +78,7 @@ def arguments_of(checker: Checker, step: Step, written: Node, position: Position
 def _wrong_shape(step: Step, written: Node) -> str | None:
     if written.is_blank or isinstance(written.value, dict):
         return None
-    if not step.parameters:
+    if all(parameter.is_output for parameter in step.parameters.values()):
         return f"{step.name} takes no arguments"
     if any(item.entries.keys() & step.parameters.keys() for item in written.items):
         return f"the arguments of {step.name} are a mapping, not a list; remove their dashes"

@@ -11,7 +11,7 @@ import yaml
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, Position, Problem
 from planrunner.core.text import shorten, unknown
-from planrunner.plan.yaml import encoding, scalars, slips
+from planrunner.plan.yaml import encoding, scalars, syntax_hints
 from planrunner.plan.yaml.node import Node
 
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -96,7 +96,7 @@ class _Reader:
             self._count(node.size, depth + node.height, position)
             return node
         if event.tag not in (None, _TEXT_TAG):
-            self._report(position, slips.tag(event.tag))
+            self._report(position, syntax_hints.tag(event.tag))
         before = self._values
         self._count(1 + len(getattr(event, "value", "")) // _CHARACTERS_PER_VALUE, depth, position)
         if isinstance(event, yaml.ScalarEvent):
@@ -114,7 +114,7 @@ class _Reader:
     def _count(self, values: int, depth: int, position: Position) -> None:
         self._values += values
         if depth > limits.NESTING:
-            raise self._stop(position, slips.TOO_DEEP)
+            raise self._stop(position, syntax_hints.TOO_DEEP)
         if self._values > limits.VALUES_AFTER_ALIASES:
             raise self._stop(
                 position,
@@ -125,17 +125,19 @@ class _Reader:
     def _scalar(self, event: Any, position: Position, parent: Any, is_prose: bool) -> Node:
         text = event.value
         if event.style in (">", "|") and not text.strip():
-            self._report(position, slips.empty_block(event.style))
+            self._report(position, syntax_hints.empty_block(event.style))
         if event.style or event.tag == _TEXT_TAG:
             return Node(text, position, text, quoted=True)
-        if not is_prose and (slip := slips.in_plain_scalar(text)):
+        if not is_prose and (slip := syntax_hints.in_plain_scalar(text)):
             self._report(position, slip)
         if parent and parent.flow_style:
             in_mapping = isinstance(parent, yaml.MappingStartEvent)
             self._in_flow = (event, in_mapping)
             is_cut = text.count("(") > text.count(")") and self._follower(event) in (",", "[")
             if is_cut and not is_prose:
-                self._report(position, slips.cut_at_comma(self._rest_of_line(position), in_mapping))
+                self._report(
+                    position, syntax_hints.cut_at_comma(self._rest_of_line(position), in_mapping)
+                )
         return Node(scalars.resolve(text), position, text)
 
     def _follower(self, event: Any) -> str:
@@ -167,9 +169,9 @@ class _Reader:
         is_nested = isinstance(event, yaml.CollectionStartEvent)
         if is_nested or not (key := self._node(event, depth, start)).is_scalar:
             position = self._position(start.start_mark)
-            slip = slips.foreign_template(self._rest_of_line(position))
+            slip = syntax_hints.foreign_template(self._rest_of_line(position))
             raise self._stop(position, slip or "a key must be a word, not a list or mapping")
-        self._has_doubtful_key |= not key.quoted and bool(slips.in_plain_scalar(key.typed))
+        self._has_doubtful_key |= not key.quoted and bool(syntax_hints.in_plain_scalar(key.typed))
         return key
 
     def _key_without_value(self, key: Node, previous: Node | None) -> None:
@@ -178,7 +180,7 @@ class _Reader:
             self._has_doubtful_key = True
             self._report(key.position, f"a colon needs a space after it: {name}: {value}")
         elif previous and previous.is_scalar and not previous.quoted:
-            slip = slips.cut_at_comma(self._rest_of_line(previous.position), in_mapping=True)
+            slip = syntax_hints.cut_at_comma(self._rest_of_line(previous.position), in_mapping=True)
             self._report(previous.position, slip)
         else:
             advice = "write {key: value}, or [] for a list"
@@ -221,15 +223,17 @@ class _Reader:
             start = self._position(event.start_mark)
             if start.line == here.line and self._follower(event) in ("[", "{"):
                 rest = self._rest_of_line(start)
-                return start, slips.foreign_template(rest) or slips.cut_at_comma(rest, in_mapping)
+                return start, syntax_hints.foreign_template(rest) or syntax_hints.cut_at_comma(
+                    rest, in_mapping
+                )
         # The parser often gives up one line after the cause, or well after a bad first line.
         for position in (*positions, self._line_before(here), Position(self._file)):
-            if slip := slips.in_unparsable_line(self._lines[position.line - 1][:1000]):
+            if slip := syntax_hints.in_unparsable_line(self._lines[position.line - 1][:1000]):
                 return position, slip
-        if slip := slips.needs_quotes(self._lines[here.line - 1][:1000]):
+        if slip := syntax_hints.needs_quotes(self._lines[here.line - 1][:1000]):
             return here, slip
         context = f" {error.context} that starts on line {positions[-1].line}" if marks[1:] else ""
-        return here, slips.from_parser(str(error.problem), context)
+        return here, syntax_hints.from_parser(str(error.problem), context)
 
 
 def _joined(first: Node, second: Node) -> Node:

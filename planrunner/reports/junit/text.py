@@ -9,7 +9,7 @@ from planrunner.core.text import printable, shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism, unreal
-from planrunner.reports.reserve import Reserve
+from planrunner.reports.size_budget import Reserve
 from planrunner.reports.wording import first_line
 
 # Each of 100,000 cases has an even share, and what one leaves passes to the rest. The first
@@ -29,7 +29,7 @@ _NOT_REAL = {
 }
 
 
-class Story(NamedTuple):
+class CaseText(NamedTuple):
     """GitLab shows only the body and Azure only the message, so the reason is in both."""
 
     message: str = ""
@@ -43,16 +43,16 @@ class Story(NamedTuple):
         return _TAG * tags + _size("".join((self.message, self.body, self.output, *self.attempts)))
 
 
-_NOTHING = Story()
+_NOTHING = CaseText()
 
 
-class Narrator:
+class CaseFormatter:
     def __init__(self, cases: int) -> None:
         self._cases_left = cases
         self._room = _SHARE * max(cases, _FEWEST_SHARES)
         self._reserve = Reserve(_RESERVE)
 
-    def tell(self, case: CaseRecord, host: Host, names: str) -> Story:
+    def tell(self, case: CaseRecord, host: Host, names: str) -> CaseText:
         """As much as fits beside the case's names."""
         self._room -= _TAG + _size(names)
         self._cases_left -= 1
@@ -64,39 +64,39 @@ class Narrator:
         about, kind = Explanation(case, host), (host.name, case.test, case.status)
         favoured = notable and self._reserve.is_open_to(kind)
         may_fit = room > 2 * _TAG + min(len(case.message), _LONGEST_BODY)
-        story = _in_full(about) if favoured or may_fit else None
-        if story and favoured and story.size > room:
-            self._reserve.spend(kind, story.size)
-            return story
-        if not story or story.size > room:
-            story = _in_brief(about, room)
-        self._room -= story.size
-        return story
+        case_text = _in_full(about) if favoured or may_fit else None
+        if case_text and favoured and case_text.size > room:
+            self._reserve.spend(kind, case_text.size)
+            return case_text
+        if not case_text or case_text.size > room:
+            case_text = _in_brief(about, room)
+        self._room -= case_text.size
+        return case_text
 
 
-def _in_full(about: Explanation) -> Story:
+def _in_full(about: Explanation) -> CaseText:
     case = about.case
     attempts = tuple(_headline(attempt.message) for attempt in case.attempts)
     output = about.output_tail(_OUTPUT_LINES)
     if case.status is Status.PASSED:
         flaky = [f"flaky: passed on try {len(attempts) + 1}"] if attempts else []
-        return Story(output="\n".join(flaky + about.metrics() + output), attempts=attempts)
+        return CaseText(output="\n".join(flaky + about.metrics() + output), attempts=attempts)
     lines = [shorten(about.message, _LONGEST_BODY)]
     if case.status is not Status.SKIPPED:
         lines += [f"{name}: {text}" for name, text in about.fields()]
         lines += [f"rerun: {about.rerun}"] if about.rerun else []
         lines += [_NOT_REAL[realism] for realism in unreal([about.host])]
-    return Story(_reason(about), "\n".join(lines), "\n".join(output), attempts)
+    return CaseText(_reason(about), "\n".join(lines), "\n".join(output), attempts)
 
 
-def _in_brief(about: Explanation, room: int) -> Story:
+def _in_brief(about: Explanation, room: int) -> CaseText:
     """A verdict always keeps some of its reason, and a flaky case its mark."""
     mark = ("",) if about.case.flaky else ()
     if about.case.status is Status.PASSED:
-        story = Story(output="\n".join(about.metrics()), attempts=mark)
-        return story if story.size <= room else Story(attempts=mark)
+        case_text = CaseText(output="\n".join(about.metrics()), attempts=mark)
+        return case_text if case_text.size <= room else CaseText(attempts=mark)
     reason = _clip(_reason(about), max((room - _TAG) // 2, _SHORTEST_MESSAGE))
-    return Story(reason, reason, attempts=mark)
+    return CaseText(reason, reason, attempts=mark)
 
 
 def _reason(about: Explanation) -> str:

@@ -20,7 +20,7 @@ from planrunner.reports.analysis.facts import outline, system_facts
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import mark, warning
 from planrunner.reports.analysis.tally import ERROR, FAILED, SKIPPED, XFAILED, Tally, outcome_of
-from planrunner.reports.junit.text import Narrator, Story
+from planrunner.reports.junit.text import CaseFormatter, CaseText
 
 _CHUNK = 100
 _ROOM_FOR_COUNTS = 120
@@ -33,8 +33,10 @@ class JUnitWriter:
     def __init__(self, file: BinaryIO, hosts: Sequence[Host]) -> None:
         self._file = file
         self._hosts = hosts
-        self._narrator = Narrator(sum(run.header.planned for host in hosts for run in host.runs))
-        self._chunk: list[tuple[TestCase, CaseRecord, Story]] = []
+        self._formatter = CaseFormatter(
+            sum(run.header.planned for host in hosts for run in host.runs)
+        )
+        self._chunk: list[tuple[TestCase, CaseRecord, CaseText]] = []
         self._open: list[_Totals] = []
 
     @contextmanager
@@ -57,25 +59,25 @@ class JUnitWriter:
     def add(self, case: CaseRecord, host: Host) -> None:
         name = one_line(f"{host.name}: {case.name}" if len(self._hosts) > 1 else case.name)
         classname = _classname(case.test)
-        story = self._narrator.tell(case, host, name + classname)
-        entry = TestCase(name, classname, stdout=story.output)
+        case_text = self._formatter.tell(case, host, name + classname)
+        entry = TestCase(name, classname, stdout=case_text.output)
         if case.status is Status.FAILED:
-            entry.add_failure_info(story.message, story.body)
+            entry.add_failure_info(case_text.message, case_text.body)
         elif case.status is Status.ERROR:
-            entry.add_error_info(story.message, story.body)
+            entry.add_error_info(case_text.message, case_text.body)
         elif case.status is not Status.PASSED:
-            entry.add_skipped_info(story.message, story.body)
-        self._chunk.append((entry, case, story))
+            entry.add_skipped_info(case_text.message, case_text.body)
+        self._chunk.append((entry, case, case_text))
         if len(self._chunk) == _CHUNK:
             self._flush()
 
     def _flush(self) -> None:
         suite = TestSuite("", [entry for entry, _, _ in self._chunk]).build_xml_doc()
-        for element, (_, case, story) in zip(suite, self._chunk, strict=True):
+        for element, (_, case, case_text) in zip(suite, self._chunk, strict=True):
             element.set("time", f"{case.duration_s:.3f}")
             element.tail = "\n"
-            if story.attempts:
-                _add_attempts(element, case, story)
+            if case_text.attempts:
+                _add_attempts(element, case, case_text)
         tally = Tally.of(bytes(outcome_of(case) for _, case, _ in self._chunk))
         seconds = sum(case.duration_s for _, case, _ in self._chunk)
         for totals in self._open:
@@ -148,9 +150,9 @@ def _properties(host: Host) -> dict[str, str]:
     return {name: one_line(value) for name, value in properties.items()}
 
 
-def _add_attempts(element: Element, case: CaseRecord, story: Story) -> None:
+def _add_attempts(element: Element, case: CaseRecord, case_text: CaseText) -> None:
     """Earlier tries, as Maven Surefire writes them and Jenkins reads them."""
     prefix = "flaky" if case.flaky else "rerun"
-    for attempt, message in zip(case.attempts, story.attempts, strict=False):
+    for attempt, message in zip(case.attempts, case_text.attempts, strict=False):
         kind = "Error" if attempt.status is Status.ERROR else "Failure"
         SubElement(element, prefix + kind, type=kind.lower(), message=message)

@@ -19,7 +19,7 @@ from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.tally import OUTCOMES
-from planrunner.reports.reserve import Reserve
+from planrunner.reports.size_budget import Reserve
 from planrunner.reports.wording import first_line
 
 _NOTES_PER_BLOCK = 128

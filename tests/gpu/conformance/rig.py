@@ -9,11 +9,12 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from planrunner.core.errors import CallFailed
-from planrunner.core.hip_terms import HostMallocFlag, StreamFlag
 from planrunner.core.memory import view
 from planrunner.gpu.kernels import COPY_BYTES, HOLD, SIGNATURES, builtin_source
 from planrunner.gpu.runtimes import open_runtime
 from planrunner.gpu.sim import SimGpu, default_gpus
+from planrunner.hip.bits import HostMallocFlag, StreamFlag
+from tests.support.methods import Methods
 
 CHOSEN = os.environ.get("CONFORMANCE_BACKEND")
 HOLD_DEADLINE_MS = 20_000
@@ -23,7 +24,7 @@ def open_gpu(backend, host):
     """An object with a method for each call, as the simulator has them."""
     if backend == "sim":
         return SimGpu(host, default_gpus(host.machine))
-    return open_runtime(backend, host)
+    return Methods(open_runtime(backend, host))
 
 
 def builtin_image(gpu):

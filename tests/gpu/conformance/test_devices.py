@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from planrunner.core.errors import Unsupported
-from planrunner.core.hip_terms import DEVICE_ATTRIBUTES
 from planrunner.core.units import MiB
-from planrunner.gpu.protocol import PointerAttributes
+from planrunner.gpu.sim.attributes import DEVICE_ATTRIBUTES
+from planrunner.gpu.sim.device_memory import PointerAttributes
 from tests.gpu.conformance.rig import gives
 
 

@@ -5,11 +5,11 @@ from itertools import product
 import pytest
 
 from planrunner.core.errors import Unsupported
-from planrunner.core.hip_terms import HostMallocFlag as Flag
-from planrunner.core.hip_terms import HostRegisterFlag
 from planrunner.core.memory import view
 from planrunner.core.units import MiB
-from planrunner.gpu.protocol import PointerAttributes
+from planrunner.gpu.sim.device_memory import PointerAttributes
+from planrunner.hip.bits import HostMallocFlag as Flag
+from planrunner.hip.bits import HostRegisterFlag
 from planrunner.host.features import READ_POLICY
 from planrunner.host.protocol import Mode, Policy
 from tests.gpu.conformance.rig import floats, gives

@@ -1,8 +1,8 @@
 import pytest
 
-from planrunner.core.hip_terms import POOL_REUSE_ATTRIBUTES
 from planrunner.core.memory import view
 from planrunner.core.units import KiB, MiB
+from planrunner.hip.calls.pools import POOL_REUSE_ATTRIBUTES
 from tests.gpu.conformance.rig import floats, gives
 
 LARGE, SMALL = 256 * MiB, 2 * KiB

@@ -1,8 +1,8 @@
 import pytest
 
 from planrunner.core.errors import Unsupported
-from planrunner.core.hip_terms import EventFlag, StreamFlag
 from planrunner.core.memory import view
+from planrunner.hip.bits import EventFlag, StreamFlag
 from tests.gpu.conformance.rig import floats, gives
 
 UNDEFINED_FLAG = 0x100

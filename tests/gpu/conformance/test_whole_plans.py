@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from planrunner.engine.step import STEPS
 from planrunner.steps.plugins import load_steps
-from planrunner.steps.registry import STEPS
 from tests.gpu.conformance.rig import CHOSEN
 from tests.support import cli
 from tests.support.needs import need_program

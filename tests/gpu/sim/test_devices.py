@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from planrunner.core.errors import CallFailed, Unsupported
-from planrunner.core.hip_terms import DEVICE_ATTRIBUTES
 from planrunner.core.units import GiB, MiB
 from planrunner.gpu.protocol import Gpu
 from planrunner.gpu.sim import SimGpu, default_gpus
+from planrunner.gpu.sim.attributes import DEVICE_ATTRIBUTES
 from planrunner.host.native import open_host
 from planrunner.host.topologies import named_topology
 from tests.support.simgpu import ROCM_7, Rig, gives, in_threads

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from planrunner.core.errors import Unsupported
-from planrunner.core.hip_terms import HostMallocFlag
 from planrunner.core.units import TiB
 from planrunner.gpu.sim import SimGpu
+from planrunner.hip.bits import HostMallocFlag
 from planrunner.host import features
 from planrunner.host.protocol import Mode, Policy
 from tests.support.simgpu import MAPPED, NUMA_USER, Rig, gives

@@ -1,4 +1,4 @@
-from planrunner.core.hip_terms import DEVICE_ATTRIBUTES
+from planrunner.gpu.sim.attributes import DEVICE_ATTRIBUTES
 from tests.gpu.differences.scenario import answer, scenario, spoiler
 
 ABSENT = 9

@@ -1,7 +1,7 @@
 from dataclasses import astuple
 
-from planrunner.core.hip_terms import HostRegisterFlag
 from planrunner.core.units import KiB, MiB
+from planrunner.hip.bits import HostRegisterFlag
 from tests.gpu.differences.scenario import (
     REGISTERED_SIZE,
     answer,

@@ -1,6 +1,6 @@
 import time
 
-from planrunner.core.hip_terms import EventFlag
+from planrunner.hip.bits import EventFlag
 from tests.gpu.conformance.rig import floats
 from tests.gpu.differences.scenario import (
     OK,

@@ -1,0 +1,1 @@
+"""A running case: its threads, its interpreter, and what it owns."""

@@ -1,0 +1,66 @@
+"""Reads and writes any buffer, at most a chunk at a time, without waiting for the plan's streams.
+
+Device memory is reached on the private stream: by a copy, or while a stream is held, by a kernel.
+"""
+
+import ctypes
+
+from planrunner.core import memory
+from planrunner.engine import launches
+from planrunner.engine.context import Context
+from planrunner.engine.handles import Buffer
+from planrunner.gpu.kernels import COPY_BYTES
+
+
+def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview:
+    if buffer.kind != "device":
+        return memory.view(buffer.host_address + offset, size)
+    data = bytearray(size)
+    _transfer(context, buffer, offset, data, to_device=False)
+    return memoryview(data)
+
+
+def write(context: Context, buffer: Buffer, offset: int, data: bytes) -> None:
+    if buffer.kind == "device":
+        _transfer(context, buffer, offset, bytearray(data), to_device=True)
+    else:
+        context.host.note_write(buffer.host_address + offset, len(data))
+        ctypes.memmove(buffer.host_address + offset, data, len(data))
+
+
+def _transfer(
+    context: Context, buffer: Buffer, offset: int, data: bytearray, to_device: bool
+) -> None:
+    host, remote = ctypes.addressof(ctypes.c_char.from_buffer(data)), buffer.address + offset
+    size, devices = len(data), context.devices
+    with context.on_device(buffer.device) as device, devices.holds.copy_engine() as is_safe:
+        stream = devices.private_stream(device)
+        if is_safe:
+            dst, src = (remote, host) if to_device else (host, remote)
+            context.gpu.call("hipMemcpyAsync", dst=dst, src=src, size=size, stream=stream)
+            context.gpu.call("hipStreamSynchronize", stream=stream)
+            return
+        staging = devices.staging(device)
+        with staging.lock:
+            if to_device:
+                ctypes.memmove(staging.host_address, host, size)
+                _copy_by_kernel(context, device, remote, staging.device_address, size)
+            else:
+                _copy_by_kernel(context, device, staging.device_address, remote, size)
+                ctypes.memmove(host, staging.host_address, size)
+
+
+def _copy_by_kernel(context: Context, device: int, dst: int, src: int, size: int) -> None:
+    stream = context.devices.private_stream(device)
+    launches.start(context, COPY_BYTES, device, size, launches.words(src, dst, size), stream)
+    context.gpu.call("hipStreamSynchronize", stream=stream)
+
+
+def device_pointer(context: Context, buffer: Buffer) -> int:
+    """The address by which a kernel reaches a buffer."""
+    if buffer.kind in ("pinned", "pageable") and buffer.live:
+        base = buffer.registration or buffer.allocation
+        if base.kind != "pageable":
+            start: int = context.gpu.call("hipHostGetDevicePointer", buffer=base.value)
+            return start + buffer.host_address - base.value
+    return buffer.address

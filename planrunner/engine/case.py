@@ -1,0 +1,150 @@
+"""Runs one case from its first thread to its clean-up, and says how it ended."""
+
+import traceback
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
+from planrunner.core.records import CaseRecord, Status, StepOutline, ThreadState
+from planrunner.engine.findings import Ending, describe, fill_in, status_of
+from planrunner.engine.program import Block
+from planrunner.engine.state import CaseState
+from planrunner.engine.threads import ThreadGroup
+from planrunner.engine.timings import timed_metrics
+from planrunner.engine.warm_cpu import stay_on_this_cpu
+from planrunner.expressions import Scope
+
+_SECONDS_TO_CANCEL = 2.0
+"""A thread that takes longer is stuck in the driver, and must not hide the first failure."""
+_CHECKED_NOTHING = (
+    "the case checked nothing, so it cannot pass; "
+    "no assert, *.expect, expect_status, exec or metric step ran"
+)
+
+
+class Routine(NamedTuple):
+    """A test's steps, and how a case of it starts."""
+
+    steps: Block
+    outline: Sequence[StepOutline]
+    scope: Scope
+    threads: int
+    device: int | None
+    may_fail: bool = False
+    """It is marked xfail."""
+
+
+def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
+    """Fill in the record, and say whether this process is fit to run another case.
+
+    Each failure also goes to the breadcrumbs as it happens, so that no crash can hide it.
+    """
+    services, findings = case.services, case.findings
+    errors: list[BaseException] = []
+
+    def on_failure(ending: Ending) -> None:
+        errors.append(ending.error)
+        findings.append(describe(ending, routine.outline, services.machine))
+        services.breadcrumbs.note(findings[-1], is_failure=True)
+
+    case.on_failure = on_failure
+    if services.machine.backend == "emulated":
+        case.metrics.judge_no_timings(timed_metrics(routine.steps))
+    joined = _run_threads(case, routine)
+    case.wake_all()
+    if joined and (not errors or (routine.may_fail and _is_safe_to_clean_up(case, errors))):
+        _clean_up(case, routine.may_fail)
+    if not case.ending and not case.checks:
+        case.end(Ending(PlanMistake(_CHECKED_NOTHING)))
+    if case.metrics:
+        record.metrics = case.metrics.summaries()
+        _judge_metrics(case)
+    record.output = "".join(case.output)
+    if errors:
+        _describe_failure(case, errors, record)
+    elif case.ending:
+        record.status = Status.SKIPPED
+        record.message = str(case.ending.error) or "skipped by a step that gave no reason"
+    return joined and not case.tainted and not record.status.is_bad
+
+
+def _run_threads(case: CaseState, routine: Routine) -> bool:
+    scopes = [Scope(routine.scope, thread=number) for number in range(routine.threads)]
+
+    def patience() -> float | None:
+        """Only a verdict that is red anyway may leave a thread behind. A hang must never pass."""
+        is_red = case.ending and status_of(case.ending.error).is_bad and not routine.may_fail
+        return _SECONDS_TO_CANCEL if is_red else None
+
+    release = None
+    try:
+        group = ThreadGroup(case, scopes, None, routine.device)
+        if _has_one_thread(routine):
+            release = stay_on_this_cpu()
+        return group.run(lambda c: c.run(routine.steps, c.scope), patience, release)
+    except PlanMistake as mistake:
+        case.end(Ending(mistake))
+        return False
+    finally:
+        if release:
+            release()
+
+
+def _has_one_thread(routine: Routine) -> bool:
+    return routine.threads == 1 and not any(step.name == "parallel" for step in routine.outline)
+
+
+def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:
+    """After a failure nothing is freed, as a rule: the driver may be wedged, and exit frees all.
+
+    But a failure that xfail expects must not hide one in the clean-up. So that still runs, unless
+    a call went wrong: then what the case holds is in doubt, and freeing it could fail in turn.
+    """
+    return not case.tainted and all(isinstance(error, CheckFailed) for error in errors)
+
+
+def _clean_up(case: CaseState, may_fail: bool) -> None:
+    """A kernel's fault may surface only now, and it belongs to this case."""
+    try:
+        if devices := case.services.devices:
+            for device in sorted(case.devices_used):
+                devices.gpu.call("hipSetDevice", device=device)
+                devices.gpu.call("hipDeviceSynchronize")
+        while may_fail and (failure := _release_until_a_check_fails(case)):
+            case.end(Ending(failure))
+        case.resources.release_all()
+    except CallFailed as error:
+        error.call = f"after the last step, {error.call}"
+        case.end(Ending(error))
+    except Exception as error:
+        case.tainted = True
+        case.end(Ending(error))
+
+
+def _release_until_a_check_fails(case: CaseState) -> CheckFailed | None:
+    try:
+        case.resources.release_all()
+    except CheckFailed as failure:
+        return failure
+    return None
+
+
+def _judge_metrics(case: CaseState) -> None:
+    metrics = case.metrics
+    for miss in metrics.misses():
+        case.end(miss)
+    if timings := metrics.with_bounds(judged=False):
+        reason = f"the emulator's timings are never judged, so {', '.join(timings)} had no bounds"
+        if case.checks <= metrics.steps and not metrics.with_bounds(judged=True):
+            case.end(Ending(Unsupported(f"{reason}, and the case checks nothing else")))
+        else:
+            case.output.append(f"[{reason}]\n")
+
+
+def _describe_failure(case: CaseState, errors: list[BaseException], record: CaseRecord) -> None:
+    fill_in(record, list(case.findings))
+    if not isinstance(errors[0], CheckFailed | CallFailed | PlanMistake):
+        record.output += "".join(traceback.format_exception(errors[0]))
+    record.threads = [ThreadState(t.name, t.step, t.state) for t in list(case.threads)]
+    if stuck := [thread.name for thread in record.threads if thread.state == "running"]:
+        record.message += f"\nStill running, and perhaps hung: {', '.join(stuck)}."

@@ -1,0 +1,178 @@
+"""One thread of a case, and the interpreter that runs steps on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
+from planrunner.engine.arguments import ANY_ERROR, SUCCESS, parse_statuses
+from planrunner.engine.barrier import Barrier, Cancelled
+from planrunner.engine.devices import Devices
+from planrunner.engine.handles import Allocation, Buffer, Handle
+from planrunner.engine.program import Block, Instruction
+from planrunner.engine.results import check_result
+from planrunner.engine.state import CaseState
+from planrunner.engine.trail import Label, Trail
+from planrunner.expressions import Scope
+from planrunner.gpu.protocol import Gpu
+
+
+class Context:
+    """Every step's first argument."""
+
+    def __init__(
+        self, case: CaseState, name: str, scope: Scope, barrier: Barrier, slot: int
+    ) -> None:
+        self.case = case
+        self.host = case.services.host
+        self.machine = case.services.machine
+        self.resources = case.resources
+        self.name = name
+        self.scope = scope
+        self.barrier = barrier
+        self.slot = slot
+        self.device = 0
+        self.step: int | None = None
+        """Its place in the test's outline."""
+        self.base = 0
+        """Where in that outline the running procedure starts."""
+        self.trail: Trail = ()
+        """Like `step`, an exception leaves it as it was, so it says where the thread failed."""
+        self.state = "cancelled"  # until its thread starts
+        self.expects_status = False
+        self._in_use: list[Allocation] = []
+
+    @property
+    def devices(self) -> Devices:
+        if self.case.services.devices is None:
+            raise PlanMistake("this step uses the GPU; declare it with @step(..., gpu=True)")
+        return self.case.services.devices
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.devices.gpu
+
+    def use_device(self, device: int) -> None:
+        """Make a device this thread's current one."""
+        if 0 <= device < len(self.machine.gpus):
+            self.devices.prepare(device)
+        self.gpu.call("hipSetDevice", device=device)
+        self.device = device
+        self.case.devices_used.add(device)
+
+    @contextmanager
+    def on_device(self, device: int | None) -> Iterator[int]:
+        """Visit the device that a buffer or stream belongs to, if it belongs to one."""
+        home = self.device
+        if device is None or device == home:
+            yield home
+            return
+        self.use_device(device)
+        try:
+            yield device
+        finally:
+            self.use_device(home)
+
+    def path(self, name: str) -> Path:
+        """A file that the plan names, relative to the plan."""
+        return self.case.folder / name
+
+    def defer(self, clean_up: Callable[[], object]) -> None:
+        """Call this after the case's last step, unless its process is ended instead."""
+        self.resources.defer(clean_up)
+
+    def run(self, block: Block, scope: Scope) -> None:
+        outer_scope, outer_step, trail = self.scope, self.step, self.trail
+        self.scope = scope
+        for instruction in block:
+            if self.case.ending:
+                raise Cancelled
+            self.at(self.base + instruction.offset)
+            if instruction.label:
+                self.trail = (*trail, Label(instruction.label, scope))
+            if instruction.condition is None or instruction.condition.holds(scope):
+                result = self._execute(instruction)
+                if instruction.bind:
+                    scope[instruction.bind] = result
+            self.trail = trail
+        self.scope = outer_scope
+        if outer_step is not None:
+            self.at(outer_step)
+
+    def at(self, step: int) -> None:
+        self.step = step
+        self.case.services.breadcrumbs.mark(self.slot, step)
+
+    def _execute(self, instruction: Instruction) -> Any:
+        step, scope = instruction.step, self.scope
+        given = {name: value.evaluate(scope) for name, value in instruction.arguments.items()}
+        arguments = step.convert(given)
+        expected = instruction.expect_status
+        statuses = parse_statuses(expected.evaluate(scope)) if expected else None
+        self.expects_status = statuses is not None and step.name.startswith("hip.")
+        for parameter in step.handle_parameters:
+            self.admit(parameter.name, arguments[parameter.python_name])
+        if statuses is None:
+            result = step.function(self, **arguments)
+        else:
+            result = _expecting(statuses, lambda: step.function(self, **arguments))
+        if not step.is_built_in:
+            check_result(step, result, is_kept=instruction.bind is not None)
+        while self._in_use:
+            self._in_use.pop().users.discard(self)
+        if step.is_check or statuses:
+            self.case.note_check(self.step)
+        return result
+
+    @contextmanager
+    def freeing(self, buffer: Buffer) -> Iterator[None]:
+        """Around the call that frees a buffer. No other thread may be in it, or enter it now."""
+        allocation = buffer.allocation
+        was_released, allocation.released = allocation.released, True
+        try:
+            if allocation.users - {self}:
+                raise PlanMistake("another thread is using this buffer; put a barrier before this")
+            yield
+        except CallFailed:
+            allocation.released = was_released
+            raise
+
+    def note_queued(self, buffers: Iterable[Buffer], stream: Handle) -> None:
+        """Say that work now queued on a stream uses these."""
+        for buffer in buffers:
+            self.case.in_flight.note_queued(buffer.allocation, self.device_of(stream), stream.value)
+
+    def device_of(self, handle: Handle) -> int:
+        return self.device if handle.device is None else handle.device
+
+    def admit(self, name: str, handle: Handle | None) -> None:
+        """Let a raw or freed handle through only to a negative test, and only if it is harmless."""
+        if isinstance(handle, Buffer):
+            # Before the look at `live`, as `freeing` does the reverse: one sees the other.
+            handle.allocation.users.add(self)
+            self._in_use.append(handle.allocation)
+        if handle is None or handle.live:
+            return
+        if not self.expects_status:
+            what = "is a raw handle" if handle.kind == "raw" else "was already freed"
+            raise PlanMistake(f"{name} {what}; only a hip.* step with expect_status may take it")
+        if self.resources.live_at(handle.value) or self.devices.is_private(handle.value):
+            raise PlanMistake(
+                f"{name} is not live, but its address {handle.value:#x} belongs to something "
+                "that is; make this call before anything else is allocated"
+            )
+        self.case.tainted = True
+
+
+def _expecting(statuses: list[str], call: Callable[[], Any]) -> Any:
+    try:
+        result, status, outcome = call(), SUCCESS, "the call succeeded"
+    except CallFailed as error:
+        result, status, outcome = None, error.status, str(error)
+    if status not in statuses and (status == SUCCESS or ANY_ERROR not in statuses):
+        wanted = " or ".join(statuses)
+        raise CheckFailed(f"{outcome}, wanted {wanted}", expected=wanted, actual=status)
+    return result

@@ -1,0 +1,172 @@
+"""A worker's GPUs. They outlive its cases, because a context takes a quarter of a second."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+from planrunner.core.errors import CallFailed
+from planrunner.core.units import MiB
+from planrunner.engine.holds import Hold, Holds
+from planrunner.engine.images import Image, ImageCache
+from planrunner.gpu import kernels
+from planrunner.gpu.protocol import Gpu, NoRuntime
+from planrunner.hip.bits import HostMallocFlag, StreamFlag
+
+Result = TypeVar("Result")
+
+_HIGHEST_PRIORITY = -1000
+"""Runtimes clamp it to their range."""
+_STAGING_BYTES = 2 * MiB
+"""A smaller block would share a slab with the plan's on NVIDIA, and decide their node."""
+
+
+@dataclass(frozen=True, slots=True)
+class Staging:
+    """Pinned memory that a kernel can reach. Threads take turns with it."""
+
+    host_address: int
+    device_address: int
+    lock: Lock = field(default_factory=Lock)
+
+    def covers(self, address: int) -> bool:
+        return 0 <= address - self.host_address < _STAGING_BYTES
+
+
+@dataclass(slots=True)
+class _ReadyDevice:
+    private_stream: int
+    builtins: dict[str, int] = field(default_factory=dict)
+    staging: Staging | None = None
+
+    def owns(self, handle: int) -> bool:
+        in_staging = self.staging is not None and self.staging.covers(handle)
+        return in_staging or handle in (self.private_stream, *self.builtins.values())
+
+
+class Devices:
+    """Opens the runtime, and each device, when first needed and from a neutral thread.
+
+    A runtime starts helper threads as it initialises. From a case's thread, they would inherit
+    that case's memory policy and CPUs, and carry them into every later case.
+    """
+
+    def __init__(self, open_gpu: Callable[[], Gpu], image_folder: Path) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._neutral = ThreadPoolExecutor(max_workers=1)
+        self._images = ImageCache(image_folder)
+        self._ready: dict[int, _ReadyDevice] = {}
+        self._archs_once_held: Sequence[str] = ()
+        self._features: dict[tuple[str, int], bool] = {}
+        self.holds = Holds()
+        self._gpu: Gpu | NoRuntime
+        try:
+            self._gpu = self._neutrally(open_gpu)
+        except NoRuntime as error:
+            self._gpu = error
+
+    @property
+    def available(self) -> bool:
+        return not isinstance(self._gpu, NoRuntime)
+
+    @property
+    def gpu(self) -> Gpu:
+        if isinstance(self._gpu, NoRuntime):
+            raise CallFailed("hipInit", "hipErrorNoDevice", str(self._gpu))
+        return self._gpu
+
+    def _neutrally(self, work: Callable[[], Result]) -> Result:
+        return self._neutral.submit(work).result()
+
+    def prepare(self, device: int) -> None:
+        if device not in self._ready:
+            self._neutrally(lambda: self._initialise(device))
+
+    def _initialise(self, device: int) -> None:
+        if device not in self._ready:
+            self.gpu.call("hipSetDevice", device=device)
+            self.gpu.initialise_device(device)
+            stream = self.gpu.call(
+                "hipStreamCreateWithPriority",
+                flags=StreamFlag.NON_BLOCKING,
+                priority=_HIGHEST_PRIORITY,
+            )
+            ready = _ReadyDevice(stream)
+            self._equip_for_holds(device, ready)
+            self._ready[device] = ready
+
+    def private_stream(self, device: int) -> int:
+        """A stream that waits for none of the plan's.
+
+        Streams share a few hardware queues, but only with streams of their own priority.
+        """
+        self.prepare(device)
+        return self._ready[device].private_stream
+
+    def has(self, attribute: str, device: int) -> bool:
+        """Whether a GPU says that it has a feature."""
+        if (attribute, device) not in self._features:
+            found = self.gpu.call("hipDeviceGetAttribute", attribute=attribute, device=device)
+            self._features[attribute, device] = bool(found)
+        return self._features[attribute, device]
+
+    def is_private(self, handle: int) -> bool:
+        return any(ready.owns(handle) for ready in list(self._ready.values()))
+
+    def compile(self, source: str, name: str, arch: str) -> Image:
+        return self._images.get(source, arch, lambda: self.gpu.compile(source, name, arch))
+
+    def builtin_image(self, arch: str) -> Image:
+        return self.compile(kernels.builtin_source(), "builtin.hip", arch)
+
+    def builtin(self, name: str, device: int, arch: str) -> int:
+        """A built-in kernel's function handle."""
+        self.prepare(device)
+        ready = self._ready[device]
+        if not ready.builtins:
+            self._neutrally(lambda: self._load_builtins(device, ready, arch))
+        return ready.builtins[name]
+
+    def _load_builtins(self, device: int, ready: _ReadyDevice, arch: str) -> None:
+        # All at once: loading a function later could wait for a hold that is already running.
+        if not ready.builtins:
+            self.gpu.call("hipSetDevice", device=device)
+            module = self.gpu.call("hipModuleLoadData", image=self.builtin_image(arch).data)
+            names = (*kernels.SIGNATURES, kernels.HOLD, kernels.COPY_BYTES)
+            ready.builtins = {
+                name: self.gpu.call("hipModuleGetFunction", module=module, name=name)
+                for name in names
+            }
+
+    def begin_hold(self, hold: Hold, archs: Sequence[str]) -> None:
+        """Loading and pinning can wait for a hold, so every GPU gets what it needs beforehand."""
+
+        def equip_all() -> None:
+            self._archs_once_held = archs
+            for device, ready in self._ready.items():
+                self._equip_for_holds(device, ready)
+
+        self._neutrally(equip_all)
+        self.holds.begin(hold)
+
+    def _equip_for_holds(self, device: int, ready: _ReadyDevice) -> None:
+        if self._archs_once_held and not ready.staging:
+            self._load_builtins(device, ready, self._archs_once_held[device])
+            self.gpu.call("hipSetDevice", device=device)
+            address = self.gpu.call(
+                "hipHostMalloc", size=_STAGING_BYTES, flags=HostMallocFlag.MAPPED
+            )
+            ready.staging = Staging(
+                address, self.gpu.call("hipHostGetDevicePointer", buffer=address)
+            )
+
+    def staging(self, device: int) -> Staging:
+        """Only while a hold is in force."""
+        self.prepare(device)
+        staging = self._ready[device].staging
+        assert staging
+        return staging

@@ -1,0 +1,54 @@
+"""Ordinary memory that asynchronous work may still be using.
+
+A runtime waits before it frees its own memory. Nothing would stop us unmapping ours under a copy.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import NamedTuple
+
+from planrunner.engine.handles import Allocation
+from planrunner.engine.resources import Resources
+
+
+class _Use(NamedTuple):
+    allocation: Allocation
+    device: int
+    stream: int
+
+
+class InFlight:
+    def __init__(self, resources: Resources) -> None:
+        self._resources = resources
+        self._lock = Lock()
+        self._generations: dict[_Use, object] = {}
+        """Lending again gives a new ticket, which a synchronise already under way cannot redeem."""
+
+    def note_queued(self, allocation: Allocation, device: int, stream: int) -> None:
+        """Once the work is queued."""
+        if allocation.kind == "pageable":
+            with self._lock:
+                self._generations[_Use(allocation, device, stream)] = object()
+
+    @contextmanager
+    def synchronising(self, device: int, stream: int | None = None) -> Iterator[None]:
+        """Around a wait for one stream, or for all of a device's."""
+        with self._lock:
+            due = [
+                (use, generation)
+                for use, generation in self._generations.items()
+                if use.device == device and stream in (None, use.stream)
+            ]
+        yield
+        with self._lock:
+            for use, generation in due:
+                if self._generations.get(use) is generation:
+                    del self._generations[use]
+        for allocation in {use.allocation for use, _ in due if use.allocation.released}:
+            self.free_when_idle(allocation)
+
+    def free_when_idle(self, allocation: Allocation) -> None:
+        with self._lock:
+            if all(use.allocation is not allocation for use in self._generations):
+                self._resources.release(allocation)

@@ -1,0 +1,113 @@
+"""A case's measurements. Several of one name are samples, and their median is the value."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from planrunner.core.errors import CheckFailed, PlanMistake
+from planrunner.core.records import Metric
+from planrunner.core.units import format_amount
+from planrunner.engine.breadcrumbs import Breadcrumbs
+from planrunner.engine.findings import Ending
+from planrunner.engine.timings import is_unit_of_time_or_rate
+from planrunner.engine.trail import Label, Trail
+from planrunner.expressions import Scope
+
+
+def median(values: list[float]) -> float:
+    """Not `statistics.median`, whose import every run would pay for at start-up."""
+    ordered = sorted(values)
+    middle = len(ordered) // 2
+    return ordered[middle] if len(ordered) % 2 else (ordered[middle - 1] + ordered[middle]) / 2
+
+
+@dataclass(slots=True)
+class Series:
+    name: str
+    definition: Metric
+    step: int | None
+    trail: Trail
+    is_judged: bool
+    samples: list[float] = field(default_factory=list)
+
+    @property
+    def has_bounds(self) -> bool:
+        return self.definition.min is not None or self.definition.max is not None
+
+    def summary(self) -> Metric:
+        metric = replace(self.definition, value=median(self.samples), samples=len(self.samples))
+        return metric if self.is_judged else replace(metric, min=None, max=None, better=None)
+
+
+class Metrics:
+    """Each series and sample also goes to the breadcrumbs, from which `recover` reads them."""
+
+    def __init__(self, breadcrumbs: Breadcrumbs) -> None:
+        self._breadcrumbs = breadcrumbs
+        self._series: dict[str, Series] = {}
+        self._timed_steps: set[int] | None = None
+        self.steps: set[int | None] = set()
+        """Those that have added a sample."""
+
+    @classmethod
+    def recover(cls, breadcrumbs: Breadcrumbs) -> "Metrics":
+        """What a case had measured when its worker ended."""
+        metrics, notes = cls(breadcrumbs), breadcrumbs.notes()
+        metrics._series = {note.name: note for note in notes if isinstance(note, Series)}
+        for name, value in (note for note in notes if type(note) is tuple):
+            if series := metrics._series.get(name):
+                series.samples.append(value)
+        return metrics
+
+    def __bool__(self) -> bool:
+        return bool(self._series)
+
+    def judge_no_timings(self, timed_steps: set[int]) -> None:
+        """A timing is a metric from one of these steps, or with a unit of time or rate."""
+        self._timed_steps = timed_steps
+
+    def add(self, name: str, sample: Metric, step: int | None, trail: Trail = ()) -> None:
+        definition = replace(sample, value=0)
+        is_judged = self._timed_steps is None or not (
+            step in self._timed_steps or is_unit_of_time_or_rate(sample.unit)
+        )
+        new = None
+        if (series := self._series.get(name)) is None:
+            # As text, since the scopes that labels read move on, and cannot go to the breadcrumbs.
+            labels = tuple(Label(str(each), Scope()) for each in trail if isinstance(each, Label))
+            new = Series(name, definition, step, labels, is_judged)
+            series = self._series.setdefault(name, new)
+        if series.definition != definition:
+            raise PlanMistake(
+                f"an earlier sample of {name} had another unit or other bounds; use two names"
+            )
+        if series is new or (series.is_judged and not is_judged):
+            series.is_judged = is_judged
+            self._breadcrumbs.note(replace(series, samples=[]))
+        series.samples.append(sample.value)
+        self._breadcrumbs.note((name, sample.value))
+        self.steps.add(step)
+
+    def _measured(self) -> list[Series]:
+        return [series for series in list(self._series.values()) if series.samples]
+
+    def summaries(self) -> dict[str, Metric]:
+        return {series.name: series.summary() for series in self._measured()}
+
+    def with_bounds(self, *, judged: bool) -> list[str]:
+        return [s.name for s in self._measured() if s.has_bounds and s.is_judged == judged]
+
+    def misses(self) -> Iterator[Ending]:
+        """A failure for each metric outside its bounds."""
+        for series in self._measured():
+            metric = series.summary()
+            if metric.min is not None and metric.value < metric.min:
+                words, bound = "at least", metric.min
+            elif metric.max is not None and metric.value > metric.max:
+                words, bound = "at most", metric.max
+            else:
+                continue
+            found = format_amount(metric.value, metric.unit, apart_from=[bound])
+            wanted = f"{words} {format_amount(bound, metric.unit, apart_from=[metric.value])}"
+            message = f"{series.name} is {found}, wanted {wanted}"
+            miss = CheckFailed(message, expected=wanted, actual=found)
+            yield Ending(miss, series.step, trail=series.trail)

@@ -1,0 +1,46 @@
+"""Steps as they are once checked: ready to run, and with no trace of YAML."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from planrunner.core.records import StepOutline
+from planrunner.engine.step import Step
+from planrunner.expressions import Expression
+from planrunner.expressions.templates import Template
+
+
+class Instruction(NamedTuple):
+    step: Step
+    arguments: dict[str, Template]
+    offset: int
+    """Its place in the outline of its test, or of its procedure."""
+    bind: str | None = None
+    condition: Expression | None = None
+    expect_status: Template | None = None
+    label: str | Expression = ""
+
+
+Block = tuple[Instruction, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Procedure:
+    name: str
+    defaults: dict[str, Template]
+    steps: Block
+    result: Template | None
+    outline: list[StepOutline | Procedure]
+    """A procedure stands for its own outline, one level below the `call` before it."""
+
+
+def flatten(outline: list[StepOutline | Procedure], depth: int = 0) -> Iterator[StepOutline]:
+    inner_depth = depth
+    for entry in outline:
+        if isinstance(entry, Procedure):
+            yield from flatten(entry.outline, inner_depth)
+        else:
+            inner_depth = depth + entry.depth + 1
+            yield StepOutline(entry.name, entry.arguments, entry.line, inner_depth - 1, entry.label)

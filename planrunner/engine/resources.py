@@ -1,0 +1,62 @@
+"""What a case holds, so that it can be released for the case and never reached once freed."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from planrunner.core.errors import CheckFailed
+from planrunner.engine.handles import Allocation, Handle
+
+Owned = TypeVar("Owned", bound=Handle)
+
+
+class Resources:
+    """Threads share this. Each method relies on single dictionary operations being atomic."""
+
+    def __init__(self) -> None:
+        self._releases: dict[Handle, Callable[[int], object] | None] = {}
+        self._children: dict[Handle, list[Handle]] = {}
+
+    def own(self, handle: Owned, release: Callable[[int], object] | None) -> Owned:
+        """`release` is given the handle's value, if the plan leaves it allocated."""
+        if handle.value:
+            self._releases[handle] = release
+            if handle.parent:
+                self._children.setdefault(handle.parent, []).append(handle)
+        elif not isinstance(handle, Allocation) or handle.size:
+            raise CheckFailed("the call reported success and returned null")
+        return handle
+
+    def disown(self, handle: Handle) -> None:
+        """The plan has released it, and so all that cannot outlive it."""
+        if handle.value:
+            handle.released = True
+            self._releases.pop(handle, None)
+            for child in self._children.pop(handle, ()):
+                self.disown(child)
+
+    def defer(self, clean_up: Callable[[], object]) -> None:
+        self._releases[Handle("clean-up", 0)] = lambda _: clean_up()
+
+    def release(self, handle: Handle) -> None:
+        """Now, unless that has been done."""
+        handle.released = True
+        if release := self._releases.pop(handle, None):
+            release(handle.value)
+
+    def live_at(self, value: int) -> Handle | None:
+        return next((h for h in list(self._releases) if h.live and h.covers(value)), None)
+
+    def handle_for(self, kind: str, value: int) -> Handle | None:
+        held = list(self._releases)
+        return next((h for h in held if h.value == value and h.kind == kind and h.live), None)
+
+    def allocation_at(self, address: int) -> Allocation | None:
+        held = (h for h in reversed(list(self._releases)) if isinstance(h, Allocation) and h.live)
+        return next((h for h in held if h.covers(address) and h.kind != "registration"), None)
+
+    def release_all(self) -> None:
+        """Newest first, so that memory is unregistered before it is unmapped."""
+        while self._releases:
+            handle, release = self._releases.popitem()
+            if release:
+                release(handle.value)

@@ -1,0 +1,60 @@
+"""The number types of buffers and kernel arguments."""
+
+import struct
+from typing import Annotated
+
+from planrunner.core.errors import PlanMistake
+from planrunner.core.spelling import Vocabulary
+from planrunner.core.values import describe, show
+from planrunner.engine.arguments import parse_number, word_kind
+from planrunner.engine.handles import Buffer, any_buffer
+
+FORMATS = {
+    "float16": "e",
+    "float32": "f",
+    "float64": "d",
+    "int8": "b",
+    "int16": "h",
+    "int32": "i",
+    "int64": "q",
+    "uint8": "B",
+    "uint16": "H",
+    "uint32": "I",
+    "uint64": "Q",
+}
+TYPES = Vocabulary("type", FORMATS)
+ScalarType = Annotated[str, word_kind("The type of the buffer's elements.", TYPES)]
+
+
+def size_of(type_name: str) -> int:
+    return struct.calcsize("=" + FORMATS[type_name])
+
+
+def pack(type_name: str, value: object) -> bytes:
+    number = parse_number(value)
+    if "int" in type_name and isinstance(number, float) and number.is_integer():
+        number = int(number)
+    try:
+        return struct.pack("=" + FORMATS[type_name], number)
+    except (struct.error, OverflowError):
+        raise PlanMistake(f"{show(value)} does not fit the type {type_name}") from None
+
+
+def unpack(type_name: str, data: bytes | memoryview) -> int | float:
+    number: int | float = struct.unpack("=" + FORMATS[type_name], data)[0]
+    return number
+
+
+def parse_kernel_arguments(values: object) -> list[bytes | Buffer]:
+    if not isinstance(values, list):
+        raise PlanMistake(f"expected a list, not {describe(values)}")
+    return [_kernel_argument(value) for value in values]
+
+
+def _kernel_argument(value: object) -> bytes | Buffer:
+    if isinstance(value, int | float):
+        return pack("int32" if isinstance(value, int) else "float32", value)
+    if isinstance(value, dict) and len(value) == 1 and "handle" not in value:
+        ((type_name, number),) = value.items()
+        return pack(TYPES.parse(type_name), number)
+    return any_buffer(value)

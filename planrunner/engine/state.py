@@ -1,0 +1,92 @@
+"""What the threads of one case share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple
+
+from planrunner.core.errors import Unsupported
+from planrunner.core.machine import Machine
+from planrunner.engine.breadcrumbs import Breadcrumbs
+from planrunner.engine.devices import Devices
+from planrunner.engine.findings import Ending, Finding
+from planrunner.engine.in_flight import InFlight
+from planrunner.engine.metrics import Metrics
+from planrunner.engine.resources import Resources
+from planrunner.expressions import Scope
+from planrunner.host.protocol import Host
+
+if TYPE_CHECKING:
+    from planrunner.engine.context import Context
+
+
+class WorkerServices(NamedTuple):
+    """What a worker lends to each of its cases."""
+
+    host: Host
+    machine: Machine
+    breadcrumbs: Breadcrumbs
+    devices: Devices | None
+    scratch: Path | None = None
+    """A folder for files that the supervisor reads if the worker is killed."""
+
+
+@dataclass(slots=True)
+class CaseState:
+    services: WorkerServices
+    globals: Scope
+    """What a procedure sees besides its arguments."""
+    folder: Path
+    """The plan's, against which its relative file names are resolved."""
+    timeout: float
+    resources: Resources = field(default_factory=Resources)
+    in_flight: InFlight = field(init=False)
+    metrics: Metrics = field(init=False)
+    threads: dict[Context, None] = field(default_factory=dict)
+    """An ordered set. Threads leave it once their whole group has finished well."""
+    devices_used: set[int] = field(default_factory=set)
+    checks: set[int | None] = field(default_factory=set)
+    """The steps that have checked something."""
+    tainted: bool = False
+    """The case changed something that outlives it, so its worker must not run another."""
+    ending: Ending | None = None
+    on_failure: Callable[[Ending], object] = lambda _: None
+    """Told of every ending but a skip, whether or not it stands."""
+    findings: list[Finding] = field(default_factory=list)
+    output: list[str] = field(default_factory=list)
+    """For the record, after what the worker itself printed."""
+    _wakers: list[Callable[[], object]] = field(default_factory=list)
+    _lock: Lock = field(default_factory=Lock)
+
+    def __post_init__(self) -> None:
+        self.in_flight = InFlight(self.resources)
+        self.metrics = Metrics(self.services.breadcrumbs)
+
+    def note_check(self, step: int | None) -> None:
+        self.checks.add(step)
+
+    def end(self, ending: Ending) -> None:
+        """The first ending stands, except that a skip never hides a sibling's failure."""
+        is_failure = not isinstance(ending.error, Unsupported)
+        with self._lock:
+            if self.ending is None or (is_failure and isinstance(self.ending.error, Unsupported)):
+                self.ending = ending
+            if is_failure:
+                self.on_failure(ending)
+        self.wake_all()
+
+    def on_end(self, wake: Callable[[], object]) -> None:
+        """Register what frees a thread, or a stream, from waiting. It may be called twice."""
+        self._wakers.append(wake)
+        if self.ending:
+            wake()
+
+    def forget(self, wake: Callable[[], object]) -> None:
+        self._wakers.remove(wake)
+
+    def wake_all(self) -> None:
+        for wake in list(self._wakers):
+            wake()

@@ -1,0 +1,69 @@
+"""Tells which metrics are times or rates. The emulator's speed says nothing, so none is judged."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from planrunner.engine.program import Block, Instruction
+from planrunner.expressions.templates import Literal, MappingTemplate, Template, names_in
+
+_READS_A_CLOCK = re.compile(r"timed|measure\..+|hip\.event_elapsed_time")
+_WORD_OF_TIME = re.compile(
+    r"[pnuµμm]?s(ecs?)?|(nano|micro|milli)?seconds?|min(ute)?s?|h|hrs?|hours?|cycles?|ticks?"
+    r"|[kmgt]?(hz|i?bps|flops)|iops|fps",
+    re.IGNORECASE,
+)
+
+
+def is_unit_of_time_or_rate(unit: str) -> bool:
+    return any(_WORD_OF_TIME.fullmatch(word) for word in re.split(r"[\W\d_]+", unit))
+
+
+def timed_metrics(steps: Block) -> set[int]:
+    """The `metric` steps whose value is worked out from a clock, by their place in the outline."""
+    return set(_follow(steps, set(), base=0))
+
+
+def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
+    """`timed` holds the names whose values come from a clock, and is kept up to date."""
+    for instruction in block:
+        step, arguments = instruction.step, instruction.arguments
+        place = base + instruction.offset
+        inner, result = timed, _literal(instruction, "result")
+        if step.name == "metric" and _reads(arguments["value"], timed):
+            yield place
+        elif step.name == "let":
+            for name, value in _literal(instruction, "values").items():
+                _bind(instruction, name, _reads(value, timed), timed)
+        elif step.name == "call":
+            procedure, given = _literal(instruction, "procedure"), arguments.get("with")
+            passed = given.items if isinstance(given, MappingTemplate) else {}
+            inner = {name for name, value in passed.items() if _reads(value, timed)}
+            result = procedure.result
+            yield from _follow(procedure.steps, inner, place + 1)
+        elif steps := _literal(instruction, "steps"):
+            inner = timed if step.shares_scope else set(timed)
+            if item := _literal(instruction, "for"):
+                inner.discard(item)
+                if _reads(arguments.get("in"), timed):
+                    inner.add(item)
+            yield from _follow(steps, inner, base)
+        if instruction.bind:
+            is_timed = bool(_READS_A_CLOCK.fullmatch(step.name)) or _reads(result, inner)
+            _bind(instruction, instruction.bind, is_timed, timed)
+
+
+def _literal(instruction: Instruction, argument: str) -> Any:
+    given = instruction.arguments.get(argument) if instruction.step.is_built_in else None
+    return given.value if isinstance(given, Literal) else None
+
+
+def _reads(value: Template | None, names: set[str]) -> bool:
+    return value is not None and not names.isdisjoint(names_in(value))
+
+
+def _bind(instruction: Instruction, name: str, is_timed: bool, timed: set[str]) -> None:
+    if is_timed:
+        timed.add(name)
+    elif instruction.condition is None:  # Under an `if`, it may keep its earlier value.
+        timed.discard(name)

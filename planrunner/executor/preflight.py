@@ -1,0 +1,117 @@
+"""Plans meet the machine: the cases that they come to, and what is wrong before any has run."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from planrunner.core.errors import CommandError, InvalidInput, Problem
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
+from planrunner.core.text import count
+from planrunner.engine.program import flatten
+from planrunner.executor.discovery import Discovery, MachineRequest, Search
+from planrunner.executor.interrupts import Interrupts
+from planrunner.gpu.sim.faults import why_inert
+from planrunner.host import confinement
+from planrunner.plan.cases.selection import Selection
+from planrunner.plan.cases.suite import Suite
+from planrunner.plan.plan import Plan
+
+EXPECT_GPUS = f"{RUNNER_TEST}[expect-gpus]"
+_NO_TEST = Selection(ids=frozenset({""}))
+
+
+class Preflight(NamedTuple):
+    plans: list[Plan]
+    selection: Selection
+    found: Discovery
+    suite: Suite
+    faults: list[CaseRecord]
+    """How the machine is not as required. Each is a bad case, so that no report of it is green."""
+    notes: list[str]
+    problems: list[Problem]
+
+    def whole_suite(self) -> Suite | None:
+        """This shard with no other selection. None if that cannot be expanded here."""
+        if self.suite.tests and not self.selection.flags:
+            return self.suite
+        return self._expanded(Selection(shard=self.selection.shard))
+
+    def all_shards(self) -> Suite | None:
+        """The whole plan, or else as much of it as the selection has."""
+        return self._expanded(Selection()) or self._expanded(self.selection._replace(shard=None))
+
+    def _expanded(self, selection: Selection) -> Suite | None:
+        with suppress(InvalidInput):
+            return Suite(self.plans, self.found.machine, selection)
+        return None
+
+
+def run_preflight(
+    plans: list[Plan], selection: Selection, search: Search, interrupts: Interrupts
+) -> Preflight:
+    request, found = search.request, search.finish(interrupts)
+    try:
+        suite = Suite(plans, found.machine, selection)
+    except InvalidInput as invalid:
+        # A matrix may name a GPU that is dead or undiscovered. Then the plan is not at fault.
+        suite = _without_cases(plans, found)
+        faults = _faults(request, found, suite, needs_gpu=True)
+        if not (faults or interrupts):
+            raise
+        notes = [f"no case ran: {problem}" for problem in invalid.problems]
+        return Preflight(plans, selection, found, suite, faults, notes, [])
+    faults = _faults(request, found, suite, suite.needs_gpu)
+    if suite and not (faults or interrupts) and (idle := suite.idle_criteria()):
+        raise CommandError("\n".join(idle))  # The rest could pass, and hide the slip.
+    notes = [] if interrupts else _notes(request, found, suite)
+    return Preflight(plans, selection, found, suite, faults, notes, list(suite.warnings))
+
+
+def _without_cases(plans: list[Plan], found: Discovery) -> Suite:
+    with suppress(InvalidInput):
+        return Suite(plans, found.machine, _NO_TEST)
+    return Suite([], found.machine, _NO_TEST)
+
+
+def _faults(
+    request: MachineRequest, found: Discovery, suite: Suite, needs_gpu: bool
+) -> list[CaseRecord]:
+    if found.was_interrupted:
+        return []
+    records = [
+        CaseRecord(
+            f"{RUNNER_TEST}[backend {each.backend}]",
+            Status.ERROR,
+            message=str(each),
+            output=each.output,
+        )
+        for each in found.faults(request, needs_gpu)
+    ]
+    return records + unmet_gpu_count(found, request.expect_gpus) + suite.unmet_expectations()
+
+
+def unmet_gpu_count(found: Discovery, wanted: int | None) -> list[CaseRecord]:
+    """The message ends with the number wanted, which a run that carries on reads back."""
+    if wanted in (None, gpus := len(found.machine.gpus)):
+        return []
+    message = f"found {count(gpus, 'GPU')}, and --expect-gpus wants {wanted}"
+    return [CaseRecord(EXPECT_GPUS, Status.FAILED, message=message)]
+
+
+def _notes(request: MachineRequest, found: Discovery, suite: Suite) -> list[str]:
+    faults = found.faults(request, suite.needs_gpu)
+    notes = [str(each) for each in found.unavailable if each.is_broken and each not in faults]
+    notes += suite.idle_criteria()
+    steps = (step.name for bound in suite.tests for step in flatten(bound.test.outline))
+    notes += confinement.notes(found.machine, steps)
+    if suite.needs_gpu and found.backend.name == "none" and not faults:
+        notes.append(
+            "no GPU backend is in use, so GPU cases are skipped. `planrunner doctor` says why, "
+            "--backend emulated runs them on AMD's real runtime over emulated GPUs, and "
+            "--backend sim on a simulator"
+        )
+    for fault in request.faults:
+        if reason := why_inert(fault, found.machine):
+            notes.append(f"the fault {fault} can have no effect here: {reason}")
+    return notes

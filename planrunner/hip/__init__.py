@@ -1,0 +1,1 @@
+"""HIP's API as data. Nothing here imports a binding or makes a call."""

@@ -1,0 +1,104 @@
+"""Memory pools and stream-ordered allocation."""
+
+from planrunner.hip.kinds import (
+    Address,
+    Boolean,
+    Choice,
+    Creates,
+    CurrentDevice,
+    Enum,
+    Frees,
+    Int,
+    Out,
+    Ref,
+    Size,
+    Struct,
+    padding,
+)
+from planrunner.hip.resources import DeviceMemory, Pointer, Pool, Stream
+from planrunner.hip.structs import AllocationType, HandleTypes, Location
+from planrunner.hip.table import Call
+
+PoolAttribute = Enum(
+    "pool attribute",
+    "hipMemPoolAttr hipMemPool",
+    {
+        "reuse_follow_event_dependencies": 1,
+        "reuse_allow_opportunistic": 2,
+        "reuse_allow_internal_dependencies": 3,
+        "release_threshold": 4,
+        "reserved_mem_current": 5,
+        "reserved_mem_high": 6,
+        "used_mem_current": 7,
+        "used_mem_high": 8,
+    },
+)
+POOL_ATTRIBUTES = tuple(PoolAttribute.values)
+POOL_REUSE_ATTRIBUTES = tuple(name for name in POOL_ATTRIBUTES if name.startswith("reuse_"))
+PoolProperties = Struct(
+    "hipMemPoolProps",
+    alloc_type=AllocationType,
+    handle_types=HandleTypes,
+    location=Location,
+    win32_security_attributes=Address.fixed(0),
+    max_size=Size("0 is no limit."),
+    reserved=padding(56),
+)
+
+Call(
+    "hipMemPoolCreate",
+    "Make a pool of device memory.",
+    pool=Creates(Pool, device=lambda a: a.properties.location.id),
+    properties=Ref(PoolProperties),
+)
+Call("hipMemPoolDestroy", "Destroy a pool.", pool=Frees(Pool))
+Call(
+    "hipDeviceGetDefaultMemPool",
+    "The pool that `hip.malloc_async` starts with.",
+    pool=Out(Pool, device=lambda a: a.device),
+    device=CurrentDevice,
+)
+Call(
+    "hipMemPoolSetAttribute",
+    "Set an attribute of a pool.",
+    pool=Pool,
+    attribute=PoolAttribute,
+    value=Ref(Choice("attribute", dict.fromkeys(POOL_REUSE_ATTRIBUTES, Boolean), Size))(
+        "Bytes, or true or false for a reuse attribute."
+    ),
+)
+Call(
+    "hipMemPoolGetAttribute",
+    "An attribute of a pool.",
+    pool=Pool,
+    attribute=PoolAttribute,
+    value=Out(Choice("attribute", dict.fromkeys(POOL_REUSE_ATTRIBUTES, Int), Size)),
+)
+Call(
+    "hipMemPoolTrimTo",
+    "Give a pool's unused memory back to the device.",
+    pool=Pool,
+    min_bytes_to_hold=Size,
+)
+Call(
+    "hipMallocAsync",
+    "Allocate from the default pool, in stream order.",
+    buffer=Creates(DeviceMemory, size="size", device=lambda a: a.stream.device),
+    size=Size,
+    stream=Stream,
+    taints=True,
+)
+Call(
+    "hipMallocFromPoolAsync",
+    "Allocate from a pool, in stream order.",
+    buffer=Creates(DeviceMemory, size="size", device=lambda a: a.pool.device),
+    size=Size,
+    pool=Pool,
+    stream=Stream,
+)
+Call(
+    "hipFreeAsync",
+    "Return memory to its pool, in stream order.",
+    buffer=Frees(Pointer),
+    stream=Stream,
+)

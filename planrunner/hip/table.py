@@ -1,0 +1,71 @@
+"""The table of HIP's calls. `calls/` fills it in, with a file for each family."""
+
+from __future__ import annotations
+
+import re
+import sys
+from functools import cached_property
+
+from planrunner.hip.kinds import NAMESAKE, Cuda, InOut, Kind, Out
+
+_WORD = re.compile(r"[A-Z]to[A-Z]|P2P|D2D\d+|\dD|[A-Z]+(?![a-z])\d*|[A-Z][a-z]+(?:\d\d)?|v\d")
+
+CALLS: dict[str, Call] = {}
+"""By C name."""
+
+
+def snake_case(c_name: str) -> str:
+    """`hipMemcpy2DAsync` as `memcpy_2d_async`."""
+    return "_".join(_WORD.findall(c_name.removeprefix("hip"))).lower()
+
+
+class Call:
+    """One function. Its arguments stand in C's order, under the names that plans give them.
+
+    cuda: How CUDA differs, or None if it has no such function.
+    needs: A device attribute without which the case is skipped.
+    returns: What it returns, if that is not a status.
+    symbol: The library's name for it, where HIP's header renames it.
+    is_queued: It has no stream, and yet its work may go on after it returns.
+    taints: Its effect outlives the case, so the worker runs no other.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        about: str,
+        /,
+        *,
+        cuda: Cuda | None = NAMESAKE,
+        needs: str | None = None,
+        returns: Kind | None = None,
+        symbol: str | None = None,
+        is_queued: bool = False,
+        taints: bool = False,
+        **parameters: Kind,
+    ) -> None:
+        self.name = name
+        self.about = about
+        self.cuda = cuda
+        self.needs = needs
+        self.returns = returns
+        self.symbol = symbol or name
+        self.is_queued = is_queued
+        self.taints = taints
+        self.parameters = parameters
+        self.family: str = sys._getframe(1).f_globals["__name__"]
+        """The module that declares it."""
+        if CALLS.setdefault(name, self) is not self:
+            raise ValueError(f"{name} is declared twice")
+
+    @cached_property
+    def inputs(self) -> dict[str, Kind]:
+        return {
+            name: kind
+            for name, kind in self.parameters.items()
+            if isinstance(kind, InOut) or not isinstance(kind, Out)
+        }
+
+    @cached_property
+    def outputs(self) -> dict[str, Out]:
+        return {name: kind for name, kind in self.parameters.items() if isinstance(kind, Out)}

@@ -1,0 +1,175 @@
+"""Buffers: their contents, wherever they are. None of these steps synchronises."""
+
+import ctypes
+from collections.abc import Iterator
+from typing import Annotated
+
+from planrunner.core.errors import PlanMistake
+from planrunner.core.spelling import Vocabulary
+from planrunner.core.text import count
+from planrunner.core.values import describe
+from planrunner.engine import access, scalars
+from planrunner.engine.arguments import (
+    Bound,
+    Byte,
+    Count,
+    Size,
+    integer_kind,
+    parse_number,
+    word_kind,
+)
+from planrunner.engine.context import Context
+from planrunner.engine.handles import Buffer, RealBuffer
+from planrunner.engine.kinds import Kind
+from planrunner.engine.scalars import ScalarType
+from planrunner.hip.bits import HostRegisterFlag
+from planrunner.steps import numa, patterns
+from planrunner.steps.hip.calling import make_call
+from planrunner.steps.mismatches import Mismatches
+from planrunner.steps.patterns import CHUNK, Pattern
+from planrunner.steps.registry import step
+
+
+def _ramp(value: object) -> tuple[float, float]:
+    if not isinstance(value, dict) or not value.keys() <= {"start", "step"}:
+        raise PlanMistake(f"expected {{start: 0, step: 1}}, not {describe(value)}")
+    return parse_number(value.get("start", 0)), parse_number(value.get("step", 1))
+
+
+_CONTENTS = ("byte", "seed", "value", "ramp", "same_as")
+_KINDS = Vocabulary("kind", ("pageable", "pinned", "registered", "device"))
+_RAMP_SCHEMA = {
+    "type": "object",
+    "properties": {"start": {"type": "number"}, "step": {"type": "number"}},
+    "additionalProperties": False,
+}
+BufferKind = Annotated[str, word_kind("Where the memory is, and how it is held.", _KINDS)]
+Seed = Annotated[int, integer_kind("Random bytes from this seed.", -(1 << 63), (1 << 64) - 1)]
+Value = Annotated[float, Kind("This number in every element.", {"type": "number"}, parse_number)]
+Ramp = Annotated[tuple[float, float], Kind("Element i is start + i * step.", _RAMP_SCHEMA, _ramp)]
+
+
+@step("buffer.alloc", gpu=lambda arguments: str(arguments.get("kind")).lower() != "pageable")
+def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
+    """Allocate memory of a kind, so that the kind can be an axis. Registered memory is mapped."""
+    if kind in ("device", "pinned"):
+        function = "hipMalloc" if kind == "device" else "hipHostMalloc"
+        allocated: Buffer = make_call(context, function, size=size)
+        return allocated
+    buffer = numa.alloc(context, size)
+    if kind == "registered":
+        make_call(context, "hipHostRegister", buffer=buffer, flags=HostRegisterFlag.MAPPED)
+    return buffer
+
+
+@step("buffer.fill", one_of=_CONTENTS)
+def fill(
+    context: Context,
+    buffer: RealBuffer,
+    byte: Byte | None = None,
+    seed: Seed | None = None,
+    value: Value | None = None,
+    ramp: Ramp | None = None,
+    same_as: RealBuffer | None = None,
+    type: ScalarType = "float32",
+) -> None:
+    """Write every byte of a buffer.
+
+    same_as: The contents of this other buffer.
+    """
+    if byte is not None and buffer.kind != "device":
+        context.host.note_write(buffer.host_address, buffer.size)
+        ctypes.memset(buffer.host_address, byte, buffer.size)
+        return
+    pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
+    for offset, size in _chunks(buffer):
+        access.write(context, buffer, offset, pattern(offset, size))
+
+
+@step("buffer.expect", check=True, one_of=_CONTENTS)
+def expect(
+    context: Context,
+    buffer: RealBuffer,
+    byte: Byte | None = None,
+    seed: Seed | None = None,
+    value: Value | None = None,
+    ramp: Ramp | None = None,
+    same_as: RealBuffer | None = None,
+    type: ScalarType = "float32",
+    tolerance: Bound = 0,
+) -> None:
+    """Check every byte of a buffer.
+
+    same_as: The contents of this other buffer: byte for byte, or with `tolerance`, as elements.
+    tolerance: With `value`, `ramp` or `same_as`, how far an element may be from its number. A
+        percentage is a share of that number.
+    """
+    pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
+    if tolerance and (byte is not None or seed is not None):
+        raise PlanMistake("tolerance goes with value, ramp or same_as; bytes are compared exactly")
+    is_typed = bool(tolerance) or value is not None or ramp is not None
+    if is_typed:
+        _count_elements(buffer, type)
+    tally = Mismatches(type if is_typed else None, tolerance)
+    for offset, size in _chunks(buffer):
+        wanted, found = pattern(offset, size), access.read(context, buffer, offset, size)
+        # `startswith` is a memcmp, whereas == on a memoryview goes byte by byte.
+        if not wanted.startswith(found):
+            tally.add(offset, wanted, bytes(found))
+    tally.raise_if_any(buffer.size)
+
+
+@step("buffer.read")
+def read(
+    context: Context, buffer: RealBuffer, index: Count = 0, type: ScalarType = "float32"
+) -> float:
+    """One element of a buffer.
+
+    index: Counted in elements, from 0.
+    """
+    width = scalars.size_of(type)
+    if (index + 1) * width > buffer.size:
+        held = count(buffer.size // width, f"{type} element")
+        raise PlanMistake(f"index {index:,} is outside a buffer of {held}")
+    return scalars.unpack(type, access.read(context, buffer, index * width, width))
+
+
+def _chunks(buffer: Buffer) -> Iterator[tuple[int, int]]:
+    return ((at, min(CHUNK, buffer.size - at)) for at in range(0, buffer.size, CHUNK))
+
+
+def _count_elements(buffer: Buffer, type_name: str) -> int:
+    elements, spare = divmod(buffer.size, scalars.size_of(type_name))
+    if spare:
+        raise PlanMistake(
+            f"{count(buffer.size, 'byte')} is no whole number of {type_name} elements"
+        )
+    return elements
+
+
+def _pattern(
+    context: Context,
+    buffer: Buffer,
+    byte: int | None,
+    seed: int | None,
+    value: float | None,
+    ramp: tuple[float, float] | None,
+    same_as: Buffer | None,
+    type_name: str,
+) -> Pattern:
+    if byte is not None:
+        return patterns.repeated(bytes([byte]))
+    if seed is not None:
+        return patterns.seeded(seed)
+    if same_as is not None:
+        if same_as.size != buffer.size:
+            raise PlanMistake(
+                f"the buffers have {buffer.size:,} and {same_as.size:,} bytes; slice the larger"
+            )
+        if same_as.allocation is buffer.allocation and same_as.offset == buffer.offset:
+            raise PlanMistake("same_as is the buffer itself, so this step would prove nothing")
+        return lambda offset, size: bytes(access.read(context, same_as, offset, size))
+    elements = _count_elements(buffer, type_name)
+    if ramp is not None:
+        return patterns.ramp(*ramp, type_name, elements)
+    return patterns.repeated(scalars.pack(type_name, value))

@@ -1,0 +1,101 @@
+"""Makes a call for a plan: with its guards, and keeping account of what it creates and frees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from planrunner.core.errors import Unsupported
+from planrunner.engine.context import Context
+from planrunner.engine.handles import NULL, Buffer, Handle
+from planrunner.hip.calls import CALLS
+from planrunner.hip.kinds import Frees, Resource
+from planrunner.hip.resources import Stream
+from planrunner.hip.table import Call
+from planrunner.steps.hip.inputs import Arguments, Fields
+from planrunner.steps.hip.outputs import result_of
+
+Proceed = Callable[[Context, Arguments], Any]
+Wrapper = TypeVar("Wrapper", bound=Callable[[Proceed, Context, Arguments], Any])
+
+_WRAPPERS: list[tuple[Callable[[Call], bool], Callable[..., Any]]] = []
+
+
+def around(*which: str | Callable[[Call], bool]) -> Callable[[Wrapper], Wrapper]:
+    """Wrap the calls with these C names, or that meet a test, for what the table cannot say.
+
+    The wrapper takes `(proceed, context, arguments)`, and gives the step's result.
+    """
+    tests = [CALLS[each].__eq__ if isinstance(each, str) else each for each in which]
+
+    def register(wrapper: Wrapper) -> Wrapper:
+        _WRAPPERS.append((lambda call: any(test(call) is True for test in tests), wrapper))
+        return wrapper
+
+    return register
+
+
+def make_call(context: Context, function: str, /, **given: Any) -> Any:
+    """For a hand-written step. The values are as the table's kinds read them from a plan."""
+    return caller_for(CALLS[function]).run(context, given)
+
+
+def stream_argument(call: Call) -> str | None:
+    """The name of the argument that is the stream for the call's work."""
+    streams = (
+        n for n, k in call.inputs.items() if isinstance(k, Resource) and k.noun == Stream.noun
+    )
+    return next(streams, None)
+
+
+class Caller:
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self._fields = Fields(call.inputs)
+        self._freed = next((n for n, kind in call.inputs.items() if isinstance(kind, Frees)), None)
+        self._stream = stream_argument(call)
+        self._is_queued = call.is_queued or bool(self._stream)
+        self._has_result = bool(call.outputs or call.returns)
+        self._proceed: Proceed = self._make
+        for applies, wrapper in _WRAPPERS:
+            if applies(call):
+                self._proceed = partial(wrapper, self._proceed)
+
+    def run(self, context: Context, given: Mapping[str, Any]) -> Any:
+        arguments = Arguments()
+        arguments.context, arguments.handles = context, []
+        self._fields.complete(arguments, arguments, given)
+        return self._proceed(context, arguments)
+
+    def _make(self, context: Context, arguments: Arguments) -> Any:
+        call = self._call
+        if call.needs and not context.devices.has(call.needs, context.device):
+            raise Unsupported(f"{call.name} needs {call.needs}, which GPU {context.device} lacks")
+        if call.taints:
+            context.case.tainted = True
+        values = self._fields.lower(context, arguments)
+        if self._freed:
+            outputs = self._free(context, arguments[self._freed], values)
+        else:
+            outputs = context.gpu.invoke(call, values)
+        if self._is_queued:
+            stream = arguments[self._stream] if self._stream else NULL
+            context.note_queued(
+                (each for each in arguments.handles if isinstance(each, Buffer)), stream
+            )
+        return result_of(context, call, arguments, outputs) if self._has_result else None
+
+    def _free(self, context: Context, handle: Handle, values: dict[str, Any]) -> Any:
+        if isinstance(handle, Buffer):
+            with context.freeing(handle):
+                outputs = context.gpu.invoke(self._call, values)
+            handle = handle.allocation
+        else:
+            context.case.tainted |= handle.is_the_runtimes
+            outputs = context.gpu.invoke(self._call, values)
+        context.resources.disown(handle)
+        return outputs
+
+
+caller_for = cache(Caller)

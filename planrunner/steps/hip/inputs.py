@@ -1,0 +1,203 @@
+"""From what a plan wrote to a call's values: defaults, guards, and then plain numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from planrunner.core.errors import PlanMistake
+from planrunner.engine import access, scalars
+from planrunner.engine.context import Context
+from planrunner.engine.handles import NULL, Buffer, Handle, any_buffer
+from planrunner.hip import kinds
+from planrunner.hip.kinds import REQUIRED, Derived, Kind, Values
+from planrunner.steps.hip.reading import reader_for
+
+Completer = Callable[["Arguments", str, Any, Values], Any]
+"""From the call's arguments, a value's name, the value and its siblings, to the whole value."""
+Lowerer = Callable[[Context, Any, Values], Any]
+
+
+class Arguments(Values):
+    """A call's, as a plan sees them. `handles` are all those in them, however deep."""
+
+    __slots__ = ("context", "handles")
+    context: Context
+    handles: list[Handle]
+
+
+class Fields:
+    """A call's inputs, or a struct's fields. What each needs is worked out once."""
+
+    def __init__(self, fields: Mapping[str, Kind]) -> None:
+        formulas = {n: k.default for n, k in fields.items() if isinstance(k.default, Derived)}
+        self._constants = {n: _default(k) for n, k in fields.items() if n not in formulas}
+        # A formula may use what has been completed, and a choice needs its selector.
+        order = sorted(fields, key=lambda name: (name in formulas, _is_a_choice(fields[name])))
+        work = ((name, formulas.get(name), _completer(fields[name])) for name in order)
+        self._work = [each for each in work if each[1] or each[2]]
+        self._spans = [(name, kind.spans) for name, kind in fields.items() if kind.spans]
+        self._lowerers = [(n, lower) for n, kind in fields.items() if (lower := _lowerer(kind))]
+
+    def complete(self, arguments: Arguments, values: Values, given: Any, prefix: str = "") -> None:
+        values.update(self._constants)
+        values.update(given)
+        for name, derived, complete in self._work:
+            if derived and values.get(name) is None:
+                values[name] = derived.formula(values)
+            if complete:
+                values[name] = complete(arguments, prefix + name, values[name], values)
+        for name, spans in self._spans:
+            if buffers := list(_buffers_in(values[name])):
+                size = values[spans] if isinstance(spans, str) else spans(values)
+                _check_bounds(arguments.context, prefix + name, buffers, size)
+
+    def lower(self, context: Context, values: Values) -> dict[str, Any]:
+        plain = dict(values)
+        for name, lower in self._lowerers:
+            plain[name] = lower(context, plain[name], values)
+        return plain
+
+
+@cache
+def _fields_of(kind: kinds.Struct) -> Fields:
+    return Fields(kind.fields)
+
+
+def _inner(kind: Kind) -> Kind:
+    """What is written in a plan, for a kind that only says how it is passed."""
+    return _inner(kind.of) if isinstance(kind, kinds.Frees | kinds.Out | kinds.Ref) else kind
+
+
+def _is_a_choice(kind: Kind) -> bool:
+    return isinstance(_inner(kind), kinds.Choice)
+
+
+def _default(kind: Kind) -> Any:
+    """Also the zero of a struct's field that has no default."""
+    inner = _inner(kind)
+    if kind.default is not REQUIRED and kind.default is not None:
+        return kind.default if kind.is_fixed else reader_for(kind).parse(kind.default)
+    if isinstance(inner, kinds.Resource):
+        return any_buffer(None) if isinstance(inner, kinds.Memory) else NULL
+    if kind.default is None or isinstance(kind, kinds.Ref):
+        return None
+    if isinstance(inner, kinds.Enum) and not isinstance(inner, kinds.Flags):
+        return next((name for name, number in inner.values.items() if not number), 0)
+    if isinstance(inner, kinds.Struct):
+        return {}
+    return 0 if isinstance(inner, kinds.Integer | kinds.Real) else None
+
+
+def _admit(arguments: Arguments, name: str, handle: Any, siblings: Values) -> Any:
+    if isinstance(handle, Handle):
+        arguments.context.admit(name, handle)
+        arguments.handles.append(handle)
+    return handle
+
+
+def _device(arguments: Arguments, name: str, device: int | None, siblings: Values) -> int:
+    return arguments.context.device if device is None else device
+
+
+@cache
+def _completer(written: Kind) -> Completer | None:  # noqa: C901 (a line for each kind)
+    """None for a value that is whole as it was read."""
+    kind = _inner(written)
+
+    def struct(arguments: Arguments, name: str, given: Any, siblings: Values) -> Values | None:
+        if given is None:
+            return None
+        values = Values()
+        _fields_of(kind).complete(arguments, values, given, f"{name}.")
+        return values
+
+    def choice(arguments: Arguments, name: str, value: Any, siblings: Values) -> Any:
+        assert isinstance(kind, kinds.Choice)
+        if value is None and isinstance(written, kinds.Ref):
+            return None
+        chosen = kind.chosen(siblings)
+        try:
+            value = _default(chosen) if value is None else reader_for(chosen).parse(value)
+        except PlanMistake as mistake:
+            raise PlanMistake(f"{name}, for {siblings[kind.by]}: {mistake}") from None
+        complete = _completer(chosen)
+        return complete(arguments, name, value, siblings) if complete else value
+
+    match kind:
+        case kinds.Resource():
+            return _admit
+        case kinds.Ordinal():
+            return _device
+        case kinds.Struct():
+            return struct
+        case kinds.Choice():
+            return choice
+        case kinds.KernelArguments():
+            return _each(_admit)
+        case kinds.Array() | kinds.List() if item := _completer(kind.of):
+            return _each(item)
+    return None
+
+
+def _each(complete: Completer) -> Completer:
+    def each(arguments: Arguments, name: str, items: Any, siblings: Values) -> Any:
+        return items and [
+            complete(arguments, f"{name}[{place}]", item, siblings)
+            for place, item in enumerate(items)
+        ]
+
+    return each
+
+
+def _buffers_in(value: object) -> Iterable[Buffer]:
+    if isinstance(value, Buffer) and not value.is_made_up:
+        yield value
+    elif isinstance(value, dict):
+        for each in value.values():
+            yield from _buffers_in(each)
+
+
+def _check_bounds(context: Context, name: str, buffers: list[Buffer], size: int) -> None:
+    """An overrun is for a negative test, and only where the runtime knows the bounds."""
+    for buffer in buffers:
+        if size > buffer.size:
+            if not context.expects_status or buffer.kind == "pageable":
+                raise PlanMistake(
+                    f"a span of {size:,} bytes overruns the {buffer.size:,} of {name}"
+                )
+            context.case.tainted = True
+
+
+@cache
+def _lowerer(written: Kind) -> Lowerer | None:
+    """None for a value that is plain already."""
+    match kind := _inner(written):
+        case kinds.Resource():
+            return lambda context, handle, _: handle.value
+        case kinds.CodeObject():
+            return lambda context, image, _: image and image.data
+        case kinds.FileName():
+            return lambda context, name, _: str(context.path(name))
+        case kinds.KernelArguments():
+            return lambda context, items, _: items and [_pack(context, each) for each in items]
+        case kinds.Struct():
+            fields = _fields_of(kind)
+            return lambda context, values, _: values and Values(fields.lower(context, values))
+        case kinds.Array() | kinds.List() if lower := _lowerer(kind.of):
+            return lambda context, items, of: items and [lower(context, i, of) for i in items]
+        case kinds.Choice():
+
+            def choice(context: Context, value: Any, siblings: Values) -> Any:
+                lower = _lowerer(kind.chosen(siblings))
+                return lower(context, value, siblings) if lower and value is not None else value
+
+            return choice
+    return None
+
+
+def _pack(context: Context, argument: bytes | Buffer) -> bytes:
+    if isinstance(argument, bytes):
+        return argument
+    return scalars.pack("uint64", access.device_pointer(context, argument))
