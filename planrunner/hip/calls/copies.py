@@ -1,6 +1,6 @@
-"""Copies and memsets of linear memory."""
+"""Copies of linear memory."""
 
-from planrunner.hip.kinds import ByteAsInt, Derived, Device, Size
+from planrunner.hip.kinds import Cuda, Derived, Device, Size
 from planrunner.hip.resources import Pointer, Stream
 from planrunner.hip.structs import CopyKind
 from planrunner.hip.table import Call
@@ -8,8 +8,8 @@ from planrunner.hip.table import Call
 Target = Pointer("Where to.", spans="size")
 Source = Pointer("Where from.", spans="size")
 CopySize = Size(default=Derived("all of `src`", lambda a: a.src.size or a.dst.size))
-# With no bytes to set, a runtime would not look at a null or raw pointer at all.
-SetSize = Size(default=Derived("all of `buffer`", lambda a: a.buffer.size or a.buffer.is_made_up))
+TargetDevice = Device(default=Derived("that of `dst`", lambda a: a.dst.device))
+SourceDevice = Device(default=Derived("that of `src`", lambda a: a.src.device))
 
 Call(
     "hipMemcpy",
@@ -32,16 +32,79 @@ Call(
     "hipMemcpyPeer",
     "Copy between the GPUs that two buffers are on.",
     dst=Target,
-    dst_device=Device(default=Derived("that of `dst`", lambda a: a.dst.device)),
+    dst_device=TargetDevice,
     src=Source,
-    src_device=Device(default=Derived("that of `src`", lambda a: a.src.device)),
+    src_device=SourceDevice,
     size=CopySize,
 )
 Call(
-    "hipMemset",
-    "Set every byte. The call may return before device memory is set.",
-    buffer=Pointer(spans="size"),
-    byte=ByteAsInt,
-    size=SetSize,
-    is_queued=True,
+    "hipMemcpyPeerAsync",
+    "Queue a copy between the GPUs that two buffers are on.",
+    dst=Target,
+    dst_device=TargetDevice,
+    src=Source,
+    src_device=SourceDevice,
+    size=CopySize,
+    stream=Stream,
+)
+Call(
+    "hipMemcpyWithStream",
+    "Copy in a stream's order, and wait for the copy.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    kind=CopyKind,
+    stream=Stream,
+    cuda=None,
+)
+Call(
+    "hipMemcpyHtoD",
+    "Copy from the host to a GPU.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    cuda=Cuda("cuMemcpyHtoD"),
+)
+Call(
+    "hipMemcpyHtoDAsync",
+    "Queue a copy from the host to a GPU.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    stream=Stream,
+    cuda=Cuda("cuMemcpyHtoDAsync"),
+)
+Call(
+    "hipMemcpyDtoH",
+    "Copy from a GPU to the host.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    cuda=Cuda("cuMemcpyDtoH"),
+)
+Call(
+    "hipMemcpyDtoHAsync",
+    "Queue a copy from a GPU to the host.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    stream=Stream,
+    cuda=Cuda("cuMemcpyDtoHAsync"),
+)
+Call(
+    "hipMemcpyDtoD",
+    "Copy from device memory to device memory.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    cuda=Cuda("cuMemcpyDtoD"),
+)
+Call(
+    "hipMemcpyDtoDAsync",
+    "Queue a copy from device memory to device memory.",
+    dst=Target,
+    src=Source,
+    size=CopySize,
+    stream=Stream,
+    cuda=Cuda("cuMemcpyDtoDAsync"),
 )
