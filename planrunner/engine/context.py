@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +46,13 @@ class Context:
         self.expects_status = False
         self._in_use: list[Allocation] = []
 
-    @property
+    @cached_property
     def devices(self) -> Devices:
         if self.case.services.devices is None:
             raise PlanMistake("this step uses the GPU; declare it with @step(..., gpu=True)")
         return self.case.services.devices
 
-    @property
+    @cached_property
     def gpu(self) -> Gpu:
         return self.devices.gpu
 

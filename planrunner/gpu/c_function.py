@@ -53,6 +53,32 @@ class CFunction:
         result = type("Result", (self._returns.c_type,), {}) if self._returns else ctypes.c_int
         self._function = ctypes.CFUNCTYPE(result, *types)(address)
 
+    def quickest(self) -> Callable[[Mapping[str, Any]], Any]:
+        """Itself, or a shorter path if the call has only numbers, and its one output is first."""
+        names, function, call = list(self._parameters), self._function, self._call
+        is_plain = all(codec.is_number for codec in self._codecs.values()) and not self._returns
+        if not is_plain or self._defaulted or self._outputs not in ([], names[:1]):
+            return self
+
+        def without_output(values: Mapping[str, Any]) -> None:
+            if status := function(*map(values.__getitem__, names)):
+                raise self._failure(call.name, status)
+
+        if not self._outputs:
+            return without_output
+        output = names.pop(0)
+        c_type = self._codecs[output].c_type
+
+        def with_output(values: Mapping[str, Any]) -> Any:
+            if output in values:
+                return self(values)
+            cell = c_type()
+            if status := function(ctypes.byref(cell), *map(values.__getitem__, names)):
+                raise self._failure(call.name, status)
+            return 0 if cell.value is None else cell.value
+
+        return with_output if output in call.outputs else self
+
     def _converter(self, name: str) -> Callable[[Any, Any, Any], Any] | None:
         """From the values, the outputs' cells and what to keep alive, to this C argument."""
         kind, codec = self._parameters[name], self._codecs[name]

@@ -63,9 +63,7 @@ class Gpu(ABC):
         out, and an output that is given as None is a null pointer. The result is the one output,
         or a tuple of them. A status other than success raises `CallFailed`, with HIP's names.
         """
-        if call not in self._bound:
-            self._bound[call] = self.bind(call)
-        return self._bound[call](values)
+        return (self._bound.get(call) or self._bound.setdefault(call, self.bind(call)))(values)
 
     def call(self, function: str, /, **values: Any) -> Any:
         """`invoke`, by C name."""

@@ -31,7 +31,7 @@ class HipGpu(Gpu):
         address = self._c_layer and address_in(self._c_layer, call.name)
         address = address or ctypes.cast(self._library[call.symbol], ctypes.c_void_p).value
         assert address
-        return CFunction(call, call.parameters, address, "amd", _failure)
+        return CFunction(call, call.parameters, address, "amd", _failure).quickest()
 
     def describe(self) -> Runtime:
         from planrunner.gpu.amd.compiler import has_compiler

@@ -40,7 +40,7 @@ class CudaGpu(Gpu):
         address = address_in(cydriver if cuda.is_the_drivers else cyruntime, cuda.name)
         if not address or versions.bindings_major() < cuda.since:
             raise Unsupported(f"{call.name} needs {cuda.name}, from a newer cuda-bindings")
-        function = CFunction(call, cuda.parameters, address, "nvidia", failure)
+        function = CFunction(call, cuda.parameters, address, "nvidia", failure).quickest()
         if not cuda.is_the_drivers:
             return function
         if not hasattr(self._driver, cuda.name):

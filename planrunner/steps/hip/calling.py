@@ -14,7 +14,7 @@ from planrunner.hip.kinds import Frees, Resource
 from planrunner.hip.resources import Stream
 from planrunner.hip.table import Call
 from planrunner.steps.hip.inputs import Arguments, Fields
-from planrunner.steps.hip.outputs import result_of
+from planrunner.steps.hip.outputs import result_maker
 
 Proceed = Callable[[Context, Arguments], Any]
 Wrapper = TypeVar("Wrapper", bound=Callable[[Proceed, Context, Arguments], Any])
@@ -56,7 +56,7 @@ class Caller:
         self._freed = next((n for n, kind in call.inputs.items() if isinstance(kind, Frees)), None)
         self._stream = stream_argument(call)
         self._is_queued = call.is_queued or bool(self._stream)
-        self._has_result = bool(call.outputs or call.returns)
+        self._result = result_maker(call) if call.outputs or call.returns else None
         self._proceed: Proceed = self._make
         for applies, wrapper in _WRAPPERS:
             if applies(call):
@@ -79,12 +79,12 @@ class Caller:
             outputs = self._free(context, arguments[self._freed], values)
         else:
             outputs = context.gpu.invoke(call, values)
-        if self._is_queued:
+        if self._is_queued and len(arguments.handles) > bool(self._stream):
             stream = arguments[self._stream] if self._stream else NULL
             context.note_queued(
                 (each for each in arguments.handles if isinstance(each, Buffer)), stream
             )
-        return result_of(context, call, arguments, outputs) if self._has_result else None
+        return self._result(context, outputs, arguments) if self._result else None
 
     def _free(self, context: Context, handle: Handle, values: dict[str, Any]) -> Any:
         if isinstance(handle, Buffer):

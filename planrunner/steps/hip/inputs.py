@@ -38,7 +38,9 @@ class Fields:
         work = ((name, formulas.get(name), _completer(fields[name])) for name in order)
         self._work = [each for each in work if each[1] or each[2]]
         self._spans = [(name, kind.spans) for name, kind in fields.items() if kind.spans]
-        self._lowerers = [(n, lower) for n, kind in fields.items() if (lower := _lowerer(kind))]
+        self._handles = [n for n, kind in fields.items() if _lowerer(kind) is _value_of]
+        lowerers = ((n, _lowerer(kind)) for n, kind in fields.items() if n not in self._handles)
+        self._lowerers = [(name, lower) for name, lower in lowerers if lower]
 
     def complete(self, arguments: Arguments, values: Values, given: Any, prefix: str = "") -> None:
         values.update(self._constants)
@@ -55,6 +57,8 @@ class Fields:
 
     def lower(self, context: Context, values: Values) -> dict[str, Any]:
         plain = dict(values)
+        for name in self._handles:
+            plain[name] = plain[name].value
         for name, lower in self._lowerers:
             plain[name] = lower(context, plain[name], values)
         return plain
@@ -170,12 +174,16 @@ def _check_bounds(context: Context, name: str, buffers: list[Buffer], size: int)
             context.case.tainted = True
 
 
+def _value_of(context: Context, handle: Handle, siblings: Values) -> int:
+    return handle.value
+
+
 @cache
 def _lowerer(written: Kind) -> Lowerer | None:
     """None for a value that is plain already."""
     match kind := _inner(written):
         case kinds.Resource():
-            return lambda context, handle, _: handle.value
+            return _value_of
         case kinds.CodeObject():
             return lambda context, image, _: image and image.data
         case kinds.FileName():

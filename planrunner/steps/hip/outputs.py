@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import make_dataclass
 from functools import cache, partial
 from typing import Any
@@ -31,14 +31,21 @@ def result_type(call: Call) -> Any:
     return _type_of(*call.outputs.values()) if call.outputs else type(None)
 
 
-def result_of(context: Context, call: Call, arguments: Values, outputs: Any) -> Any:
-    if call.returns:
-        return _lift(context, call.returns, outputs, arguments)
-    if len(call.outputs) == 1:
-        (kind,) = call.outputs.values()
-        return _lift(context, kind, outputs, arguments)
-    found = dict(zip(call.outputs, outputs, strict=True))
-    return result_type(call)(*_lift_all(context, call.outputs, found, arguments))
+def result_maker(call: Call) -> Callable[[Context, Any, Values], Any]:
+    """From the context, what `invoke` gave and the arguments, to the step's result."""
+    match [call.returns] if call.returns else list(call.outputs.values()):
+        case [kinds.Creates(of=kinds.Resource() as resource) as output]:  # The commonest.
+            return lambda context, value, known: (
+                None if value is None else own(context, output, resource, value, known)
+            )
+        case [kind]:
+            return lambda context, value, known: _lift(context, kind, value, known)
+
+    def record(context: Context, outputs: tuple[Any, ...], known: Values) -> Any:
+        found = dict(zip(call.outputs, outputs, strict=True))
+        return result_type(call)(*_lift_all(context, call.outputs, found, known))
+
+    return record
 
 
 @cache
