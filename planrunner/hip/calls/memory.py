@@ -1,23 +1,18 @@
-"""Device memory, pinned memory and pointers."""
+"""Device memory and pinned memory."""
 
 from planrunner.hip.bits import HostMallocFlag, HostRegisterFlag, declare
 from planrunner.hip.kinds import (
-    Address,
-    Boolean,
     Creates,
     Cuda,
+    Enum,
     Flags,
     Frees,
-    Int,
     Out,
     Size,
-    Struct,
     Unsigned,
-    padding,
     size_of,
 )
 from planrunner.hip.resources import DeviceMemory, PinnedMemory, Pointer
-from planrunner.hip.structs import MemoryType
 from planrunner.hip.table import Call
 
 HostMallocFlags = Flags(
@@ -31,20 +26,11 @@ HostRegisterFlags = Flags(
     "hipHostRegister hipExtHostRegister",
     declare(HostRegisterFlag, coarse_grained=None),
 )
-PointerAttributes = Struct(
-    "hipPointerAttribute_t",
-    type=MemoryType,
-    device=Int,
-    device_pointer=Address,
-    host_pointer=Address,
-    is_managed=Boolean,
-    allocation_flags=Unsigned,
-    # CUDA 13 added the reserved bytes. CUDA 12 leaves them alone.
-    cuda=Cuda(
-        "cudaPointerAttributes",
-        "type device device_pointer host_pointer reserved",
-        reserved=padding(64),
-    ),
+DeviceMemoryKind = Enum(
+    "kind of memory",
+    "hipDeviceMalloc",
+    {"default": 0, "fine_grained": 1, "signal": 2, "uncached": 3, "contiguous": 4},
+    spelt={"signal": "hipMallocSignalMemory"},
 )
 
 Call(
@@ -53,7 +39,15 @@ Call(
     buffer=Creates(DeviceMemory, size="size"),
     size=Size,
 )
-Call("hipFree", "Free device memory.", buffer=Frees(Pointer))
+Call(
+    "hipExtMallocWithFlags",
+    "Allocate device memory of a special kind. Signal memory is 8 bytes long.",
+    buffer=Creates(DeviceMemory, size="size"),
+    size=Size,
+    flags=DeviceMemoryKind(default="default"),
+    cuda=None,
+)
+Call("hipFree", "Free device or managed memory.", buffer=Frees(Pointer))
 Call(
     "hipHostMalloc",
     "Allocate pinned host memory.",
@@ -62,6 +56,27 @@ Call(
     flags=HostMallocFlags,
     cuda=Cuda("cudaHostAlloc"),
 )
+Call(
+    "hipHostAlloc",
+    "Allocate pinned host memory, under CUDA's name for the call.",
+    buffer=Creates(PinnedMemory, size="size"),
+    size=Size,
+    flags=HostMallocFlags,
+)
+Call(
+    "hipMallocHost",
+    "Allocate pinned host memory, with no flags.",
+    buffer=Creates(PinnedMemory, size="size"),
+    size=Size,
+)
+Call(
+    "hipMemAllocHost",
+    "Allocate pinned host memory, in the driver's style.",
+    buffer=Creates(PinnedMemory, size="size"),
+    size=Size,
+    cuda=Cuda("cuMemAllocHost"),
+)
+Call("hipFreeHost", "Free pinned host memory, under CUDA's name.", buffer=Frees(Pointer))
 Call("hipHostFree", "Free pinned host memory.", buffer=Frees(Pointer), cuda=Cuda("cudaFreeHost"))
 Call(
     "hipHostRegister",
@@ -82,11 +97,5 @@ Call(
     "hipHostGetFlags",
     "The flags of pinned memory, as a number for `has_flag`.",
     flags=Out(HostMallocFlags),
-    buffer=Pointer,
-)
-Call(
-    "hipPointerGetAttributes",
-    "What the runtime knows of a buffer. `.type` is host, device, managed or unregistered.",
-    attributes=Out(PointerAttributes),
     buffer=Pointer,
 )

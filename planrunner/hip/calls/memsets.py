@@ -14,7 +14,7 @@ from planrunner.hip.kinds import (
     Unsigned16,
     Values,
 )
-from planrunner.hip.layouts import Height, Pitch, Width, rows_of
+from planrunner.hip.layouts import Height, Pitch, Width, end_of_box, rows_of
 from planrunner.hip.resources import Pointer, Stream
 from planrunner.hip.structs import Extent, PitchedPointer
 from planrunner.hip.table import Call
@@ -27,9 +27,7 @@ def _elements(width: int) -> Kind:
 
 
 def _end_of_box(a: Values) -> int:
-    width, height, depth = a.extent.values()
-    last_row = (depth - 1) * a.buffer.ysize + height - 1
-    return int(last_row * a.buffer.pitch + width) if width and height and depth else 0
+    return end_of_box((0, 0, 0), a.extent.values(), a.buffer.pitch, a.buffer.ysize)
 
 
 SetSize = Size(default=_elements(1).default)

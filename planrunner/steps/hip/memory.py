@@ -1,8 +1,5 @@
 """What calls on memory need beyond the table."""
 
-from dataclasses import replace
-from typing import Any
-
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Allocation, Buffer
 from planrunner.steps.hip.calling import Proceed, around
@@ -34,15 +31,3 @@ def _alias(proceed: Proceed, context: Context, arguments: Arguments) -> Buffer |
     alias: Buffer = buffer.seen_at(getattr(found, "address", found), 0, buffer.size)
     alias.parent = buffer.registration or buffer.allocation
     return alias
-
-
-@around("hipPointerGetAttributes")
-def _plain_attributes(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """HIP marks managed memory in a field of its own, and gives other memory a device."""
-    found = proceed(context, arguments)
-    if found is None:
-        return None
-    if found.type == "unregistered":
-        return replace(found, device=None)
-    is_managed = found.is_managed or found.type == "managed"
-    return replace(found, type="managed" if is_managed else found.type, is_managed=is_managed)
