@@ -92,7 +92,7 @@ class CFunction:
             if isinstance(kind, InOut):
                 cell = given(values, cells, keep)
             elif isinstance(kind, Fills) and isinstance(codec, ListCodec):
-                cell = codec.room(values)
+                cell = codec.room_to_fill(values, keep)
             else:
                 cell = codec.c_type()
             cells[name] = cell

@@ -217,6 +217,13 @@ class ListCodec(_Array):
             raise PlanMistake(f"{self._length} is {length:,}; the limit is {_LONGEST_LIST:,}")
         return (self._item.c_type * length)()
 
+    def room_to_fill(self, siblings: Siblings, keep: list[object]) -> Any:
+        array = self.room(siblings)
+        if isinstance(self._item, _Ref):
+            for cell in self._cells(array):
+                self._item.point_at_room(cell, keep)
+        return array
+
     def items(self, array: Any, siblings: Siblings) -> list[Any]:
         found: list[Any] = super().load(array, siblings)
         return found[: siblings[self._length]]
@@ -243,6 +250,11 @@ class _Ref(_Compound):
     def store(self, cell: Any, value: Any, siblings: Siblings, keep: list[object]) -> None:
         if value is not None:
             cell.value = ctypes.addressof(self._target.new(value, siblings, keep))
+
+    def point_at_room(self, cell: Any, keep: list[object]) -> None:
+        room = self._target.c_type()
+        keep.append(room)
+        cell.value = ctypes.addressof(room)
 
     def load(self, cell: Any, siblings: Siblings) -> Any:
         target = self._target

@@ -255,7 +255,7 @@ class Choice(Kind):
 class Out(Kind):
     """The call writes this through a pointer. A handle that it gives stays the runtime's.
 
-    parent: The argument that a handle cannot outlive.
+    parent: What a handle cannot outlive, as an argument's name or a formula.
     size: A buffer's, as another argument's or output's name, or a formula.
     device: A formula for a handle's GPU. By default, or if it gives None, the current one.
     """
@@ -263,7 +263,7 @@ class Out(Kind):
     def __init__(
         self,
         of: Kind,
-        parent: str | None = None,
+        parent: str | Formula | None = None,
         size: str | Formula | None = None,
         device: Formula | None = None,
     ) -> None:
@@ -285,6 +285,7 @@ class Fills(Out):
     """The call writes into an array of ours: `Fills(List(Node, "count"))`.
 
     The count is the array's room before the call. If it is `InOut`, it is the result's length.
+    Items that are a `Ref` each point at room for their value.
     """
 
 

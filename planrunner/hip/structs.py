@@ -13,6 +13,7 @@ from planrunner.hip.kinds import (
     Unsigned,
     Values,
 )
+from planrunner.hip.layouts import end_of_box
 from planrunner.hip.resources import GpuArray, Pointer
 
 CopyKind = Enum(
@@ -43,7 +44,9 @@ MemoryType = Enum(
 
 Location = Struct(
     "hipMemLocation",
-    type=Enum("location", "hipMemLocationType", {"invalid": 0, "device": 1})(default="device"),
+    type=Enum("location", "hipMemLocationType", {"invalid": 0, "device": 1, "host": 2})(
+        default="device"
+    ),
     id=CurrentDevice,
 )
 AllocationType = Enum("allocation type", "hipMemAllocationType", {"invalid": 0, "pinned": 1})(
@@ -73,11 +76,8 @@ def _end_of_box(side: str) -> Formula:
     """The bytes of linear memory that a 3D copy reaches. Beside an array, this is the least."""
 
     def formula(a: Values) -> int:
-        memory, corner, extent = a[f"{side}_ptr"], a[f"{side}_pos"], a["extent"]
-        if not all(extent.values()):
-            return 0
-        last_row = (corner.z + extent.depth - 1) * memory.ysize + corner.y + extent.height - 1
-        return int(last_row * memory.pitch + corner.x + extent.width)
+        memory, corner = a[f"{side}_ptr"], a[f"{side}_pos"]
+        return end_of_box(corner.values(), a.extent.values(), memory.pitch, memory.ysize)
 
     return formula
 

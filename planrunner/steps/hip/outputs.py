@@ -103,17 +103,19 @@ def _lift(context: Context, kind: Kind, value: Any, known: Values) -> Any:
     return value
 
 
+def _worked_out(source: str | kinds.Formula | None, known: Values) -> Any:
+    return known[source] if isinstance(source, str) else source and source(known)
+
+
 def _new_handle(
     context: Context, output: kinds.Out, resource: kinds.Resource, value: int, known: Values
 ) -> Handle:
     device = output.device(known) if output.device else None
     device = context.device if device is None else device
-    parent = known[output.parent] if output.parent else None
+    parent = _worked_out(output.parent, known)
     if not isinstance(resource, kinds.Memory):
         return Handle(resource.noun, value, device, parent)
-    size = (
-        known[output.size] if isinstance(output.size, str) else output.size and output.size(known)
-    )
+    size = _worked_out(output.size, known)
     is_on_a_gpu = resource.noun not in _ON_NO_GPU
     allocation = Allocation(resource.noun, value, size or 0, device if is_on_a_gpu else None)
     allocation.parent = parent
