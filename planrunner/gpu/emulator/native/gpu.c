@@ -6,6 +6,7 @@
 
 #include "driver/events.h"
 #include "driver/memory.h"
+#include "driver/objects.h"
 #include "driver/svm.h"
 #include "report.h"
 
@@ -25,7 +26,8 @@ const Window *gpu_window(int gpu, uint64_t address) {
         if (address - recent[i].window.start < recent[i].window.size && recent[i].gpu == gpu)
             return &recent[i].window;
     Window found;
-    if (!find_buffer_window(gpu, address, &found) && !find_svm_window(gpu, address, &found))
+    if (!find_buffer_window(gpu, address, &found) && !find_object_window(gpu, address, &found) &&
+        !find_svm_window(gpu, address, &found))
         return NULL;
     static unsigned oldest;
     oldest = (oldest + 1) % REMEMBERED;

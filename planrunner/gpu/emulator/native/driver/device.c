@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -12,58 +13,70 @@
 
 #include "report.h"
 
-#define FILE_BYTES (UINT64_C(1) << 62)
+#define FILE_NAME "emulated-gpu"
 
 static int file = -1;
-static struct stat identity;
 static pid_t owner;
 static _Atomic uint64_t next_offset = 1 << 20; // The doorbells lie below.
 
 static void create_file(void) {
-    file = memfd_create("emulated-gpu", MFD_CLOEXEC);
-    if (file < 0 || ftruncate(file, FILE_BYTES) || fstat(file, &identity))
+    file = memfd_create(FILE_NAME, MFD_CLOEXEC);
+    if (file < 0 || ftruncate(file, DEVICE_FILE_BYTES))
         refuse("without a large sparse memfd (%s)", strerror(errno));
     owner = getpid();
 }
 
-int device_open(void) {
+int device_reopen(int process, int descriptor) {
+    static const char wanted[] = "/memfd:" FILE_NAME " (deleted)";
+    char path[64], target[sizeof wanted + 1] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", process, descriptor);
+    if (readlink(path, target, sizeof wanted) < 0 && process == getpid() &&
+        fcntl(descriptor, F_GETFD) >= 0)
+        refuse("without /proc (%s)", strerror(errno));
+    return strcmp(target, wanted) ? -1 : open(path, O_RDWR | O_CLOEXEC);
+}
+
+// Nothing reads or writes through these, so the position is free to say which GPU it is.
+int device_open(int gpu) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_file);
-    return fcntl(file, F_DUPFD_CLOEXEC, 0);
+    int descriptor = device_reopen(getpid(), file);
+    if (descriptor >= 0)
+        lseek(descriptor, gpu - NO_GPU, SEEK_SET);
+    return descriptor;
 }
 
-bool is_device(int descriptor) {
-    struct stat status;
-    return file >= 0 && !fstat(descriptor, &status) && status.st_dev == identity.st_dev &&
-           status.st_ino == identity.st_ino;
+int device_gpu(int descriptor) { return lseek(descriptor, 0, SEEK_CUR) + NO_GPU; }
+
+int device_file(void) { return file; }
+
+bool is_same_file(int descriptor, int other) {
+    struct stat a, b;
+    return !fstat(descriptor, &a) && !fstat(other, &b) && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
-bool is_device_owner(void) { return getpid() == owner; }
+bool is_device(int descriptor) { return file >= 0 && is_same_file(descriptor, file); }
 
-uint8_t *device_take_pages(uint64_t size, uint64_t *offset) {
-    *offset = atomic_fetch_add(&next_offset, size);
-    void *view = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, *offset);
-    if (view == MAP_FAILED)
-        refuse("an allocation that the host will not map (%s)", strerror(errno));
-    return view;
-}
+bool is_device_owner(void) { return owner && getpid() == owner; }
 
-void device_drop_pages(uint8_t *view, uint64_t size, uint64_t offset) {
-    munmap(view, size);
-    if (fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size))
-        trace("freed pages stay resident: %s", strerror(errno));
-}
+uint64_t device_take_offsets(uint64_t size) { return atomic_fetch_add(&next_offset, size); }
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_int waiters;
+static _Thread_local bool is_held;
+
+bool holds_device_lock(void) { return is_held; }
 
 void device_lock(void) {
     waiters++;
     pthread_mutex_lock(&lock);
     waiters--;
+    is_held = true;
 }
 
 void device_unlock(void) {
+    is_held = false;
     pthread_mutex_unlock(&lock);
     if (waiters) // Or a busy GPU would take the lock straight back, for ever.
         sched_yield();

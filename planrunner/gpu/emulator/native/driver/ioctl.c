@@ -6,14 +6,16 @@
 #include "driver/device.h"
 #include "driver/events.h"
 #include "driver/memory.h"
+#include "driver/objects.h"
 #include "driver/svm.h"
 #include "queues/scheduler.h"
 #include "report.h"
 #include "settings.h"
 
-// 1.14 brought event ages. Without them, a second waiter on a signal spins.
+// 1.14 brought event ages, without which a second waiter on a signal spins. The runtime offers
+// virtual memory from 1.15.
 static int get_version(KfdVersion *version) {
-    *version = (KfdVersion){1, 14};
+    *version = (KfdVersion){1, 15};
     return 0;
 }
 
@@ -63,7 +65,15 @@ static int answer_locked(unsigned number, void *argument) {
     case KFD_DESTROY_QUEUE:
         return queue_destroy(*(uint32_t *)argument);
     case KFD_EXPORT_DMABUF:
-        refuse("the sharing of memory between processes");
+        return buffer_export_dmabuf(argument);
+    case KFD_GET_DMABUF_INFO:
+        return describe_dmabuf(argument);
+    case KFD_IMPORT_DMABUF:
+        return buffer_import_dmabuf(argument);
+    case KFD_IPC_EXPORT:
+        return buffer_export_ipc(argument);
+    case KFD_IPC_IMPORT:
+        return buffer_import_ipc(argument);
     default:
         refuse("the driver's request %#x", number);
     }
@@ -73,6 +83,15 @@ static int lock_and_answer(unsigned number, void *argument) {
     device_lock();
     int error = answer_locked(number, argument);
     forget_windows();
+    device_unlock();
+    return error;
+}
+
+int graphics_ioctl(unsigned number, void *argument) {
+    if (number != DRM_GEM_MMAP)
+        refuse("the graphics driver's request %#x", number);
+    device_lock();
+    int error = object_mmap_offset(argument);
     device_unlock();
     return error;
 }

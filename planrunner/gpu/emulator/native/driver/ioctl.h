@@ -1,5 +1,6 @@
-// The requests that the runtime makes of /dev/kfd.
+// The requests that the runtime makes of /dev/kfd, and of a GPU's render node.
 #pragma once
 
-// Gives 0 or an errno. Only the request's number counts: its size differs between versions.
+// Each gives 0 or an errno. Only the request's number counts: its size differs between versions.
 int driver_ioctl(unsigned number, void *argument);
+int graphics_ioctl(unsigned number, void *argument);

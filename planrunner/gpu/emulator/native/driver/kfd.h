@@ -28,13 +28,19 @@ enum {
     KFD_MAP = 0x18,
     KFD_UNMAP = 0x19,
     KFD_SET_CU_MASK = 0x1a,
+    KFD_GET_DMABUF_INFO = 0x1c,
+    KFD_IMPORT_DMABUF = 0x1d,
     KFD_SVM = 0x20,
     KFD_SET_XNACK_MODE = 0x21,
     KFD_AVAILABLE_MEMORY = 0x23,
     KFD_EXPORT_DMABUF = 0x24,
     KFD_RUNTIME_ENABLE = 0x25,
     KFD_DEBUG_TRAP = 0x26,
+    KFD_IPC_IMPORT = 0x80, // Only the driver that AMD ships has these two.
+    KFD_IPC_EXPORT = 0x81,
 };
+
+enum { DRM_GEM_MMAP = 0x41 };
 
 typedef struct {
     uint32_t major, minor;
@@ -58,7 +64,9 @@ typedef struct {
 
 enum {
     KFD_MEMORY_VRAM = 1 << 0,
+    KFD_MEMORY_GTT = 1 << 1,
     KFD_MEMORY_USER = 1 << 2,
+    KFD_MEMORY_PUBLIC = 1 << 29,
 };
 #define KFD_MEMORY_WRITABLE (UINT32_C(1) << 31)
 
@@ -79,15 +87,58 @@ typedef struct {
     uint32_t gpu_id;
 } KfdAvailable;
 
+typedef struct {
+    uint64_t handle;
+    uint32_t flags, dmabuf;
+} KfdExportDmabuf;
+
+typedef struct {
+    uint64_t size, metadata;
+    uint32_t metadata_size, gpu_id, flags, dmabuf;
+} KfdDmabufInfo;
+
+typedef struct {
+    uint64_t address, handle;
+    uint32_t gpu_id, dmabuf;
+} KfdImportDmabuf;
+
+typedef struct {
+    uint64_t handle;
+    uint32_t name[4], gpu_id, flags;
+} KfdIpcExport;
+
+typedef struct {
+    uint64_t handle, address, mmap_offset;
+    uint32_t name[4], gpu_id, flags;
+} KfdIpcImport;
+
+// Shared virtual memory
+
 enum { KFD_SVM_SET, KFD_SVM_GET };
-enum { KFD_SVM_ACCESS = 2, KFD_SVM_ACCESS_IN_PLACE = 3 };
+enum {
+    KFD_SVM_PREFERRED,
+    KFD_SVM_PREFETCH,
+    KFD_SVM_ACCESS,
+    KFD_SVM_IN_PLACE,
+    KFD_SVM_NO_ACCESS,
+    KFD_SVM_SET_FLAGS,
+    KFD_SVM_CLEAR_FLAGS,
+    KFD_SVM_GRANULARITY,
+};
+enum { KFD_SVM_HOST_ACCESS = 1 << 0, KFD_SVM_COHERENT = 1 << 1, KFD_SVM_READ_ONLY = 1 << 3 };
+
+// A location is one of these, or a GPU's id.
+#define KFD_SVM_HOST 0
+#define KFD_SVM_NOWHERE UINT32_MAX
+
+typedef struct {
+    uint32_t type, value;
+} KfdSvmAttribute;
 
 typedef struct {
     uint64_t address, size;
     uint32_t operation, count;
-    struct {
-        uint32_t type, value;
-    } attributes[];
+    KfdSvmAttribute attributes[];
 } KfdSvm;
 
 // Queues

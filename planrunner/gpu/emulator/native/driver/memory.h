@@ -1,4 +1,4 @@
-// Buffers: the memory that the runtime allocates or pins through the driver.
+// Buffers: the memory that the runtime allocates, pins or imports through the driver.
 #pragma once
 
 #include "driver/kfd.h"
@@ -10,6 +10,11 @@ int buffer_free(uint64_t handle);
 int buffer_map(KfdMap *request);
 int buffer_unmap(KfdMap *request);
 int available_memory(KfdAvailable *request);
+int buffer_export_dmabuf(KfdExportDmabuf *request);
+int describe_dmabuf(KfdDmabufInfo *request);
+int buffer_import_dmabuf(KfdImportDmabuf *request);
+int buffer_export_ipc(KfdIpcExport *request);
+int buffer_import_ipc(KfdIpcImport *request);
 
 // Faults in the pages of a request for user memory. This is slow, so the device is not locked.
 int buffer_prepare(const KfdAllocate *request);

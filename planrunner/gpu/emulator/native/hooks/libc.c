@@ -35,7 +35,7 @@
 
 #define HOOK_OPEN(name)                                                                            \
     HOOK int name(const char *path, int flags, ...) {                                              \
-        return is_emulated_device(path) ? device_open()                                            \
+        return is_emulated_device(path) ? device_open(gpu_at(path))                                \
                                         : NEXT(name)(MOVED(path), flags, MODE_AFTER(flags));       \
     }
 HOOK_OPEN(open)
@@ -44,7 +44,7 @@ HOOK_OPEN(open64)
 #define HOOK_OPENAT(name)                                                                          \
     HOOK int name(int folder, const char *path, int flags, ...) {                                  \
         return is_emulated_device(path)                                                            \
-                   ? device_open()                                                                 \
+                   ? device_open(gpu_at(path))                                                     \
                    : NEXT(name)(folder, MOVED(path), flags, MODE_AFTER(flags));                    \
     }
 HOOK_OPENAT(openat)
@@ -73,9 +73,8 @@ HOOK int ioctl(int descriptor, unsigned long request, ...) {
     if (!is_for_a_gpu || !is_device(descriptor))
         return NEXT(ioctl)(descriptor, request, argument);
     unsigned number = _IOC_NR(request);
-    if (_IOC_TYPE(request) == DRM_IOCTL_TYPE)
-        refuse("the graphics driver's request %#x", number);
-    int error = driver_ioctl(number, argument);
+    int error =
+        (_IOC_TYPE(request) == DRM_IOCTL_TYPE ? graphics_ioctl : driver_ioctl)(number, argument);
     if (!error)
         return 0;
     trace("the request %#x failed with errno %d", number, error);

@@ -3,10 +3,15 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "driver/device.h"
 #include "settings.h"
+
+#define RENDER_NODE "/dev/dri/renderD"
+enum { FIRST_RENDER_MINOR = 128 };
 
 // What the emulator's root lacks of these is hidden.
 static const char *const REPLACED[] = {
@@ -44,6 +49,12 @@ const char *emulated_path(const char *path, char *buffer) {
 
 bool is_emulated_device(const char *path) {
     char buffer[PATH_MAX];
-    return path && (!strcmp(path, "/dev/kfd") || starts_with(path, "/dev/dri/renderD")) &&
+    return path && (!strcmp(path, "/dev/kfd") || starts_with(path, RENDER_NODE)) &&
            exists(under_root(path, buffer));
+}
+
+int gpu_at(const char *device_path) {
+    if (!starts_with(device_path, RENDER_NODE))
+        return NO_GPU;
+    return atoi(device_path + strlen(RENDER_NODE)) - FIRST_RENDER_MINOR;
 }

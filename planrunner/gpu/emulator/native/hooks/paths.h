@@ -7,3 +7,6 @@
 const char *emulated_path(const char *path, char *buffer);
 
 bool is_emulated_device(const char *path);
+
+// The GPU whose render node this is, or NO_GPU.
+int gpu_at(const char *device_path);

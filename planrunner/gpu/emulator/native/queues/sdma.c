@@ -73,12 +73,16 @@ static Progress copy_rectangle(int gpu, Packet packet) {
 static Progress fill(int gpu, Packet packet) {
     if (bits(packet[0], 30, 2) != 2)
         refuse("the SDMA packet %#x, a fill of other than whole words", packet[0]);
-    uint64_t count = bits(packet[4], 0, 22) / 4 + 1;
-    uint32_t *target = gpu_memory(gpu, pair(packet + 1), 4 * count, WRITE);
-    if (!target)
-        return FAULTED;
-    for (uint64_t i = 0; i < count; i++)
-        target[i] = packet[3];
+    uint64_t at = pair(packet + 1), end = at + (bits(packet[4], 0, 22) / 4 + 1) * 4;
+    while (at < end) {
+        uint64_t part = contiguous(gpu, at, end - at);
+        uint32_t *target = gpu_memory(gpu, at, part, WRITE);
+        if (!target)
+            return FAULTED;
+        for (uint64_t i = 0; i < part / 4; i++)
+            target[i] = packet[3];
+        at += part;
+    }
     return FINISHED;
 }
 
