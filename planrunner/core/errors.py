@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from planrunner.core.records import PageStrip
 
+from typing import Any
+
 
 class ExitCode(IntEnum):
     OK = 0
@@ -49,6 +51,8 @@ class CallFailed(Exception):
         self.call = call
         self.status = status
         self.detail = detail
+        self.result: Any = None
+        """The outputs of a call that uses them to say why it failed."""
 
     def __str__(self) -> str:
         return f"{self.call} gave {self.status}" + (f": {self.detail}" if self.detail else "")

@@ -2,10 +2,14 @@
 
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
 from planrunner.core.records import CaseRecord, Status, StepOutline, ThreadState
+from planrunner.engine.captures import Capture, abandon
+from planrunner.engine.context import Context
 from planrunner.engine.findings import Ending, describe, fill_in, status_of
 from planrunner.engine.program import Block
 from planrunner.engine.state import CaseState
@@ -78,16 +82,43 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
 
     release = None
     try:
+        _expect_captures(case, routine)
         group = ThreadGroup(case, scopes, None, routine.device)
         if _has_one_thread(routine):
             release = stay_on_this_cpu()
-        return group.run(lambda c: c.run(routine.steps, c.scope), patience, release)
+        return group.run(partial(_run_steps, routine.steps), patience, release)
     except PlanMistake as mistake:
         case.end(Ending(mistake))
         return False
     finally:
         if release:
             release()
+
+
+def _expect_captures(case: CaseState, routine: Routine) -> None:
+    """Before any thread starts, since one may begin a capture while another checks a buffer."""
+    if (devices := case.services.devices) and devices.available:
+        devices.gpu.may_be_capturing = False
+        if any(step.name.startswith("hip.stream_begin_capture") for step in routine.outline):
+            with suppress(Unsupported):  # That step will say so.
+                devices.gpu.expect_captures()
+
+
+def _run_steps(steps: Block, context: Context) -> None:
+    """Only the thread that began a capture can end it, unless it is relaxed."""
+    case = context.case
+    try:
+        context.run(steps, context.scope)
+    finally:
+        if own := [c for c in list(case.captures) if c.thread == context.name and not c.is_relaxed]:
+            _end_captures(case, own)
+
+
+def _end_captures(case: CaseState, captures: list[Capture]) -> None:
+    assert case.services.devices
+    for capture in captures:
+        case.captures.remove(capture)
+    case.tainted |= not abandon(case.services.devices.gpu, case.resources, captures)
 
 
 def _has_one_thread(routine: Routine) -> bool:
@@ -106,7 +137,13 @@ def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:
 def _clean_up(case: CaseState, may_fail: bool) -> None:
     """A kernel's fault may surface only now, and it belongs to this case."""
     try:
+        if lost := [capture.thread for capture in case.captures if not capture.is_relaxed]:
+            raise PlanMistake(
+                f"{lost[0]} ended while capturing, and no other thread can end that capture; "
+                "give it a hip.stream_end_capture"
+            )
         if devices := case.services.devices:
+            _end_captures(case, list(case.captures))
             for device in sorted(case.devices_used):
                 devices.gpu.call("hipSetDevice", device=device)
                 devices.gpu.call("hipDeviceSynchronize")

@@ -11,6 +11,7 @@ from typing import Any
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
 from planrunner.engine.arguments import ANY_ERROR, SUCCESS, parse_statuses
 from planrunner.engine.barrier import Barrier, Cancelled
+from planrunner.engine.captures import last_captured
 from planrunner.engine.devices import Devices
 from planrunner.engine.handles import Allocation, Buffer, Handle
 from planrunner.engine.program import Block, Instruction
@@ -19,6 +20,8 @@ from planrunner.engine.state import CaseState
 from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
 from planrunner.gpu.protocol import Gpu
+
+_KEPT_BY_GRAPHS = ("function", "array")
 
 
 class Context:
@@ -44,6 +47,7 @@ class Context:
         """Like `step`, an exception leaves it as it was, so it says where the thread failed."""
         self.state = "cancelled"  # until its thread starts
         self.expects_status = False
+        self._step_name = ""
         self._in_use: list[Allocation] = []
 
     @cached_property
@@ -114,6 +118,7 @@ class Context:
         expected = instruction.expect_status
         statuses = parse_statuses(expected.evaluate(scope)) if expected else None
         self.expects_status = statuses is not None and step.name.startswith("hip.")
+        self._step_name = step.name
         for parameter in step.handle_parameters:
             self.admit(parameter.name, arguments[parameter.python_name])
         if statuses is None:
@@ -141,13 +146,27 @@ class Context:
             allocation.released = was_released
             raise
 
-    def note_queued(self, buffers: Iterable[Buffer], stream: Handle) -> None:
-        """Say that work now queued on a stream uses these."""
-        for buffer in buffers:
-            self.case.in_flight.note_queued(buffer.allocation, self.device_of(stream), stream.value)
+    def note_queued(self, handles: Iterable[Handle], stream: Handle) -> None:
+        """Say that work now queued on a stream, or captured from it, uses these."""
+        case = self.case
+        if case.captures:
+            handles = [h for h in handles if isinstance(h, Buffer) or h.kind in _KEPT_BY_GRAPHS]
+            if handles and (captured := last_captured(self.gpu, self.resources, stream)):
+                graph, node = captured
+                case.graphs[graph].add(node, handles)
+                return
+        for each in handles:
+            if isinstance(each, Buffer):
+                case.in_flight.note_queued(each.allocation, self.device_of(stream), stream.value)
 
     def device_of(self, handle: Handle) -> int:
         return self.device if handle.device is None else handle.device
+
+    def _needs_only_addresses(self) -> bool:
+        """Whether this step builds a graph, or is a negative test."""
+        name = self._step_name
+        is_captured = bool(self.case.captures) and name.startswith(("hip.", "kernel."))
+        return is_captured or self.expects_status or "graph_" in name or name == "hip.call"
 
     def admit(self, name: str, handle: Handle | None) -> None:
         """Let a raw or freed handle through only to a negative test, and only if it is harmless."""
@@ -155,6 +174,11 @@ class Context:
             # Before the look at `live`, as `freeing` does the reverse: one sees the other.
             handle.allocation.users.add(self)
             self._in_use.append(handle.allocation)
+            if handle.allocation.awaits_launch and not self._needs_only_addresses():
+                raise PlanMistake(
+                    f"{name} has memory only from the launch of the graph that allocates it "
+                    "until it is freed, and has none now"
+                )
         if handle is None or handle.live:
             return
         if not self.expects_status:
@@ -172,7 +196,7 @@ def _expecting(statuses: list[str], call: Callable[[], Any]) -> Any:
     try:
         result, status, outcome = call(), SUCCESS, "the call succeeded"
     except CallFailed as error:
-        result, status, outcome = None, error.status, str(error)
+        result, status, outcome = error.result, error.status, str(error)
     if status not in statuses and (status == SUCCESS or ANY_ERROR not in statuses):
         wanted = " or ".join(statuses)
         raise CheckFailed(f"{outcome}, wanted {wanted}", expected=wanted, actual=status)

@@ -44,12 +44,20 @@ class Handle:
 class Allocation(Handle):
     """Its kind is `pageable`, `pinned`, `device`, or `registration` for a part of another."""
 
+    is_a_graphs = False
+    awaits_launch = False
+    """It has only an address, until a graph that allocates it is launched."""
+
     def __init__(self, kind: str, address: int, size: int, device: int | None = None) -> None:
         super().__init__(kind, address, device)
         self.size = size
         self.registrations: list[Allocation] = []
         self.users: set[object] = set()
         """The threads that are in a step which was given this memory."""
+
+    @property
+    def has_memory(self) -> bool:
+        return self.live and not self.awaits_launch
 
     def covers(self, value: int) -> bool:
         return self.value <= value < self.value + self.size

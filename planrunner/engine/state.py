@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
@@ -11,8 +13,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from planrunner.core.errors import Unsupported
 from planrunner.core.machine import Machine
 from planrunner.engine.breadcrumbs import Breadcrumbs
+from planrunner.engine.captures import Capture
 from planrunner.engine.devices import Devices
 from planrunner.engine.findings import Ending, Finding
+from planrunner.engine.graphs import Contents
+from planrunner.engine.handles import Handle
 from planrunner.engine.in_flight import InFlight
 from planrunner.engine.metrics import Metrics
 from planrunner.engine.resources import Resources
@@ -45,6 +50,10 @@ class CaseState:
     resources: Resources = field(default_factory=Resources)
     in_flight: InFlight = field(init=False)
     metrics: Metrics = field(init=False)
+    graphs: defaultdict[Handle, Contents] = field(default_factory=lambda: defaultdict(Contents))
+    captures: list[Capture] = field(default_factory=list)
+    """Those under way."""
+    callback_turns: Iterator[int] = field(default_factory=itertools.count)
     threads: dict[Context, None] = field(default_factory=dict)
     """An ordered set. Threads leave it once their whole group has finished well."""
     devices_used: set[int] = field(default_factory=set)

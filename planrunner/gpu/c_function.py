@@ -114,7 +114,9 @@ class CFunction:
         if self._returns:
             return self._returns.load(result, values)
         if result:
-            raise self._failure(self._call.name, result)
+            failure = self._failure(self._call.name, result)
+            failure.result = self._read(values, cells) if self._call.explains_failure else None
+            raise failure
         return self._read(values, cells) if self._outputs else None
 
     def _read(self, values: Mapping[str, Any], cells: dict[str, Any]) -> Any:
@@ -127,6 +129,9 @@ class CFunction:
                 found[name] = codec.items(cells[name], found)
             else:
                 found[name] = codec.load(cells[name], found)
+        for name in self._outputs:
+            if name not in self._call.outputs and isinstance(found[name], dict):
+                found |= found[name]  # CUDA gathers HIP's outputs in a struct.
         if len(outputs := self._call.outputs) == 1:
             return found[next(iter(outputs))]
         return tuple(found[name] for name in outputs) or None

@@ -1,7 +1,8 @@
 """What steps ask of a GPU runtime."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from planrunner.hip.table import Call
 
 Bound = Callable[[Mapping[str, Any]], Any]
 """A call on one backend. It takes and gives what `Gpu.invoke` does."""
+_EXCHANGE_MODE = "hipThreadExchangeStreamCaptureMode"
 
 
 class NoRuntime(Exception):
@@ -36,6 +38,8 @@ class Runtime:
 
 class Gpu(ABC):
     """The current device belongs to the calling thread, and is 0 until that thread sets it."""
+
+    may_be_capturing = False
 
     @abstractmethod
     def describe(self) -> Runtime: ...
@@ -66,5 +70,24 @@ class Gpu(ABC):
         return (self._bound.get(call) or self._bound.setdefault(call, self.bind(call)))(values)
 
     def call(self, function: str, /, **values: Any) -> Any:
-        """`invoke`, by C name."""
-        return self.invoke(CALLS[function], values)
+        """`invoke`, by C name, for the runner's own calls. They disturb no stream capture."""
+        if not self.may_be_capturing:
+            return self.invoke(CALLS[function], values)
+        with self.beside_captures():
+            return self.invoke(CALLS[function], values)
+
+    def expect_captures(self) -> None:
+        """Until `may_be_capturing` is cleared. Raises `Unsupported` if the runtime has none."""
+        self.bind(CALLS[_EXCHANGE_MODE])
+        self.may_be_capturing = True
+
+    @contextmanager
+    def beside_captures(self) -> Iterator[None]:
+        """Let this thread allocate and synchronise, which would otherwise invalidate a capture."""
+        exchange = CALLS[_EXCHANGE_MODE]
+        mode = self.invoke(exchange, {"mode": "relaxed"}) if self.may_be_capturing else None
+        try:
+            yield
+        finally:
+            if mode is not None:
+                self.invoke(exchange, {"mode": mode})

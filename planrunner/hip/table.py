@@ -27,6 +27,7 @@ class Call:
     returns: What it returns, if that is not a status.
     symbol: The library's name for it, where HIP's header renames it.
     is_queued: It has no stream, and yet its work may go on after it returns.
+    explains_failure: Its outputs say why it failed, so a step that expects that gets them.
     taints: Its effect outlives the case, so the worker runs no other.
     """
 
@@ -41,6 +42,7 @@ class Call:
         returns: Kind | None = None,
         symbol: str | None = None,
         is_queued: bool = False,
+        explains_failure: bool = False,
         taints: bool = False,
         **parameters: Kind,
     ) -> None:
@@ -51,6 +53,7 @@ class Call:
         self.returns = returns
         self.symbol = symbol or name
         self.is_queued = is_queued
+        self.explains_failure = explains_failure
         self.taints = taints
         self.parameters = parameters
         self.family: str = sys._getframe(1).f_globals["__name__"]

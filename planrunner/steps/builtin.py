@@ -6,7 +6,17 @@ from pkgutil import iter_modules
 from planrunner.steps import hip
 
 # In the order of the reference.
-_FAMILIES = ("control", "checks", "system", "numa", "buffers", "kernels", "measure", "hip.named")
+_FAMILIES = (
+    "control",
+    "checks",
+    "system",
+    "numa",
+    "buffers",
+    "callbacks",
+    "kernels",
+    "measure",
+    "hip.named",
+)
 
 for _name in (*_FAMILIES, *(f"hip.{module.name}" for module in iter_modules(hip.__path__))):
     import_module(f"{__package__}.{_name}")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from planrunner.core.errors import Unsupported
+from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.engine.context import Context
 from planrunner.engine.handles import NULL, Buffer, Handle
 from planrunner.hip.calls import CALLS
@@ -58,6 +58,8 @@ class Caller:
         self._is_queued = call.is_queued or bool(self._stream)
         self._result = result_maker(call) if call.outputs or call.returns else None
         self._proceed: Proceed = self._make
+        if call.explains_failure:
+            self._proceed = self._make_and_explain
         for applies, wrapper in _WRAPPERS:
             if applies(call):
                 self._proceed = partial(wrapper, self._proceed)
@@ -81,10 +83,16 @@ class Caller:
             outputs = context.gpu.invoke(call, values)
         if self._is_queued and len(arguments.handles) > bool(self._stream):
             stream = arguments[self._stream] if self._stream else NULL
-            context.note_queued(
-                (each for each in arguments.handles if isinstance(each, Buffer)), stream
-            )
+            context.note_queued(arguments.handles, stream)
         return self._result(context, outputs, arguments) if self._result else None
+
+    def _make_and_explain(self, context: Context, arguments: Arguments) -> Any:
+        try:
+            return self._make(context, arguments)
+        except CallFailed as failure:
+            if failure.result and self._result:
+                failure.result = self._result(context, failure.result, arguments)
+            raise
 
     def _free(self, context: Context, handle: Handle, values: dict[str, Any]) -> Any:
         if isinstance(handle, Buffer):

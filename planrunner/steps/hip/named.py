@@ -35,17 +35,20 @@ class CallStep(Step):
     call: Call
     _inputs: Mapping[str, Kind]
     _body: Callable[..., Any] | None
+    _result: Any
 
     def __init__(
         self,
         call: Call,
         inputs: Mapping[str, Kind] | None = None,
         body: Callable[..., Any] | None = None,
+        result: Any = None,
     ) -> None:
         name = f"hip.{snake_case(call.name)}"
         super().__init__(name, self._run, False, True, (), not call.returns, False)
         # Not by assignment, since the dataclass is frozen.
         vars(self).update(call=call, _inputs=call.inputs if inputs is None else inputs, _body=body)
+        vars(self).update(_result=result)
 
     def _run(self, context: Context, /, **given: Any) -> Any:
         if not (context.expects_status or self._outputs.isdisjoint(given)):
@@ -69,7 +72,7 @@ class CallStep(Step):
 
     @property
     def result(self) -> Any:
-        return result_type(self.call)
+        return self._result or result_type(self.call)
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
@@ -107,14 +110,15 @@ def _input(name: str, kind: Kind) -> Parameter:
     return Parameter(name, name, Annotated[Any, reader], reader, default, about)
 
 
-def replaces(function: str, /, **inputs: Kind) -> Callable[[Body], Body]:
+def replaces(function: str, result: Any = None, /, **inputs: Kind) -> Callable[[Body], Body]:
     """Give a call's step these arguments, and a body that turns them into the call's.
 
     The body takes the context and those arguments that the plan gave, and uses `make_call`.
+    `result` is the type of what it gives, if that is not the call's own result.
     """
 
     def register(body: Body) -> Body:
-        step = CallStep(CALLS[function], inputs, body)
+        step = CallStep(CALLS[function], inputs, body, result)
         STEPS[step.name] = step
         return body
 

@@ -1,0 +1,68 @@
+"""A case's stream captures. One left under way would refuse the next case's calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from planrunner.core.errors import CallFailed
+from planrunner.engine.handles import Handle
+from planrunner.engine.resources import Resources
+from planrunner.gpu.protocol import Gpu
+
+_ENDED_BADLY = ("hipErrorStreamCaptureInvalidated", "hipErrorStreamCaptureUnjoined")
+
+
+class Capture(NamedTuple):
+    stream: Handle
+    thread: str
+    is_relaxed: bool
+    """Only then may another thread end it."""
+    graph: Handle
+
+    def is_on(self, stream: Handle, thread: str) -> bool:
+        is_per_thread = stream.device is None
+        return stream.value == self.stream.value and (thread == self.thread or not is_per_thread)
+
+
+def is_over_after(failure: CallFailed) -> bool:
+    """Whether this refusal of hipStreamEndCapture ends the capture all the same."""
+    return failure.status in _ENDED_BADLY
+
+
+def adopt(resources: Resources, kind: str, value: int, parent: Handle | None) -> Handle:
+    """The one handle for a graph or a node that the runtime made by itself."""
+    handle = resources.handle_for(kind, value) or resources.own(Handle(kind, value), None)
+    handle.parent = handle.parent or parent
+    handle.is_the_runtimes = False
+    return handle
+
+
+def last_captured(gpu: Gpu, resources: Resources, stream: Handle) -> tuple[Handle, Handle] | None:
+    """The graph that is recording a stream's work, if one is, and the node of its latest work."""
+    if not stream.value:
+        return None
+    status, _, graph, nodes, _ = gpu.call("hipStreamGetCaptureInfo_v2", stream=stream.value)
+    if status != "active":
+        return None
+    graph = resources.handle_for("graph", graph) or adopt(resources, "graph", graph, None)
+    return graph, adopt(resources, "node", nodes[-1], graph) if nodes else graph
+
+
+def abandon(gpu: Gpu, resources: Resources, captures: Iterable[Capture]) -> bool:
+    """End captures that the plan left, and say whether the runtime is as it was before them."""
+    is_clean = True
+    for capture in captures:
+        is_ours = capture.graph.is_the_runtimes
+        try:
+            if capture.stream.live:
+                graph = gpu.call("hipStreamEndCapture", stream=capture.stream.value)
+                if is_ours:
+                    gpu.call("hipGraphDestroy", graph=graph)
+                continue
+        except CallFailed as failure:
+            if not is_over_after(failure):
+                raise
+        resources.disown(capture.graph)
+        is_clean = False
+    return is_clean

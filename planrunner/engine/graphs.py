@@ -1,0 +1,64 @@
+"""What a case's graphs use, so that a launch never reaches something that the plan has freed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from planrunner.engine.handles import Allocation, Handle
+
+
+class Allocates(NamedTuple):
+    allocation: Allocation
+
+
+class Frees(NamedTuple):
+    allocation: Allocation
+
+
+@dataclass(slots=True)
+class Contents:
+    """What each node of a graph, or of an instantiated one, uses.
+
+    A copy keeps the original's nodes as its keys, since the runtime does not say which is which.
+    """
+
+    by_node: dict[Handle, list[Use]] = field(default_factory=dict)
+    disabled: set[Handle] = field(default_factory=set)
+    in_doubt: list[Use] = field(default_factory=list)
+    """The graph may have ceased to use these, so freeing them is not known to be a mistake."""
+
+    def copy(self) -> Contents:
+        by_node = {
+            node: [use.copy() if isinstance(use, Contents) else use for use in uses]
+            for node, uses in self.by_node.items()
+        }
+        return Contents(by_node, set(self.disabled), list(self.in_doubt))
+
+    def add(self, node: Handle, uses: Iterable[Use]) -> None:
+        self.by_node.setdefault(node, []).extend(uses)
+
+    def replace(self, node: Handle, uses: Iterable[Use]) -> None:
+        self._identify(node)
+        self.by_node[node] = list(uses)
+
+    def enable(self, node: Handle, is_enabled: bool) -> None:
+        self._identify(node)
+        (self.disabled.discard if is_enabled else self.disabled.add)(node)
+
+    def _identify(self, node: Handle) -> None:
+        """A node that is not a key could be the copy of any key from another graph."""
+        if node not in self.by_node:
+            for other in [key for key in self.by_node if key.parent is not node.parent]:
+                self.in_doubt += self.by_node.pop(other)
+
+    def uses(self, even_in_doubt: bool = False) -> Iterator[Handle | Allocates | Frees]:
+        """Those of child graphs too."""
+        lists = [uses for node, uses in self.by_node.items() if node not in self.disabled]
+        for uses in (*lists, self.in_doubt if even_in_doubt else ()):
+            for use in uses:
+                yield from use.uses(even_in_doubt) if isinstance(use, Contents) else [use]
+
+
+Use = Handle | Allocates | Frees | Contents
