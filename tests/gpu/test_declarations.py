@@ -19,8 +19,6 @@ from tests.support.needs import need
 
 NEWEST_CUDA = 13
 FAMILIES = sorted({call.family.rpartition(".")[2] for call in CALLS.values()})
-DROPPED_FOR_CUDA = {"numa_user"}
-"""Steps take these flags away, since CUDA does as they ask unasked."""
 VOID = pxd.CType("void", "void")
 POINTERS = (kinds.Ref, kinds.List, kinds.String, kinds.CodeObject, kinds.KernelArguments)
 
@@ -146,7 +144,8 @@ class Comparison:
                 inside = offset + getattr(ours, name).offset
                 yield from self.field(f"{where}.{name}", part, record, inside)
         else:
-            there.sort(key=lambda each: (each.size != self.size(kind), each.sort == "array"))
+            noun = plain(where.rpartition("[")[2].rstrip("]"))  # The likeliest is reported.
+            there.sort(key=lambda c: (noun not in plain(c.name), c.size != self.size(kind)))
             problems = [list(self.value(where, kind, each)) for each in there]
             yield from problems[0] if all(problems) else ()
 
@@ -167,6 +166,8 @@ class Comparison:
         problems = []
         for name, field in kind.fields.items():
             offset = getattr(ours, name).offset
+            if offset >= theirs.size and not self.is_newest:
+                break  # A later version added it.
             if not is_padding(field) and offsets.get(plain(name), offset) != offset:
                 problems.append(f"{where}.{name}: is at {offset}, not {offsets[plain(name)]}")
             else:
@@ -189,8 +190,8 @@ class Comparison:
             names = [spelt[name]] if name in spelt else [each + name for each in prefixes]
             c_name = next(filter(None, (self.by_plain_name.get(plain(x)) for x in names)), None)
             here = f"{where}: {kind.noun} {name}"
-            if self.is_cuda and name in DROPPED_FOR_CUDA:
-                continue
+            if self.is_cuda and isinstance(kind, kinds.Flags) and kind.values[name] and number == 0:
+                continue  # CUDA does this unasked.
             if number is None:
                 if c_name and self.is_newest:
                     yield f"{here} is None for CUDA, which has {c_name} = {self.constants[c_name]}"
@@ -289,10 +290,6 @@ def extent(**fields):
             changed("hipMemcpy", kind=kinds.Enum("way", "hipMemcpy", {"default": 3})),
             "way default is 3, and .*MemcpyDefault is 4",
         ),
-        (
-            changed("hipMemcpy", kind=kinds.Enum("way", "hipMemcpy", {"any": 4})),
-            "there is no .*Perhaps .*MemcpyDefault",
-        ),
         (changed("hipMalloc3D", extent=extent(width=kinds.Size)), "is 8 bytes, not 24"),
         (
             changed(
@@ -304,3 +301,8 @@ def extent(**fields):
 )
 def test_a_mistake_is_found(call, message, problems_in):
     assert re.search(message, "\n".join(problems_in(call)))
+
+
+def test_a_constant_with_no_such_name_is_found():
+    call = changed("hipMemcpy", kind=kinds.Enum("way", "hipMemcpy", {"any": 4}))
+    assert re.search("there is no hipMemcpyany.*Perhaps .*hipMemcpyDefault", *problems_in_hip(call))
