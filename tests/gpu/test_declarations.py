@@ -19,6 +19,7 @@ from tests.support.needs import need
 
 NEWEST_CUDA = 13
 FAMILIES = sorted({call.family.rpartition(".")[2] for call in CALLS.values()})
+SEE_PADDING = "see `padding`"
 VOID = pxd.CType("void", "void")
 POINTERS = (kinds.Ref, kinds.List, kinds.String, kinds.CodeObject, kinds.KernelArguments)
 
@@ -131,11 +132,10 @@ class Comparison:
     def field(self, where, kind, record, offset):
         """It must be like one of the things that start at this offset."""
         there = [member.type for member in record.at(offset)]
-        if is_padding(kind):
-            return
         if isinstance(kind, kinds.Choice):
-            for name, case in (kind.cases | {"otherwise": kind.otherwise}).items():
-                yield from self.field(f"{where}[{name}]", case, record, offset)
+            yield from self.union(where, kind, record, offset)
+        elif is_padding(kind):
+            return
         elif not there:
             yield f"{where}: is at {offset}, where no field starts"
         elif isinstance(kind, kinds.Struct) and all(each.sort == "integer" for each in there):
@@ -149,9 +149,16 @@ class Comparison:
             problems = [list(self.value(where, kind, each)) for each in there]
             yield from problems[0] if all(problems) else ()
 
+    def union(self, where, kind, record, offset):
+        for name, case in (kind.cases | {"otherwise": kind.otherwise}).items():
+            problems = list(self.field(f"{where}[{name}]", case, record, offset))
+            # Only the size of the whole union counts.
+            if problems and not re.match(rf"\S*\[{name}\]: .*{SEE_PADDING}", problems[0]):
+                yield from problems
+
     def extent(self, where, kind, theirs, may_be_longer):
         if (size := self.size(kind)) < theirs.size or (size > theirs.size and not may_be_longer):
-            yield f"{where}: is {size} bytes, not {theirs.size}; see `padding`"
+            yield f"{where}: is {size} bytes, not {theirs.size}; {SEE_PADDING}"
 
     def struct(self, where, kind, theirs, may_be_longer):
         if theirs.sort == "void":
