@@ -33,6 +33,11 @@ _AS_IN_THE_HEADER = {
     " | cudaEventWaitNodeParams eventWait | cudaEventRecordNodeParams eventRecord"
     " | cudaMemAllocNodeParamsV2 alloc | cudaMemFreeNodeParams free; long long reserved2",
 }
+_UNNAMED_UNIONS = (
+    # Newer cuda-bindings lists these members one after another.
+    "int localityDomainOrdinal | long unused",
+    "void* func | cudaKernel_t kern | cudaFunction_t cuFunc",
+)
 _NOT_EXPORTED = {
     # HIP's header defines these, and hip-python leaves them out.
     "hipEventDisableSystemFence": 0x2000_0000,
@@ -83,7 +88,8 @@ class Api:
         self.c_layer = import_module(c_layer)
         pxd = Path(self.c_layer.__file__).with_name(f"{c_layer.rpartition('.')[2]}.pxd")
         text = re.sub(r"#.*|'.*?'|\".*?\"|\bconst\b", "", pxd.read_text("utf-8"))
-        text = re.sub(r"(int localityDomainOrdinal)\s+(long unused)", r"\1 | \2", text)  # A union.
+        for union in _UNNAMED_UNIONS:
+            text = re.sub(r"\s+".join(map(re.escape, union.split(" | "))), union, text)
         self._types = {}
         self._functions = {
             match[2]: match
