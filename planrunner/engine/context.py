@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
 from planrunner.engine.arguments import ANY_ERROR, SUCCESS, parse_statuses
@@ -20,6 +20,9 @@ from planrunner.engine.state import CaseState
 from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
 from planrunner.gpu.protocol import Gpu
+from planrunner.hip.resources import PER_THREAD
+
+Result = TypeVar("Result")
 
 _KEPT_BY_GRAPHS = ("function", "array")
 
@@ -48,6 +51,10 @@ class Context:
         self.state = "cancelled"  # until its thread starts
         self.expects_status = False
         self._step_name = ""
+        self.has_runtime_state = False
+        """The plan has left a last error or a context on this thread, which `aside` spares."""
+        self.per_thread_streams: set[int] = set()
+        """The GPUs on which this thread has used its own stream."""
         self._in_use: list[Allocation] = []
 
     @cached_property
@@ -80,6 +87,20 @@ class Context:
             yield device
         finally:
             self.use_device(home)
+
+    def aside(self, calls: Callable[[], Result]) -> Result:
+        """Make calls that are not the plan's, on another thread if the plan could notice them.
+
+        Before ROCm 7 even a success overwrites the thread's last error, and on NVIDIA a change of
+        device replaces its current context.
+        """
+        if not self.has_runtime_state:
+            return calls()
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(max_workers=1) as thread:
+            thread.submit(self.gpu.call, "hipSetDevice", device=self.device).result()
+            return thread.submit(calls).result()
 
     def path(self, name: str) -> Path:
         """A file that the plan names, relative to the plan."""
@@ -124,6 +145,7 @@ class Context:
         if statuses is None:
             result = step.function(self, **arguments)
         else:
+            self.has_runtime_state |= self.expects_status
             result = _expecting(statuses, lambda: step.function(self, **arguments))
         if not step.is_built_in:
             check_result(step, result, is_kept=instruction.bind is not None)
@@ -157,7 +179,11 @@ class Context:
                 return
         for each in handles:
             if isinstance(each, Buffer):
-                case.in_flight.note_queued(each.allocation, self.device_of(stream), stream.value)
+                case.in_flight.note_queued(each.allocation, *self.queue_of(stream))
+
+    def queue_of(self, stream: Handle) -> tuple[int, Hashable]:
+        """The GPU, and which of its streams this is. `per_thread` differs for each thread."""
+        return self.device_of(stream), self if stream.value == PER_THREAD else stream.value
 
     def device_of(self, handle: Handle) -> int:
         return self.device if handle.device is None else handle.device
@@ -174,6 +200,8 @@ class Context:
             # Before the look at `live`, as `freeing` does the reverse: one sees the other.
             handle.allocation.users.add(self)
             self._in_use.append(handle.allocation)
+        elif handle and handle.value == PER_THREAD and handle.kind == "stream":
+            self.per_thread_streams.add(self.device)
             if handle.allocation.awaits_launch and not self._needs_only_addresses():
                 raise PlanMistake(
                     f"{name} has memory only from the launch of the graph that allocates it "

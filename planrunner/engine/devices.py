@@ -8,8 +8,9 @@ from pathlib import Path
 from threading import Lock
 from typing import TypeVar
 
-from planrunner.core.errors import CallFailed
+from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.units import MiB
+from planrunner.engine.handles import Handle
 from planrunner.engine.holds import Hold, Holds
 from planrunner.engine.images import Image, ImageCache
 from planrunner.gpu import kernels
@@ -63,6 +64,10 @@ class Devices:
         self._archs_once_held: Sequence[str] = ()
         self._features: dict[tuple[str, int], bool] = {}
         self.holds = Holds()
+        self.queue_sharers: list[Handle] = []
+        """The plan's streams that may be on the same hardware queue as a private stream."""
+        self.foreign_contexts: set[int] = set()
+        """Contexts that a plan has made, in which the built-in kernels are not loaded."""
         self._gpu: Gpu | NoRuntime
         try:
             self._gpu = self._neutrally(open_gpu)
@@ -99,6 +104,10 @@ class Devices:
             self._equip_for_holds(device, ready)
             self._ready[device] = ready
 
+    def forget(self, device: int) -> None:
+        """A reset has destroyed all that was prepared. It is made again when next needed."""
+        self._ready.pop(device, None)
+
     def private_stream(self, device: int) -> int:
         """A stream that waits for none of the plan's.
 
@@ -125,6 +134,11 @@ class Devices:
 
     def builtin(self, name: str, device: int, arch: str) -> int:
         """A built-in kernel's function handle."""
+        if self.foreign_contexts and self.gpu.call("hipCtxGetCurrent") in self.foreign_contexts:
+            raise Unsupported(
+                "on NVIDIA GPUs the built-in kernels run only in the primary context; "
+                "use hip.ctx_pop_current first, or load a kernel in this context"
+            )
         self.prepare(device)
         ready = self._ready[device]
         if not ready.builtins:
@@ -166,6 +180,12 @@ class Devices:
 
     def staging(self, device: int) -> Staging:
         """Only while a hold is in force."""
+        if any(stream.live and stream.device == device for stream in self.queue_sharers):
+            raise PlanMistake(
+                "device memory cannot be reached while a stream is held, because this case's "
+                "streams of the greatest priority fill the hardware queues of that priority, one "
+                "of which the runner needs; make fewer of them, or use pinned memory"
+            )
         self.prepare(device)
         staging = self._ready[device].staging
         assert staging

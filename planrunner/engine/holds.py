@@ -31,6 +31,10 @@ class Holds:
         self._copies_under_way = 0
         self._changed = Condition()
 
+    @property
+    def are_in_force(self) -> bool:
+        return bool(self._in_force)
+
     def begin(self, hold: Hold) -> None:
         """Before the kernel is launched. Other threads' copies finish first."""
         with self._changed:

@@ -3,7 +3,7 @@
 A runtime waits before it frees its own memory. Nothing would stop us unmapping ours under a copy.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from threading import Lock
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from planrunner.engine.resources import Resources
 class _Use(NamedTuple):
     allocation: Allocation
     device: int
-    stream: int
+    stream: Hashable
 
 
 class InFlight:
@@ -25,14 +25,14 @@ class InFlight:
         self._generations: dict[_Use, object] = {}
         """Lending again gives a new ticket, which a synchronise already under way cannot redeem."""
 
-    def note_queued(self, allocation: Allocation, device: int, stream: int) -> None:
+    def note_queued(self, allocation: Allocation, device: int, stream: Hashable) -> None:
         """Once the work is queued."""
         if allocation.kind == "pageable":
             with self._lock:
                 self._generations[_Use(allocation, device, stream)] = object()
 
     @contextmanager
-    def synchronising(self, device: int, stream: int | None = None) -> Iterator[None]:
+    def synchronising(self, device: int, stream: Hashable = None) -> Iterator[None]:
         """Around a wait for one stream, or for all of a device's."""
         with self._lock:
             due = [

@@ -43,6 +43,10 @@ class Resources:
         if release := self._releases.pop(handle, None):
             release(handle.value)
 
+    def held(self) -> list[Handle]:
+        """Oldest first."""
+        return list(self._releases)
+
     def live_at(self, value: int) -> Handle | None:
         return next((h for h in list(self._releases) if h.live and h.covers(value)), None)
 

@@ -13,12 +13,13 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from planrunner.core import limits
-from planrunner.core.errors import CheckFailed, PlanMistake
+from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
 from planrunner.engine.barrier import Barrier, Cancelled, NoSiblings
 from planrunner.engine.context import Context
 from planrunner.engine.findings import Ending
 from planrunner.engine.state import CaseState
 from planrunner.expressions import Scope
+from planrunner.hip.resources import PER_THREAD
 
 Body = Callable[[Context], Any]
 _leaving: deque[int] = deque(maxlen=limits.THREADS)
@@ -114,9 +115,23 @@ class ThreadGroup:
             if isinstance(error, CheckFailed) and context.expects_status:
                 self._case.tainted = True  # What the call did is not known.
             self._case.end(Ending(error, context.step, context.name, context.trail))
+        if context.per_thread_streams:  # They are destroyed as the thread exits.
+            context.defer(wait_until_finished_threads_are_gone)
         self._barrier.depart(context.name)
         self._case.services.breadcrumbs.remove_thread(context.slot)
         _leaving.append(get_native_id())
         self._unfinished.discard(context)
         if not self._unfinished:
             self._news.put(None)
+        _outlive_its_streams(context)
+
+
+def _outlive_its_streams(context: Context) -> None:
+    """ROCm forgets a per-thread stream as its thread exits, and then no synchronise waits for it.
+
+    The thread has already been reported as finished, since its stream may be held until then.
+    """
+    for device in context.per_thread_streams:
+        with suppress(CallFailed):  # A fault also shows when the case synchronises the GPU.
+            context.gpu.call("hipSetDevice", device=device)
+            context.gpu.call("hipStreamSynchronize", stream=PER_THREAD)

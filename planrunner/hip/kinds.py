@@ -102,6 +102,10 @@ class Ordinal(Integer):
     """A GPU's number. Null means the thread's current GPU."""
 
 
+class Status(Integer):
+    """A `hipError_t`, which a plan may write by name."""
+
+
 class Real(Kind):
     def __init__(self, c_type: Any) -> None:
         self.c_type = c_type

@@ -7,9 +7,11 @@ DeviceMemory = Memory("device", freed_by="hipFree")
 PinnedMemory = Memory("pinned", freed_by="hipHostFree")
 ManagedMemory = Memory("managed", freed_by="hipFree")
 
-Stream = Resource("stream", freed_by="hipStreamDestroy", named={"per_thread": 2})
+PER_THREAD = 2
+Stream = Resource("stream", freed_by="hipStreamDestroy", named={"per_thread": PER_THREAD})
 NullStream = Stream("By default, the null stream.", default=None)
 Event = Resource("event", freed_by="hipEventDestroy")
+GpuContext = Resource("context")
 Pool = Resource("pool", freed_by="hipMemPoolDestroy")
 Module = Resource("module", freed_by="hipModuleUnload")
 Function = Resource("function")

@@ -89,6 +89,9 @@ STATUS_ALIASES = {
 }
 """Older names that HIP still defines, with the same numbers."""
 
+STATUS_NUMBERS = {"hipSuccess": 0} | {name: number for number, name in STATUSES.items()}
+STATUS_NUMBERS |= {alias: STATUS_NUMBERS[name] for alias, name in STATUS_ALIASES.items()}
+
 
 def status_name(number: int) -> str:
     return STATUSES.get(number) or f"status {number}"

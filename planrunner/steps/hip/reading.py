@@ -21,6 +21,7 @@ from planrunner.engine.kinds import Kind as Reader
 from planrunner.engine.scalars import parse_kernel_arguments
 from planrunner.hip import kinds
 from planrunner.hip.flags import flag_set
+from planrunner.hip.statuses import STATUS_NUMBERS
 
 _TEXT = {"type": ["string", "number", "boolean", "null"]}
 
@@ -90,6 +91,13 @@ def _integer(kind: kinds.Integer) -> Reader:
     if isinstance(kind, kinds.Bytes):
         schema = arguments.SIZE_SCHEMA
         return Reader("", schema, lambda value: in_range(arguments.parse_size(value)))
+    if isinstance(kind, kinds.Status):
+        names = Vocabulary("status", STATUS_NUMBERS, spelt={"success": "hipSuccess"})
+        return Reader(
+            "",
+            {"type": ["string", "integer"]},
+            lambda v: STATUS_NUMBERS[names.parse(v)] if isinstance(v, str) else in_range(v),
+        )
     if isinstance(kind, kinds.Truth):
         schema = {"type": ["boolean", "integer"]}
         return Reader("", schema, lambda v: int(v) if isinstance(v, bool) else in_range(v))

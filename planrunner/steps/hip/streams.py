@@ -26,6 +26,5 @@ def _event_create(context: Context, flags: int = 0, **output: None) -> Any:
 
 @around("hipStreamSynchronize")
 def _end_what_is_in_flight(proceed: Proceed, context: Context, arguments: Arguments) -> None:
-    stream = arguments.stream
-    with context.case.in_flight.synchronising(context.device_of(stream), stream.value):
+    with context.case.in_flight.synchronising(*context.queue_of(arguments.stream)):
         proceed(context, arguments)
