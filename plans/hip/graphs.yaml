@@ -240,6 +240,10 @@ tests:
 
   - name: identical-update
     description: A graph can always update its own instance, even with a 2D memset in it.
+    xfail:
+      if: machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3]
+      reason: ROCm checks a 2D memset against a width and height that only a pitched allocation has
+      match: error_parameters_changed
     steps:
       - hip.malloc: 1MiB
         as: b
