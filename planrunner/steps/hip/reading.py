@@ -111,7 +111,7 @@ def _enum(kind: kinds.Enum) -> Reader:
     return dataclasses.replace(
         word,
         schema={"anyOf": [*word.schema["anyOf"], {"type": "integer"}]},
-        parse=lambda value: number(value) if type(value) is int else word.parse(value),
+        parse=lambda value: number(value) if isinstance(value, int) else word.parse(value),
     )
 
 
