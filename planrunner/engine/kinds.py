@@ -41,6 +41,8 @@ class Kind:
     form: Form = Form.VALUE
     words: tuple[str, ...] = ()
     """The vocabulary, if the argument has one."""
+    fields: tuple[Any, ...] = ()
+    """A `Parameter` for each field, if the argument is a struct."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> CoreSchema:
         return core_schema.no_info_plain_validator_function(self.parse)

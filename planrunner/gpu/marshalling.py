@@ -170,7 +170,9 @@ class _Struct(_Compound):
     def __init__(self, kind: kinds.Struct, vendor: Vendor) -> None:
         self._fields = kind.fields
         self._codecs = {name: codec_for(field, vendor) for name, field in kind.fields.items()}
-        self.c_type = _aggregate(ctypes.Structure, {n: c.c_type for n, c in self._codecs.items()})
+        self._is_union = isinstance(kind, kinds.Union)
+        base = ctypes.Union if self._is_union else ctypes.Structure
+        self.c_type = _aggregate(base, {n: c.c_type for n, c in self._codecs.items()})
 
     def _part(self, cell: Any, name: str) -> Any:
         return self._codecs[name].c_type.from_buffer(cell, getattr(self.c_type, name).offset)
@@ -178,7 +180,7 @@ class _Struct(_Compound):
     def store(self, cell: Any, value: Any, siblings: Siblings, keep: list[object]) -> None:
         values = with_defaults(self._fields, value)
         for name, codec in self._codecs.items():
-            if values.get(name) is not None:
+            if values.get(name) if self._is_union else values.get(name) is not None:
                 codec.store(self._part(cell, name), values[name], values, keep)
 
     def load(self, cell: Any, siblings: Siblings) -> Any:

@@ -203,6 +203,10 @@ class Memory(Resource):
         self.about = "The buffer."
 
 
+class AnyPointer(Resource):
+    """For a function that is not declared: any buffer or handle, or an address."""
+
+
 class Frees(Kind):
     """The call ends this resource, and those that it is the parent of."""
 
@@ -218,6 +222,10 @@ class Struct(Kind):
         self.c_name = c_name
         self.cuda = cuda
         self.fields = fields
+
+
+class Union(Struct):
+    """Its fields overlap, and a plan gives one."""
 
 
 class Array(Kind):

@@ -29,6 +29,7 @@ class Call:
     is_queued: It has no stream, and yet its work may go on after it returns.
     explains_failure: Its outputs say why it failed, so a step that expects that gets them.
     taints: Its effect outlives the case, so the worker runs no other.
+    is_listed: It goes in the table. One that is drafted for `hip.call` does not.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Call:
         is_queued: bool = False,
         explains_failure: bool = False,
         taints: bool = False,
+        is_listed: bool = True,
         **parameters: Kind,
     ) -> None:
         self.name = name
@@ -58,7 +60,7 @@ class Call:
         self.parameters = parameters
         self.family: str = sys._getframe(1).f_globals["__name__"]
         """The module that declares it."""
-        if CALLS.setdefault(name, self) is not self:
+        if is_listed and CALLS.setdefault(name, self) is not self:
             raise ValueError(f"{name} is declared twice")
 
     @cached_property

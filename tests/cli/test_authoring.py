@@ -7,6 +7,8 @@ import pytest
 import planrunner
 from planrunner.cli import COMMANDS
 from planrunner.engine.step import STEPS
+from planrunner.plan.checking.step_syntax import unknown_step
+from planrunner.steps.catalogue import families
 from planrunner.steps.plugins import load_steps
 from tests.support import cli
 from tests.support.needs import ROOT, need_program
@@ -40,16 +42,51 @@ def test_the_shipped_plans_are_valid_without_a_warning_and_point_to_the_schema()
 def test_steps_lists_them_all_and_corrects_a_near_miss(tmp_path):
     load_steps([])
     listed = cli.planrunner("steps", cwd=tmp_path).stdout.split()
+    listed += [step.name for each in families() if each.name in listed for step in each.steps]
     assert {name for name, step in STEPS.items() if step.is_built_in} <= set(listed)
     done = cli.planrunner("steps", "numa.expcet", cwd=tmp_path)
     assert done.returncode == 2
     assert "did you mean 'numa.expect'?" in done.stderr
 
 
-def test_the_reference_page_is_current(tmp_path):
-    generated = cli.planrunner("steps", "--markdown", cwd=tmp_path).stdout
-    page = (ROOT / "docs" / "steps.md").read_text()
-    assert page == generated, "run: planrunner steps --markdown > docs/steps.md"
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("hipMemcpy2DAsync", "hip.memcpy_2d_async: dst,"),
+        ("hipmalloc", "Calls `hipMalloc`."),
+        ("events", "  hip.event_elapsed_time "),
+        ("pitch", "  hip.malloc_pitch "),
+        ("hip.memcpy_3d", ".kind "),
+    ],
+)
+def test_steps_finds_by_c_name_family_or_word(tmp_path, query, found):
+    assert found in cli.planrunner("steps", query, cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "hint"),
+    [
+        ("hip.mallco", "did you mean 'hip.malloc'?"),
+        ("hipMallocAsync", "did you mean 'hip.malloc_async'?"),
+        ("hip.memcpy2d", "did you mean 'hip.memcpy_2d'?"),
+        ("hip.memcpy_to_symbol", "use `hip.call: {function: hipMemcpyToSymbol,"),
+        ("hip.stream_pause", "`planrunner steps WORD` searches"),
+    ],
+)
+def test_the_hint_for_an_unknown_call_never_points_at_another(name, hint):
+    load_steps([])
+    assert hint in unknown_step(name)
+
+
+def test_the_reference_pages_are_current(tmp_path):
+    def pages(folder):
+        return {
+            p.relative_to(folder): p.read_text()
+            for p in [folder / "steps.md", *folder.glob("steps/*")]
+        }
+
+    cli.planrunner("steps", "--markdown", "--out", ".", cwd=tmp_path)
+    assert pages(ROOT / "docs") == pages(tmp_path), "run: planrunner steps --markdown --out docs"
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -1,5 +1,7 @@
 """Splits one item of a list of steps into the step, its arguments and its options."""
 
+import re
+
 from planrunner.core.errors import Position
 from planrunner.core.text import closest, unknown
 from planrunner.core.values import describe
@@ -8,6 +10,8 @@ from planrunner.engine.step import STEPS, Step
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.yaml import Node
 from planrunner.steps.registry import STEP_OPTIONS
+
+_MOST_SLIPS = 2
 
 
 def find_step(checker: Checker, item: Node) -> tuple[Step, Node, Position] | None:
@@ -43,9 +47,46 @@ def unknown_step(name: object) -> str:
     by_last_part = {each.rpartition(".")[2]: each for each in STEPS}
     if name in by_last_part:
         return f"unknown step {name!r}; did you mean {by_last_part[str(name)]!r}?"
+    if str(name).startswith("hip"):
+        return _unknown_call(str(name))
     message = unknown("step", name, STEPS)
     remedy = "`planrunner steps` lists them, and --plugin FILE adds your own"
     return message if message.endswith("?") else f"{message}; {remedy}"
+
+
+def _unknown_call(name: str) -> str:
+    """HIP's names are much alike, so the nearest is offered only for a slip of the keys."""
+    letters = _letters(name)
+    function = None if letters in map(_letters, STEPS) else _undeclared_function(letters)
+    if function:
+        remedy = f"use `hip.call: {{function: {function}, args: [...]}}`"
+        return f"{function} has no step of its own; {remedy}"
+    by_letters = {_letters(each): each for each in STEPS}
+    near = closest(letters, by_letters)
+    if near and _edits(letters, near) <= _MOST_SLIPS:
+        return f"unknown step {name!r}; did you mean {by_letters[near]!r}?"
+    return (
+        f"unknown step {name!r}; `planrunner steps WORD` searches the steps, "
+        "and `hip.call` reaches any other function"
+    )
+
+
+def _letters(name: str) -> str:
+    return re.sub("[._]", "", name).lower()
+
+
+def _undeclared_function(letters: str) -> str | None:
+    from planrunner.gpu.amd.undeclared import header
+
+    known = header()
+    return next((f for f in known.functions if _letters(f) == letters), None) if known else None
+
+
+def _edits(a: str, b: str) -> int:
+    from difflib import SequenceMatcher
+
+    matching = sum(block.size for block in SequenceMatcher(None, a, b).get_matching_blocks())
+    return max(len(a), len(b)) - matching
 
 
 def _explain_stray(step: Step, key: object) -> str:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
+from itertools import starmap
 from typing import Annotated, Any, TypeVar
 
 from planrunner.core.errors import PlanMistake
@@ -12,11 +14,11 @@ from planrunner.engine.context import Context
 from planrunner.engine.kinds import Kind as Reader
 from planrunner.engine.step import STEPS, Parameter, Step
 from planrunner.hip.calls import CALLS
-from planrunner.hip.kinds import REQUIRED, Derived, Kind
+from planrunner.hip.kinds import REQUIRED, Derived, Kind, Struct, kinds_in
 from planrunner.hip.table import Call, snake_case
 from planrunner.steps.hip.calling import caller_for
 from planrunner.steps.hip.outputs import result_type
-from planrunner.steps.hip.reading import reader_for
+from planrunner.steps.hip.reading import offered_fields, reader_for
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 
@@ -102,6 +104,9 @@ class CallStep(Step):
 
 def _input(name: str, kind: Kind) -> Parameter:
     reader, default = reader_for(kind), kind.default
+    struct = next((each for each in kinds_in([kind]) if isinstance(each, Struct)), None)
+    if struct:
+        reader = replace(reader, fields=tuple(starmap(_input, offered_fields(struct).items())))
     about = kind.about or reader.description
     if isinstance(default, Derived):
         about, default = f"{about} By default, {default.about}.".lstrip(), None

@@ -57,6 +57,8 @@ def _reader(kind: kinds.Kind) -> Reader:  # noqa: C901 (a line for each kind)
             return Reader("", {"type": "array"}, parse_kernel_arguments)
         case kinds.Memory():
             return handles.ANY_BUFFER
+        case kinds.AnyPointer():
+            return Reader("", {}, _any_pointer, Form.HANDLE)
         case kinds.Resource():
             return handles.handle_kind(kind.noun, kind.named)
         case kinds.Struct():
@@ -113,6 +115,12 @@ def _enum(kind: kinds.Enum) -> Reader:
         schema={"anyOf": [*word.schema["anyOf"], {"type": "integer"}]},
         parse=lambda value: number(value) if isinstance(value, int) else word.parse(value),
     )
+
+
+def _any_pointer(value: object) -> handles.Handle:
+    if isinstance(value, int):
+        return handles.Handle("address", arguments.parse_size(value))
+    return value if isinstance(value, handles.Handle) else handles.any_buffer(value)
 
 
 def _hex_digits(count: int) -> Callable[[object], str]:
