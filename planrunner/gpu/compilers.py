@@ -1,31 +1,58 @@
-"""What hiprtc and NVRTC share: the header that sources expect, and the shape of their calls."""
+"""Runs hiprtc or NVRTC. Their C functions differ only in name."""
 
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from planrunner.gpu.protocol import CompileFailed
 
-HEADER_NAME = b"hip/hip_runtime.h"
+HEADER_NAME = "hip/hip_runtime.h"
 
 
-def create_program(create: Any, source: str, name: str) -> Any:
-    header = Path(__file__).with_name("hip_runtime.h").read_bytes()
-    return _get(create, source.encode(), name.encode(), 1, [header], [HEADER_NAME])
+class Compiler:
+    """`prefix` is `hiprtc` or `nvrtc`, and `find` gives the C function that has a name."""
+
+    def __init__(self, prefix: str, find: Callable[[str], Any]) -> None:
+        self._prefix = prefix
+        self._find = find
+
+    def compile(
+        self,
+        source: str,
+        name: str,
+        options: Sequence[str],
+        headers: Mapping[str, str],
+        product: str,
+    ) -> bytes:
+        """`product` is what to fetch, as in `hiprtcGetCode` or `nvrtcGetPTX`."""
+        headers = {HEADER_NAME: Path(__file__).with_name("hip_runtime.h").read_text(), **headers}
+        program = ctypes.c_void_p()
+        included = len(headers), _texts(list(headers.values())), _texts(list(headers))
+        self._call(
+            "CreateProgram", ctypes.byref(program), source.encode(), name.encode(), *included
+        )
+        try:
+            self._call("CompileProgram", program, len(options), _texts(options))
+            return self._fetch(product, program)
+        except CompileFailed as failure:
+            log = self._fetch("ProgramLog", program).decode(errors="replace").strip("\0\n")
+            raise CompileFailed(log or str(failure)) from None
+        finally:
+            self._call("DestroyProgram", ctypes.byref(program))
+
+    def _fetch(self, what: str, program: ctypes.c_void_p) -> bytes:
+        size = ctypes.c_size_t()
+        self._call(f"Get{what}Size", program, ctypes.byref(size))
+        data = ctypes.create_string_buffer(size.value)
+        if size.value:
+            self._call(f"Get{what}", program, data)
+        return data.raw
+
+    def _call(self, function: str, *arguments: object) -> None:
+        if status := self._find(self._prefix + function)(*arguments):
+            raise CompileFailed(f"{self._prefix}{function} gave status {status}")
 
 
-def read_bytes(program: object, get_size: Any, get_bytes: Any) -> bytes:
-    buffer = bytearray(_get(get_size, program))
-    if buffer:
-        _get(get_bytes, program, buffer)
-    return bytes(buffer)
-
-
-def compile_failure(status: Any, log: bytes) -> CompileFailed:
-    return CompileFailed(log.decode(errors="replace").strip("\0\n") or status.name)
-
-
-def _get(function: Any, *arguments: object) -> Any:
-    result = function(*arguments)
-    if result[0]:
-        raise CompileFailed(f"{function.__name__} gave {result[0].name}")
-    return result[-1]
+def _texts(texts: Sequence[str]) -> Any:
+    return (ctypes.c_char_p * len(texts))(*map(str.encode, texts))

@@ -10,17 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from planrunner.core.machine import Library
-from planrunner.gpu.amd.installation import RUNTIME, find_library
+from planrunner.gpu.amd.installation import RUNTIME, find_library, loadable_name
 
 _NAMES = ("amdhip64", "cuda", "hsa-runtime64", "hsakmt", "hiprtc", "amd_comgr")
 """The runtimes themselves come first."""
-_WINDOWS_FILES = ("amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll", "nvcuda.dll")
 _LONGEST_WINDOWS_PATH = 32768
 
 
 def loaded_files() -> list[Path]:
     if sys.platform == "win32":
-        return [file for file in map(_loaded_dll, _WINDOWS_FILES) if file]
+        amds = (loadable_name(name, os.environ) for name in (RUNTIME, "hiprtc"))
+        return [file for file in map(_loaded_dll, (*amds, "nvcuda.dll")) if file]
     maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
     found = (re.findall(rf" (/.*/lib{name}\.so[^/ \n]*)$", maps, re.MULTILINE) for name in _NAMES)
     files = [Path(file) for files in found for file in dict.fromkeys(files)]

@@ -26,7 +26,7 @@ _INSTALL_CUDA_BINDINGS = (
 if sys.platform == "win32":
     _CUDA_LIBRARY = "nvcuda.dll"
     _INSTALL_CUDA = "install NVIDIA's display driver"
-    _INSTALL_HIP = "install AMD's driver, and its HIP SDK 6 or later"
+    _INSTALL_HIP = "install AMD's HIP SDK 6 or later, or set HIP_PATH to where it is"
 else:
     _CUDA_LIBRARY = "libcuda.so.1"
     _INSTALL_CUDA = "install NVIDIA's driver, or in a container, pass the GPUs in"
@@ -70,12 +70,13 @@ def _open_hip(host: Host) -> Gpu:
 
 
 def _load_rocm() -> ctypes.CDLL:
-    runtime = installation.find_runtime(os.environ)
+    installation.find_runtime(os.environ)  # It refuses a ROCM_PATH that is no ROCm.
     # These come first, since the runtime's RPATH would outrank LD_LIBRARY_PATH.
     for name in ("hsakmt", "hsa-runtime64", "amd_comgr"):
         if build := installation.overriding_library(name, os.environ):
             _load(str(build), f"lib{name}", "repair it, or take it off LD_LIBRARY_PATH")
-    return _load(str(runtime or "libamdhip64.so"), "the HIP runtime", _INSTALL_HIP)
+    runtime = installation.loadable_name(installation.RUNTIME, os.environ)
+    return _load(runtime, "the HIP runtime", _INSTALL_HIP)
 
 
 def _hip_python() -> ModuleType | None:
@@ -85,7 +86,7 @@ def _hip_python() -> ModuleType | None:
     from rocm.bindings.util import paths
 
     def chosen_path(name: str) -> bytes:
-        return os.fsencode(installation.find_library(name, os.environ) or f"lib{name}.so")
+        return os.fsencode(installation.loadable_name(name, os.environ))
 
     # It has no setting for this, and its own search passes over LD_LIBRARY_PATH.
     paths.get_library_path = chosen_path
@@ -107,12 +108,10 @@ def _open_cuda(host: Host) -> Gpu:
 def _load(library: str, what: str, remedy: str) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(library)
+    except FileNotFoundError:  # Windows raises this, with advice that is meant for programmers.
+        raise NoRuntime(f"{what} ({library}) or a part of it was not found; {remedy}") from None
     except OSError as error:
-        is_absent = isinstance(error, FileNotFoundError) or any(
-            sign in str(error) for sign in (f"{library}: cannot open shared", "(no such file)")
-        )
-        problem = f"({library}) was not found" if is_absent else f"did not load ({error})"
-        raise NoRuntime(f"{what} {problem}; {remedy}") from None
+        raise NoRuntime(f"{what} did not load ({error}); {remedy}") from None
 
 
 def _importable(module: str) -> bool:

@@ -29,7 +29,7 @@ def plain(name):
 
 
 def is_padding(kind):
-    return isinstance(kind, kinds.Array) and kind.is_fixed
+    return kind.is_fixed and not kind.default
 
 
 class Comparison:

@@ -3,16 +3,13 @@
 import ctypes
 import os
 import re
-from typing import Any
-
-import rocm.bindings.hiprtc
-from rocm.bindings.util import paths
+from collections.abc import Mapping, Sequence
+from functools import cache
 
 from planrunner.core.errors import Unsupported
-from planrunner.gpu.compilers import compile_failure, create_program, read_bytes
+from planrunner.gpu.amd.installation import loadable_name
+from planrunner.gpu.compilers import Compiler
 from planrunner.gpu.protocol import CompileFailed
-
-hiprtc: Any = rocm.bindings.hiprtc  # Its stubs have no types.
 
 _INTEGERS = {"8": "char", "16": "short", "32": "int", "64": "long long", "ptr": "long"}
 _UNDECLARED_INTEGER = re.compile(
@@ -20,20 +17,36 @@ _UNDECLARED_INTEGER = re.compile(
 )
 
 
+@cache
+def _load(name: str) -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL(loadable_name(name, os.environ))
+    except OSError:
+        return None
+
+
 def has_compiler() -> bool:
-    return bool(hiprtc.has_symbol("hiprtcCompileProgram"))
+    return _load("hiprtc") is not None
 
 
-def compile_source(source: str, name: str, arch: str) -> bytes:
-    if not has_compiler():
+def compile_source(
+    source: str,
+    name: str,
+    arch: str,
+    options: Sequence[str] = (),
+    headers: Mapping[str, str] | None = None,
+) -> bytes:
+    if (hiprtc := _load("hiprtc")) is None:
         raise Unsupported("kernels need hiprtc, which did not load; install all of HIP's runtime")
+    compiler, options = Compiler("hiprtc", hiprtc.__getitem__), [f"--offload-arch={arch}", *options]
     _require_known(arch)
     # hiprtc 7 dropped uint32_t and its like. To declare them unasked would clash with hiprtc 6's,
     # and with a kernel's own, so only those that the compiler misses are added.
     typedefs: set[str] = set()
     while True:
         try:
-            return _compile("".join(sorted(typedefs)) + "\n#line 1\n" + source, name, arch)
+            whole = "".join(sorted(typedefs)) + "\n#line 1\n" + source
+            return compiler.compile(whole, name, options, headers or {}, "Code")
         except CompileFailed as failure:
             missing = {
                 f"typedef {'un' * bool(u)}signed {_INTEGERS[width]} {u}int{width}_t;"
@@ -44,23 +57,12 @@ def compile_source(source: str, name: str, arch: str) -> bytes:
             typedefs |= missing
 
 
-def _compile(source: str, name: str, arch: str) -> bytes:
-    program = create_program(hiprtc.hiprtcCreateProgram, source, name)
-    try:
-        [status] = hiprtc.hiprtcCompileProgram(program, 1, [f"--offload-arch={arch}".encode()])
-        if status:
-            log = read_bytes(program, hiprtc.hiprtcGetProgramLogSize, hiprtc.hiprtcGetProgramLog)
-            raise compile_failure(status, log)
-        return read_bytes(program, hiprtc.hiprtcGetCodeSize, hiprtc.hiprtcGetCode)
-    finally:
-        hiprtc.hiprtcDestroyProgram(program.createRef())  # The program itself would segfault.
-
-
 def _require_known(arch: str) -> None:
-    """hiprtc segfaults on an architecture that its compiler, comgr, lacks. So ask comgr first."""
-    try:
-        comgr = ctypes.CDLL(os.fsdecode(paths.get_library_path("amd_comgr")))
-    except OSError:
+    """hiprtc segfaults on an architecture that its compiler, comgr, lacks. So ask comgr first.
+
+    On Windows, loading comgr is also what lets hiprtc find it: the HIP SDK is not on PATH.
+    """
+    if (comgr := _load("amd_comgr")) is None:
         return  # Only hiprtc knows where it is.
     metadata = ctypes.c_uint64()
     target = f"amdgcn-amd-amdhsa--{arch}".encode()

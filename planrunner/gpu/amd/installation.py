@@ -2,9 +2,11 @@
 
 The order is LD_PRELOAD, LD_LIBRARY_PATH, ROCM_PATH, ROCm's own wheels, /opt/rocm, and then the
 system's loader. So a build that a C++ program would get is the build that is tested.
+On Windows it is ROCM_PATH, ROCm's own wheels, and then the driver's or the HIP SDK's, if newer.
 """
 
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
@@ -26,11 +28,28 @@ def find_library(name: str, environ: Mapping[str, str]) -> Path | None:
     if find_spec("rocm_sdk"):
         wheel: Path = import_module("rocm_sdk").find_libraries(RUNTIME)[0]
         return _in_folders(name, [wheel.parent])
+    if sys.platform == "win32":
+        return _in_folders(name, _windows_folders(name, environ))
     return _in_root(name, _DEFAULT_ROOT)
+
+
+def loadable_name(name: str, environ: Mapping[str, str]) -> str:
+    """What to give the system's loader."""
+    bare = f"{name}.dll" if sys.platform == "win32" else f"lib{name}.so"
+    return str(find_library(name, environ) or bare)
+
+
+def _windows_folders(name: str, environ: Mapping[str, str]) -> list[Path]:
+    """A driver has a comgr too, but hiprtc needs the SDK's."""
+    driver = [Path(environ.get("SYSTEMROOT", "C:/Windows"), "System32")]
+    sdk = [Path(environ["HIP_PATH"], "bin")] if environ.get("HIP_PATH") else []
+    return driver + sdk if name == RUNTIME else sdk or driver
 
 
 def overriding_library(name: str, environ: Mapping[str, str]) -> Path | None:
     """The file that the loader's variables put ahead of any installation's."""
+    if sys.platform == "win32":
+        return None
     for entry in re.split("[ :]", environ.get("LD_PRELOAD", "")):
         if Path(entry).match(f"*/lib{name}.so*"):
             return Path(entry).absolute()
@@ -46,8 +65,9 @@ def find_runtime(environ: Mapping[str, str]) -> Path | None:
     """As `find_library`, but a ROCM_PATH that is no ROCm raises `NoRuntime`."""
     found = find_library(RUNTIME, environ)
     if (variable := root_variable(environ)) and not (found and Path(environ[variable]).is_dir()):
+        file = f"bin\\{RUNTIME}_N.dll" if sys.platform == "win32" else f"lib/lib{RUNTIME}.so"
         raise NoRuntime(
-            f"{variable} is {environ[variable]!r}, which has no lib/lib{RUNTIME}.so; "
+            f"{variable} is {environ[variable]!r}, which has no {file}; "
             "set it to where ROCm is, or unset it"
         )
     return found
@@ -73,11 +93,26 @@ def rocm_version(runtime: Path) -> tuple[int, ...] | None:
 
 
 def _in_root(name: str, root: Path) -> Path | None:
+    if sys.platform == "win32":
+        return _in_folders(name, [root / "bin"])
     return _in_folders(name, [root / "lib", root / "lib64", *root.glob("lib/*-linux-gnu")])
 
 
 def _in_folders(name: str, folders: Iterable[Path]) -> Path | None:
+    if sys.platform == "win32":
+        return _newest_dll(name, folders)
     for folder in folders:
         if files := sorted(folder.glob(f"lib{name}.so*")):
             return files[0].absolute()
     return None
+
+
+def _newest_dll(name: str, folders: Iterable[Path]) -> Path | None:
+    """Their names have versions, as in amdhip64_6.dll and hiprtc0602.dll. A tie is the first's."""
+    versions = {
+        file.absolute(): int(match[1] or 0)
+        for folder in folders
+        for file in folder.glob(f"{name}*.dll")
+        if (match := re.fullmatch(rf"{name}_?(\d*)", file.stem.lower()))
+    }
+    return max(versions, key=versions.__getitem__, default=None)

@@ -6,13 +6,14 @@ from types import ModuleType
 
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device
+from planrunner.gpu.amd.compiler import compile_source, has_compiler
 from planrunner.gpu.amd.installation import rocm_version
 from planrunner.gpu.c_function import CFunction, address_in
 from planrunner.gpu.drivers import amdgpu_version
 from planrunner.gpu.libraries import loaded_files
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.protocol import Bound, Gpu, Runtime
-from planrunner.hip.statuses import status_name
+from planrunner.hip.statuses import STATUSES
 from planrunner.hip.table import Call
 from planrunner.host.protocol import Host
 
@@ -34,8 +35,6 @@ class HipGpu(Gpu):
         return CFunction(call, call.parameters, address, "amd", _failure).quickest()
 
     def describe(self) -> Runtime:
-        from planrunner.gpu.amd.compiler import has_compiler
-
         gpus = tuple(map(self._describe_device, range(self.call("hipGetDeviceCount"))))
         number = self.call("hipRuntimeGetVersion")
         version = number // 10_000_000, number // 100_000 % 100, number % 100_000
@@ -70,10 +69,10 @@ class HipGpu(Gpu):
         self.call("hipSetDevice", device=previous)
 
     def compile(self, source: str, name: str, arch: str) -> bytes:
-        from planrunner.gpu.amd.compiler import compile_source
-
         return compile_source(source, name, arch)
 
 
 def _failure(call: str, status: int) -> CallFailed:
-    return CallFailed(call, status_name(status))
+    if status in STATUSES:
+        return CallFailed(call, STATUSES[status])
+    return CallFailed(call, "hipErrorUnknown", f"status {status}")

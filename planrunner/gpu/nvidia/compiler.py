@@ -1,27 +1,35 @@
 """Compiles HIP source for NVIDIA GPUs."""
 
-from cuda.bindings import nvrtc
+import ctypes
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cuda.bindings import cynvrtc, nvrtc
 
 from planrunner.core.errors import Unsupported
-from planrunner.gpu.compilers import HEADER_NAME, compile_failure, create_program, read_bytes
+from planrunner.gpu.c_function import address_in
+from planrunner.gpu.compilers import HEADER_NAME, Compiler
 from planrunner.gpu.nvidia.versions import install_command
 from planrunner.gpu.protocol import CompileFailed
 
 
-def compile_source(source: str, name: str, arch: str) -> bytes:
+def compile_source(
+    source: str,
+    name: str,
+    arch: str,
+    options: Sequence[str] = (),
+    headers: Mapping[str, str] | None = None,
+) -> bytes:
     target = _target(arch)
-    program = create_program(nvrtc.nvrtcCreateProgram, source, name)
-    try:
-        options = [f"--gpu-architecture={target}".encode(), b"--pre-include=" + HEADER_NAME]
-        [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        if status:
-            log = read_bytes(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
-            raise compile_failure(status, log)
-        if target == arch:
-            return read_bytes(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
-        return read_bytes(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX)
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)
+    options = [f"--gpu-architecture={target}", f"--pre-include={HEADER_NAME}", *options]
+    product = "CUBIN" if target == arch else "PTX"
+    return Compiler("nvrtc", _function).compile(source, name, options, headers or {}, product)
+
+
+def _function(name: str) -> Any:
+    address = address_in(cynvrtc, name)
+    assert address
+    return ctypes.CFUNCTYPE(ctypes.c_int)(address)
 
 
 def _target(arch: str) -> str:

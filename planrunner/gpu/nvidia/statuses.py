@@ -1,25 +1,30 @@
 """CUDA's statuses under HIP's names. Its runtime and its driver number them alike."""
 
+from contextlib import suppress
+
+from cuda.bindings.driver import CUresult
+
 from planrunner.core.errors import CallFailed
 from planrunner.hip.statuses import STATUSES
 
 _LAST_SHARED = 910
 """Up to this number, a status that both define means the same in both."""
 _NEAREST = {
-    36: ("hipErrorInsufficientDriver", "cudaErrorCallRequiresNewerDriver"),
-    222: ("hipErrorInvalidKernelFile", "cudaErrorUnsupportedPtxVersion"),
-    714: ("hipErrorLaunchFailure", "cudaErrorHardwareStackError"),
-    715: ("hipErrorLaunchFailure", "cudaErrorIllegalInstruction"),
-    716: ("hipErrorIllegalAddress", "cudaErrorMisalignedAddress"),
-    717: ("hipErrorIllegalAddress", "cudaErrorInvalidAddressSpace"),
-    718: ("hipErrorLaunchFailure", "cudaErrorInvalidPc"),
+    36: "hipErrorInsufficientDriver",  # cudaErrorCallRequiresNewerDriver
+    222: "hipErrorInvalidKernelFile",  # cudaErrorUnsupportedPtxVersion
+    714: "hipErrorLaunchFailure",  # cudaErrorHardwareStackError
+    715: "hipErrorLaunchFailure",  # cudaErrorIllegalInstruction
+    716: "hipErrorIllegalAddress",  # cudaErrorMisalignedAddress
+    717: "hipErrorIllegalAddress",  # cudaErrorInvalidAddressSpace
+    718: "hipErrorLaunchFailure",  # cudaErrorInvalidPc
 }
 
 
 def failure(call: str, status: int) -> CallFailed:
     """Where HIP has no such status, the detail gives CUDA's."""
-    if status in _NEAREST:
-        return CallFailed(call, *_NEAREST[status])
     if status <= _LAST_SHARED and status in STATUSES:
         return CallFailed(call, STATUSES[status])
-    return CallFailed(call, "hipErrorUnknown", f"CUDA's status {status}")
+    detail = f"CUDA's status {status}"
+    with suppress(ValueError):  # It is newer than cuda-bindings, or only the runtime's.
+        detail += f", {CUresult(status).name}"
+    return CallFailed(call, _NEAREST.get(status, "hipErrorUnknown"), detail)
