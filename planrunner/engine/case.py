@@ -1,7 +1,7 @@
 """Runs one case from its first thread to its clean-up, and says how it ended."""
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -10,10 +10,10 @@ from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsuppo
 from planrunner.core.records import CaseRecord, Status, StepOutline, ThreadState
 from planrunner.engine.captures import Capture, abandon
 from planrunner.engine.context import Context
-from planrunner.engine.findings import Ending, describe, fill_in, status_of
+from planrunner.engine.findings import Ending, Relayed, describe, fill_in, status_of
 from planrunner.engine.program import Block
 from planrunner.engine.state import CaseState
-from planrunner.engine.threads import ThreadGroup
+from planrunner.engine.threads import Body, ThreadGroup
 from planrunner.engine.timings import timed_metrics
 from planrunner.engine.warm_cpu import stay_on_this_cpu
 from planrunner.expressions import Scope
@@ -26,6 +26,10 @@ _CHECKED_NOTHING = (
 )
 
 
+Wrapper = Callable[[Body, Context], None]
+"""Given what runs the steps on a thread, and that thread."""
+
+
 class Routine(NamedTuple):
     """A test's steps, and how a case of it starts."""
 
@@ -36,6 +40,8 @@ class Routine(NamedTuple):
     device: int | None
     may_fail: bool = False
     """It is marked xfail."""
+    wrapper: Wrapper | None = None
+    """Only a spawned process has one. The first process judges its checks and metrics."""
 
 
 def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
@@ -58,9 +64,9 @@ def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
     case.wake_all()
     if joined and (not errors or (routine.may_fail and _is_safe_to_clean_up(case, errors))):
         _clean_up(case, routine.may_fail)
-    if not case.ending and not case.checks:
+    if not (case.ending or case.checks or routine.wrapper):
         case.end(Ending(PlanMistake(_CHECKED_NOTHING)))
-    if case.metrics:
+    if case.metrics and not routine.wrapper:
         record.metrics = case.metrics.summaries()
         _judge_metrics(case)
     record.output = "".join(case.output)
@@ -74,6 +80,8 @@ def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
 
 def _run_threads(case: CaseState, routine: Routine) -> bool:
     scopes = [Scope(routine.scope, thread=number) for number in range(routine.threads)]
+    if routine.wrapper:  # `with` may pass the first process's `thread`.
+        scopes = [routine.scope]
 
     def patience() -> float | None:
         """Only a verdict that is red anyway may leave a thread behind. A hang must never pass."""
@@ -86,7 +94,10 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
         group = ThreadGroup(case, scopes, None, routine.device)
         if _has_one_thread(routine):
             release = stay_on_this_cpu()
-        return group.run(partial(_run_steps, routine.steps), patience, release)
+        body = partial(_run_steps, routine.steps)
+        return group.run(
+            partial(routine.wrapper, body) if routine.wrapper else body, patience, release
+        )
     except PlanMistake as mistake:
         case.end(Ending(mistake))
         return False
@@ -131,7 +142,7 @@ def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:
     But a failure that xfail expects must not hide one in the clean-up. So that still runs, unless
     a call went wrong: then what the case holds is in doubt, and freeing it could fail in turn.
     """
-    return not case.tainted and all(isinstance(error, CheckFailed) for error in errors)
+    return not case.tainted and all(isinstance(error, CheckFailed | Relayed) for error in errors)
 
 
 def _clean_up(case: CaseState, may_fail: bool) -> None:
@@ -180,7 +191,7 @@ def _judge_metrics(case: CaseState) -> None:
 
 def _describe_failure(case: CaseState, errors: list[BaseException], record: CaseRecord) -> None:
     fill_in(record, list(case.findings))
-    if not isinstance(errors[0], CheckFailed | CallFailed | PlanMistake):
+    if not isinstance(errors[0], CheckFailed | CallFailed | PlanMistake | Relayed):
         record.output += "".join(traceback.format_exception(errors[0]))
     record.threads = [ThreadState(t.name, t.step, t.state) for t in list(case.threads)]
     if stuck := [thread.name for thread in record.threads if thread.state == "running"]:

@@ -33,7 +33,17 @@ class Finding(NamedTuple):
     """A crash or a timeout, in the case's own steps, clean-up or exit."""
 
 
+class Relayed(Exception):
+    """A failure in a process that the case spawned."""
+
+    def __init__(self, finding: Finding) -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+
+
 def status_of(error: BaseException) -> Status:
+    if isinstance(error, Relayed):
+        return error.finding.status
     if isinstance(error, Unsupported):
         return Status.SKIPPED
     return Status.FAILED if isinstance(error, CheckFailed | CallFailed) else Status.ERROR
@@ -55,6 +65,10 @@ def describe(ending: Ending, outline: Sequence[StepOutline], machine: Machine) -
         message = f"{step.name if step else 'the runner'} raised {error!r}"
     line = step.line if step else None
     failure = Failure(ending.step, line, ending.thread, expected, actual, pages)
+    if isinstance(error, Relayed):
+        found = error.finding
+        failure = failure if found.failure.step is None else found.failure
+        return found._replace(message=frame(found.message, ending.trail), failure=failure)
     return Finding(
         status_of(error), frame(shorten(message, _LONGEST_MESSAGE), ending.trail), failure
     )

@@ -87,18 +87,25 @@ class Metrics:
         self._breadcrumbs.note((name, sample.value))
         self.steps.add(step)
 
-    def _measured(self) -> list[Series]:
+    def absorb(self, measured: list[Series]) -> None:
+        """Add what a spawned process measured."""
+        for series in measured:
+            for value in series.samples:
+                sample = replace(series.definition, value=value)
+                self.add(series.name, sample, series.step, series.trail)
+
+    def measured(self) -> list[Series]:
         return [series for series in list(self._series.values()) if series.samples]
 
     def summaries(self) -> dict[str, Metric]:
-        return {series.name: series.summary() for series in self._measured()}
+        return {series.name: series.summary() for series in self.measured()}
 
     def with_bounds(self, *, judged: bool) -> list[str]:
-        return [s.name for s in self._measured() if s.has_bounds and s.is_judged == judged]
+        return [s.name for s in self.measured() if s.has_bounds and s.is_judged == judged]
 
     def misses(self) -> Iterator[Ending]:
         """A failure for each metric outside its bounds."""
-        for series in self._measured():
+        for series in self.measured():
             metric = series.summary()
             if metric.min is not None and metric.value < metric.min:
                 words, bound = "at least", metric.min

@@ -36,11 +36,12 @@ def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
             for name, value in _literal(instruction, "values").items():
                 _bind(instruction, name, _reads(value, timed), timed)
         elif step.name == "call":
-            procedure, given = _literal(instruction, "procedure"), arguments.get("with")
-            passed = given.items if isinstance(given, MappingTemplate) else {}
-            inner = {name for name, value in passed.items() if _reads(value, timed)}
+            procedure, inner = _literal(instruction, "procedure"), _passed(instruction, timed)
             result = procedure.result
             yield from _follow(procedure.steps, inner, place + 1)
+        elif step.name == "spawn":
+            inner = _passed(instruction, timed)
+            yield from _follow(_literal(instruction, "steps"), inner, base)
         elif steps := _literal(instruction, "steps"):
             inner = timed if step.shares_scope else set(timed)
             if item := _literal(instruction, "for"):
@@ -51,6 +52,12 @@ def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
         if instruction.bind:
             is_timed = bool(_READS_A_CLOCK.fullmatch(step.name)) or _reads(result, inner)
             _bind(instruction, instruction.bind, is_timed, timed)
+
+
+def _passed(instruction: Instruction, timed: set[str]) -> set[str]:
+    given = instruction.arguments.get("with")
+    passed = given.items if isinstance(given, MappingTemplate) else {}
+    return {name for name, value in passed.items() if _reads(value, timed)}
 
 
 def _literal(instruction: Instruction, argument: str) -> Any:

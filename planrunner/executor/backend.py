@@ -67,6 +67,10 @@ class Backend(NamedTuple):
         narrowing = narrow_visibility(self.name, visible, _set_variables({**inherited, **env}))
         return {**env, **narrowing}
 
+    def own_part(self, env: Environment) -> Environment:
+        """A worker's environment, without what the backend gives every worker."""
+        return dict(env.items() - self.worker_environment({}, None).items())
+
     def with_gpus(self, machine: Machine, runtime: Runtime) -> Machine:
         return replace(
             machine,

@@ -14,20 +14,24 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import count
-from planrunner.engine.case import Routine, run_case
+from planrunner.engine.case import Routine, Wrapper, run_case
+from planrunner.engine.context import Context
 from planrunner.engine.devices import Devices
 from planrunner.engine.findings import Finding, fill_in
+from planrunner.engine.spawning import Spawn, check_plain, descriptors_in
 from planrunner.engine.state import CaseState, WorkerServices
-from planrunner.engine.threads import wait_until_finished_threads_are_gone
+from planrunner.engine.threads import Body, wait_until_finished_threads_are_gone
 from planrunner.executor.backend import Backend
 from planrunner.executor.processes import Environment, Link
 from planrunner.executor.programs import Program as Program
+from planrunner.executor.spawned import SpawnReply, run_spawned
 from planrunner.expressions import Scope
 from planrunner.expressions.machine_view import MachineView
+from planrunner.expressions.templates import Template
 from planrunner.gpu.protocol import NoRuntime
 
 if TYPE_CHECKING:
@@ -98,6 +102,51 @@ def serve(config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> 
         report = worker.run(CaseRequest(*pickle.loads(message)))
         link.connection.send_bytes(pickle.dumps(tuple(report)))
         sequel = report.sequel
+    _exit(link, sequel)
+
+
+class _SpawnedMain(NamedTuple):
+    """All that a spawned process does. Its config has one program: the steps of the `spawn`."""
+
+    config: WorkerConfig
+    env: Environment
+    scratch: Path
+    request: CaseRequest
+    base: int
+    spawn_step: int
+    result: Template | None
+
+    def __call__(self, link: Link) -> None:
+        cases: list[CaseState] = []
+        result = None
+
+        def wrapper(run_steps: Body, context: Context) -> None:
+            nonlocal result
+            cases.append(context.case)
+            context.base = self.base
+            context.at(self.spawn_step)
+            run_steps(context)
+            value = self.result.evaluate(context.scope) if self.result else None
+            check_plain("result", value)
+            if descriptors_in(value):
+                raise PlanMistake("result holds a descriptor, which closes with its process")
+            result = value
+
+        report = _Worker(self.config, self.env, self.scratch, link).run(self.request, wrapper)
+        record = report.record or CaseRecord("", Status.PASSED)
+        print(record.output, end="")  # back to the file that it was taken from
+        reply = SpawnReply(
+            report.findings,
+            [series for case in cases for series in case.metrics.measured()],
+            frozenset(step for case in cases for step in case.checks),
+            record.message if record.status is Status.SKIPPED else None,
+            result,
+        )
+        link.connection.send_bytes(pickle.dumps(reply))
+        _exit(link, report.sequel)
+
+
+def _exit(link: Link, sequel: int) -> None:
     if sequel != Sequel.IS_SPENT:
         # Or a runtime's thread-local destructors could race with its global ones.
         wait_until_finished_threads_are_gone()
@@ -108,12 +157,17 @@ class _Worker:
     def __init__(self, config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> None:
         self._config = config
         self._env = env
+        self._scratch = scratch
         self._link = link
+        self._request: CaseRequest
         host = config.backend.open_host()
-        self._services = WorkerServices(host, config.machine, link.breadcrumbs, None, scratch)
+        self._services = WorkerServices(
+            host, config.machine, link.breadcrumbs, None, scratch, self._spawn
+        )
         self._machine_view = MachineView(config.machine)
 
-    def run(self, request: CaseRequest) -> CaseReply:
+    def run(self, request: CaseRequest, wrapper: Wrapper | None = None) -> CaseReply:
+        self._request = request
         program, record = self._config.programs[request.test_id], CaseRecord("", Status.PASSED)
         self._link.breadcrumbs.begin(request.serial)
         try:
@@ -128,7 +182,13 @@ class _Worker:
         case = CaseState(self._services, shared, program.folder, request.timeout)
         scope = Scope(shared | request.names)
         routine = Routine(
-            program.steps, program.outline, scope, request.threads, device, request.may_fail
+            program.steps,
+            program.outline,
+            scope,
+            request.threads,
+            device,
+            request.may_fail,
+            wrapper,
         )
         self._link.breadcrumbs.start_clock(request.serial)
         started = time.perf_counter()
@@ -142,6 +202,24 @@ class _Worker:
             sequel = Sequel.GOES_ON if is_fit and not request.is_isolated else Sequel.EXITS
         news = record if has_news else None
         return CaseReply(duration, news, int(sequel), list(case.findings), "numpy" in sys.modules)
+
+    def _spawn(self, context: Context, spawn: Spawn) -> Any:
+        config, request, visible = self._config, self._request, spawn.visible_gpus
+        program = config.programs[request.test_id]
+        env = config.backend.worker_environment({**self._env, **spawn.env}, visible)
+        gpus = None if visible is None else len(set(visible))
+        assert context.step is not None
+        main = _SpawnedMain(
+            config._replace(programs={request.test_id: program._replace(steps=spawn.steps)}),
+            config.backend.own_part(env),
+            self._scratch,
+            request._replace(names=spawn.names, threads=1, device=None, gpus=gpus),
+            context.base,
+            context.step,
+            spawn.result,
+        )
+        descriptors = descriptors_in(spawn.names)
+        return run_spawned(context, program.outline, main, env, config.plugins, descriptors)
 
     def _prepare(self, traits: Traits, request: CaseRequest) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""

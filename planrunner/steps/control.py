@@ -1,4 +1,4 @@
-"""Control: names, loops, threads and procedures."""
+"""Control: names, loops, threads, processes and procedures."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -8,12 +8,14 @@ from typing import Annotated, Any
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake, Unsupported
+from planrunner.core.text import name_ids
 from planrunner.core.values import describe, in_order
 from planrunner.engine.arguments import Duration, Name, Text, whole_number
 from planrunner.engine.barrier import Cancelled
 from planrunner.engine.context import Context
 from planrunner.engine.kinds import Form, Kind
 from planrunner.engine.program import Block, Procedure
+from planrunner.engine.spawning import Environment, GpuNumbers, Spawn, check_plain
 from planrunner.engine.threads import ThreadGroup
 from planrunner.engine.trail import Pass
 from planrunner.expressions import Scope
@@ -135,6 +137,38 @@ def barrier(context: Context, name: Text = "") -> None:
     name: If given, it is an error for a sibling to wait at a barrier with another name.
     """
     context.barrier.wait(name)
+
+
+@step("spawn", has_status=False)
+def spawn(
+    context: Context,
+    *,
+    steps: Steps,
+    with_: dict[str, Any] | None = None,
+    env: Environment | None = None,
+    visible_gpus: GpuNumbers | None = None,
+    result: Result | None = None,
+) -> Any:
+    """Run steps in a second process, and wait for it to exit. What goes wrong there ends the case.
+
+    The steps see only `with`, the plan's params and `machine`. They start on GPU 0.
+
+    with: Names for the steps, and their values: plain data, IPC handles and exported descriptors.
+    env: Changes to the environment. null unsets a variable.
+    visible_gpus: The GPUs that the process sees, of those that this one sees.
+    result: The plain data that it gives back.
+    """
+    for name, value in (with_ or {}).items():
+        check_plain(f"with: {name}", value)
+    present = range(len(context.machine.gpus))
+    if missing := set(visible_gpus or ()).difference(present):
+        raise PlanMistake(
+            f"visible_gpus names {name_ids('GPU', missing)}, "
+            f"and this process has {name_ids('GPU', present)}"
+        )
+    start = context.case.services.spawn
+    assert start, "every worker offers it"
+    return start(context, Spawn(steps, with_ or {}, env or {}, visible_gpus, result))
 
 
 @step("call", has_status=False)

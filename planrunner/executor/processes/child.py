@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple, NoReturn
+from typing import IO, Any, NamedTuple, NoReturn
 
 from planrunner.core.errors import RunnerStopped
 from planrunner.core.text import describe_exit
@@ -57,25 +57,38 @@ class Link(NamedTuple):
         system.exit_normally()
 
 
+class Nested(NamedTuple):
+    """For a child of a worker. A worker has threads and a GPU, so it never forks."""
+
+    output: IO[bytes]
+    descriptors: Sequence[int]
+    """The child has these open too, under the same numbers."""
+
+
 class Child:
-    """The supervisor's end.
+    """The parent's end.
 
     The supervisor has done its imports, and has neither threads nor a GPU, so it is itself the
     template that children fork from. A spawned child gets `main` by pickle.
     """
 
     def __init__(
-        self, main: Callable[[Link], None], env: Environment, plugins: Sequence[Path] = ()
+        self,
+        main: Callable[[Link], None],
+        env: Environment,
+        plugins: Sequence[Path] = (),
+        nested: Nested | None = None,
     ) -> None:
         self.exit_status: int | None = None
         self.breadcrumbs: Breadcrumbs
         self.is_forked = False
         self._is_stopped = False
+        self._nested = nested
         try:
-            self._output = TemporaryFile(buffering=0)  # noqa: SIM115
+            self._output = nested.output if nested else TemporaryFile(buffering=0)  # noqa: SIM115
             self._connection, theirs = system.pipe()
             with theirs:
-                if sys.platform != "win32" and system.can_fork(env):
+                if sys.platform != "win32" and not nested and system.can_fork(env):
                     self._process = self._fork(main, env, theirs)
                     self.is_forked = True
                 else:
@@ -117,6 +130,9 @@ class Child:
             config.flush()
             self.breadcrumbs = Breadcrumbs(mmap.mmap(config.fileno(), Breadcrumbs.SIZE))
             arguments = ["-c", _SPAWNED_MAIN, str(theirs.fileno()), str(os.getpid()), *sys.path]
+            if sys.platform != "win32" and self._nested:
+                kept = [theirs.fileno(), *self._nested.descriptors]
+                return system.spawn_without_fork(arguments, environment, config, self._output, kept)
             return system.spawn(arguments, environment, config, self._output, theirs)
 
     def send(self, message: bytes) -> None:

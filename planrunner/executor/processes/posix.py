@@ -12,7 +12,7 @@ import socket
 import struct
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from multiprocessing.connection import Connection as Connection
@@ -109,6 +109,21 @@ def spawn(
         os.execve(sys.executable, [sys.executable, *arguments], environment)
 
     return fork(become_python)
+
+
+def spawn_without_fork(
+    arguments: list[str],
+    environment: Mapping[str, str],
+    stdin: IO[bytes],
+    output: IO[bytes],
+    descriptors: Sequence[int],
+) -> Process:
+    """Until it settles, the child is in our group and ends with it. Then it ends with this thread."""
+    copies = [(file.fileno(), number) for number, file in enumerate((stdin, output, output))]
+    copies += [(number, number) for number in descriptors]  # which keeps them open
+    actions = [(os.POSIX_SPAWN_DUP2, *copy) for copy in copies]
+    argv = [sys.executable, *arguments]
+    return Process(os.posix_spawn(argv[0], argv, environment, file_actions=actions))
 
 
 def pipe() -> tuple[Connection, Connection]:

@@ -12,8 +12,10 @@ from planrunner.core.records import StepOutline
 from planrunner.core.text import shorten, unknown
 from planrunner.core.values import describe
 from planrunner.engine.arguments import parse_statuses
+from planrunner.engine.handles import Handle
 from planrunner.engine.kinds import Form
 from planrunner.engine.program import Block, Instruction, Procedure
+from planrunner.engine.spawning import HANDLES_STAY
 from planrunner.engine.step import Parameter, Step
 from planrunner.expressions import Expression
 from planrunner.expressions.templates import Literal, Template
@@ -72,7 +74,14 @@ class _Site(NamedTuple):
 class RoutineBuilder:
     """Builds one test's steps, or one procedure's."""
 
-    def __init__(self, checker: Checker, find_callee: Callable[[Node], Callee | None]) -> None:
+    def __init__(
+        self,
+        checker: Checker,
+        find_callee: Callable[[Node], Callee | None],
+        shared: Names | None = None,
+    ) -> None:
+        """`shared` has the plan's params and `machine`."""
+        self._shared = shared or {}
         self._checker = checker
         self._find_callee = find_callee
         self.outline: list[StepOutline | Procedure] = []
@@ -117,6 +126,7 @@ class RoutineBuilder:
         arguments = self._arguments(step, given, site)
         known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
         self.traits.uses_gpu |= step.needs_gpu(known)
+        self.traits.uses_gpu |= step.name == "spawn" and "visible_gpus" in arguments
         self.traits.checks |= step.is_check or statuses is not None
         self.traits.starts_processes |= step.name == "exec" or not step.is_built_in
         self.traits.waits |= step.is_built_in and "duration" in arguments
@@ -166,6 +176,8 @@ class RoutineBuilder:
 
     def _arguments(self, step: Step, given: Node, site: _Site) -> dict[str, Template]:
         inner_names = site.names if step.shares_scope else dict(site.names)
+        if step.name == "spawn":
+            inner_names = self._names_in_spawn(given.entries.get("with"), site.names)
         inner = _Site(inner_names, site.depth + 1, site.guarded)
         arguments = {
             name: self._argument(step, parameter, given, site, inner)
@@ -175,6 +187,25 @@ class RoutineBuilder:
         known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
         self._checker.values(step.model, given, known, site.names)
         return arguments
+
+    def _names_in_spawn(self, given: Node | None, outer: Names) -> Names:
+        names = dict(outer)
+        for name, symbol in outer.items():
+            if symbol is not self._shared.get(name):
+                remedy = f"give the spawn `with: {{{name}: ${name}}}`"
+                names[name] = Symbol(out_of_reach=f"it is in the first process; {remedy}")
+        if given is None:
+            return names
+        if not isinstance(given.value, dict):
+            self._checker.error(given, "with: expected names and values, as in {size: $size}")
+        for name, node in given.entries.items():
+            check_dollar(self._checker, name, node, outer)
+            source = outer.get(node.typed[1:]) if node.typed.startswith("$") else None
+            if source and source.kind and issubclass(source.kind, Handle):
+                self._checker.error(node, f"with: {HANDLES_STAY}")
+            if self._checker.name(name, given.key_positions[name]):
+                names[name] = Symbol()
+        return names
 
     def _argument(
         self, step: Step, parameter: Parameter, given: Node, site: _Site, inner: _Site
