@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planrunner.core.errors import Unsupported
 from planrunner.core.machine import Machine
@@ -26,6 +26,7 @@ from planrunner.host.protocol import Host
 
 if TYPE_CHECKING:
     from planrunner.engine.context import Context
+    from planrunner.engine.spawning import Spawn
 
 
 class WorkerServices(NamedTuple):
@@ -37,6 +38,8 @@ class WorkerServices(NamedTuple):
     devices: Devices | None
     scratch: Path | None = None
     """A folder for files that the supervisor reads if the worker is killed."""
+    spawn: Callable[[Context, Spawn], Any] | None = None
+    """Runs steps in a second process, and gives their result."""
 
 
 @dataclass(slots=True)
