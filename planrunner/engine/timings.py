@@ -39,19 +39,23 @@ def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
             procedure, inner = _literal(instruction, "procedure"), _passed(instruction, timed)
             result = procedure.result
             yield from _follow(procedure.steps, inner, place + 1)
-        elif step.name == "spawn":
-            inner = _passed(instruction, timed)
-            yield from _follow(_literal(instruction, "steps"), inner, base)
         elif steps := _literal(instruction, "steps"):
-            inner = timed if step.shares_scope else set(timed)
-            if item := _literal(instruction, "for"):
-                inner.discard(item)
-                if _reads(arguments.get("in"), timed):
-                    inner.add(item)
+            inner = _timed_inside(instruction, timed)
             yield from _follow(steps, inner, base)
         if instruction.bind:
             is_timed = bool(_READS_A_CLOCK.fullmatch(step.name)) or _reads(result, inner)
             _bind(instruction, instruction.bind, is_timed, timed)
+
+
+def _timed_inside(instruction: Instruction, timed: set[str]) -> set[str]:
+    if instruction.step.name == "spawn":
+        return _passed(instruction, timed)
+    inner = timed if instruction.step.shares_scope else set(timed)
+    if item := _literal(instruction, "for"):
+        inner.discard(item)
+        if _reads(instruction.arguments.get("in"), timed):
+            inner.add(item)
+    return inner
 
 
 def _passed(instruction: Instruction, timed: set[str]) -> set[str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake, Unsupported
-from planrunner.core.text import name_ids
+from planrunner.core.idlist import name_ids
 from planrunner.core.values import describe, in_order
 from planrunner.engine.arguments import Duration, Name, Text, whole_number
 from planrunner.engine.barrier import Cancelled

@@ -69,7 +69,10 @@ tests:
     steps: [spawn: {steps: [{hip.stream_create: , as: s}, assert: base == 40], result: $s}]
   - name: gpus
     steps:
-      - spawn: {visible_gpus: 1, steps: [{hip.get_device_count: , as: n}], result: [$n, $machine.gpu(0).pci]}
+      - spawn:
+          visible_gpus: 1
+          steps: [{hip.get_device_count: , as: n}]
+          result: [$n, $machine.gpu(0).pci]
         as: seen
       - assert: seen == [1, machine.gpu(1).pci]
   - name: no-such-gpu

@@ -118,7 +118,7 @@ def spawn_without_fork(
     output: IO[bytes],
     descriptors: Sequence[int],
 ) -> Process:
-    """Until it settles, the child is in our group and ends with it. Then it ends with this thread."""
+    """The child ends with our process group until it settles, and with this thread afterwards."""
     copies = [(file.fileno(), number) for number, file in enumerate((stdin, output, output))]
     copies += [(number, number) for number in descriptors]  # which keeps them open
     actions = [(os.POSIX_SPAWN_DUP2, *copy) for copy in copies]
