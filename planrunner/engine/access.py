@@ -1,6 +1,7 @@
 """Reads and writes any buffer, at most a chunk at a time, without waiting for the plan's streams.
 
 Device memory is reached on the private stream: by a copy, or while a stream is held, by a kernel.
+Only a synchronous copy that has returned early is waited for.
 """
 
 import ctypes
@@ -13,6 +14,7 @@ from planrunner.gpu.kernels import COPY_BYTES
 
 
 def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview:
+    _wait_for_late_copies(context, buffer)
     if buffer.kind != "device":
         return memory.view(buffer.host_address + offset, size)
     data = bytearray(size)
@@ -21,11 +23,17 @@ def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview
 
 
 def write(context: Context, buffer: Buffer, offset: int, data: bytes) -> None:
+    _wait_for_late_copies(context, buffer)
     if buffer.kind == "device":
         _transfer(context, buffer, offset, bytearray(data), to_device=True)
     else:
         context.host.note_write(buffer.host_address + offset, len(data))
         ctypes.memmove(buffer.host_address + offset, data, len(data))
+
+
+def _wait_for_late_copies(context: Context, buffer: Buffer) -> None:
+    if buffer.kind not in ("pinned", "pageable"):
+        context.case.late_copies.wait(context.gpu, context.devices.holds)
 
 
 def _transfer(

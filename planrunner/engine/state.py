@@ -19,6 +19,7 @@ from planrunner.engine.findings import Ending, Finding
 from planrunner.engine.graphs import Contents
 from planrunner.engine.handles import Handle
 from planrunner.engine.in_flight import InFlight
+from planrunner.engine.late_copies import LateCopies
 from planrunner.engine.metrics import Metrics
 from planrunner.engine.resources import Resources
 from planrunner.expressions import Scope
@@ -52,6 +53,7 @@ class CaseState:
     timeout: float
     resources: Resources = field(default_factory=Resources)
     in_flight: InFlight = field(init=False)
+    late_copies: LateCopies = field(init=False)
     metrics: Metrics = field(init=False)
     graphs: defaultdict[Handle, Contents] = field(default_factory=lambda: defaultdict(Contents))
     captures: list[Capture] = field(default_factory=list)
@@ -75,6 +77,7 @@ class CaseState:
 
     def __post_init__(self) -> None:
         self.in_flight = InFlight(self.resources)
+        self.late_copies = LateCopies(self.resources)
         self.metrics = Metrics(self.services.breadcrumbs)
 
     def note_check(self, step: int | None) -> None:

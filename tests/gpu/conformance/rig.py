@@ -99,6 +99,8 @@ class Rig:
     def upload(self, data):
         address, source = self.device(len(data)), ctypes.create_string_buffer(data)
         self.gpu.memcpy(address, ctypes.addressof(source), len(data))
+        if CHOSEN == "cuda":  # It returns once the data is staged.
+            self.gpu.stream_synchronize(0)
         return address
 
     def download(self, address, size):

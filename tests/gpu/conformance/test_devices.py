@@ -96,7 +96,7 @@ def test_free_memory_is_within_the_total(gpu, rig):
 
 
 def test_a_gpu_is_not_its_own_peer(gpu):
-    assert gpu.device_can_access_peer(0, 0) is False
+    assert not gpu.device_can_access_peer(0, 0)
     with gives("hipDeviceEnablePeerAccess", "hipErrorInvalidDevice"):
         gpu.device_enable_peer_access(0)
     with gives("hipDeviceDisablePeerAccess", "hipErrorInvalidDevice"):

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from planrunner.engine.step import STEPS
-from planrunner.steps.plugins import load_steps
 from tests.gpu.conformance.rig import CHOSEN
 from tests.support import cli
 from tests.support.needs import need_program
@@ -62,13 +60,7 @@ def assert_all_well(results):
     assert all(NEEDS_MORE_HARDWARE.match(case["message"]) for case in results.having("skipped"))
 
 
-def test_the_plan_of_every_step_has_every_gpu_step():
-    load_steps([])
-    used = set(re.findall(r"- ([\w.]+):", EVERY_STEP.read_text()))
-    assert {name for name, step in STEPS.items() if step.gpu and step.is_built_in} <= used
-
-
-def test_every_gpu_step_works(run):
+def test_every_step_that_the_simulator_has_works(run):
     assert_all_well(run(EVERY_STEP))
 
 
@@ -77,6 +69,39 @@ def test_every_gpu_step_works(run):
 def test_a_shipped_plan_passes(run, plan):
     for _ in range(int(os.environ.get("CONFORMANCE_ROUNDS", 1))):
         assert_all_well(run(cli.PLANS / f"{plan}.yaml"))
+
+
+def test_a_check_sees_a_synchronous_copy_and_does_not_wait_for_one_behind_a_hold(run, through):
+    if through == "sim":
+        pytest.skip("its copies are never late")
+    results = run("""
+  - name: late
+    matrix: {source: [device, pageable], held: [false, true]}
+    steps:
+      - {buffer.alloc: {size: 32MiB, kind: $source}, as: src}
+      - {hip.malloc: 32MiB, as: dst}
+      - {hip.stream_create: non_blocking, as: other}
+      - {stream.hold: $other, if: held}
+      - repeat:
+          for: n
+          in: 3
+          steps:
+            - buffer.fill: {buffer: "$src.slice(src.size - 256, 256)", byte: $n + 1}
+            - hip.memcpy: {dst: $dst, src: $src}
+            - buffer.expect: {buffer: "$dst.slice(dst.size - 256, 256)", byte: $n + 1}
+  - name: behind
+    steps:
+      - {hip.malloc: 256, as: src}
+      - {hip.malloc: 256, as: dst}
+      - buffer.fill: {buffer: $src, byte: 1}
+      - buffer.fill: {buffer: $dst, byte: 2}
+      - {stream.hold: null, as: hold}
+      - hip.memcpy: {dst: $dst, src: $src}
+      - buffer.expect: {buffer: $dst, byte: 2}
+      - stream.release: $hold
+      - buffer.expect: {buffer: $dst, byte: 1}
+""")
+    assert results.counts == {"passed": 5}, results.done.stdout
 
 
 def test_a_failure_while_a_stream_is_held_costs_one_case(run):

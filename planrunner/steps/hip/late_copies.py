@@ -1,0 +1,25 @@
+"""Notes the synchronous copies that `buffer.*` steps must wait for."""
+
+import re
+from typing import Any
+
+from planrunner.engine.context import Context
+from planrunner.engine.handles import Buffer
+from planrunner.hip.table import Call
+from planrunner.steps.hip.calling import Proceed, around
+from planrunner.steps.hip.inputs import Arguments
+
+
+def _is_a_synchronous_copy(call: Call) -> bool:
+    """A peer copy is documented as asynchronous, so it is for the plan to wait."""
+    return bool(re.match("hip(Drv)?Memcpy(?!.*(Async|Peer|WithStream))", call.name))
+
+
+@around(_is_a_synchronous_copy)
+def _note_a_late_copy(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    result = proceed(context, arguments)
+    kinds = {each.kind for each in arguments.handles if isinstance(each, Buffer)}
+    is_staged = context.machine.vendor == "nvidia" or "pageable" not in kinds
+    if is_staged and "pinned" not in kinds and context.machine.backend != "sim":
+        context.case.late_copies.note(context.gpu, context.device)
+    return result
