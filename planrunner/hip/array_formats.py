@@ -24,4 +24,14 @@ ArrayFormat = Enum(
     },
     cuda_prefixes="CU_AD_FORMAT_",
 )(default="float")
+CHANNEL_BYTES = {
+    "unsigned_int8": 1,
+    "unsigned_int16": 2,
+    "unsigned_int32": 4,
+    "signed_int8": 1,
+    "signed_int16": 2,
+    "signed_int32": 4,
+    "half": 2,
+    "float": 4,
+}
 Channels = Unsigned("1, 2 or 4.", default=1)

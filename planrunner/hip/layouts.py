@@ -23,8 +23,12 @@ RowPitch = Pitch(default=Derived("`width`", lambda a: a.width))
 
 
 def end_of_box(corner: Iterable[int], extent: Iterable[int], pitch: int, rows: int) -> int:
-    """One past a box's last byte. `rows` are those of a slice of the memory that holds it."""
+    """One past a box's last byte. `rows` are those of a slice of the memory that holds it.
+
+    A runtime takes a pitch or rows of 0 to mean that there is no padding.
+    """
     (x, y, z), (width, height, depth) = corner, extent
+    pitch, rows = pitch or x + width, rows or y + height
     last_row = (z + depth - 1) * rows + y + height - 1
     return last_row * pitch + x + width if width and height and depth else 0
 

@@ -14,14 +14,12 @@ procedures:
       - buffer.fill: {buffer: $src, seed: 1}
       - buffer.fill: {buffer: $dst, byte: 0}
     result: {src: $src, dst: $dst}
-  need_image_instructions:
-    description: Skips at once, where the emulator would end a worker to say the same.
-    steps:
-      - skip: AMD's runtime copies arrays with image instructions, which the emulator lacks
-        if: machine.backend == 'emulated'
 
 tests:
   - name: rectangles
+    skip: &needs_image_instructions
+      if: machine.backend == 'emulated'
+      reason: ROCm copies arrays with image instructions, which the emulator cannot run
     matrix:
       queued: [false, true]
       kind: [pageable, pinned, device]
@@ -43,6 +41,7 @@ tests:
       - buffer.expect: {buffer: "$ends.dst.slice(0, 28)", same_as: "$ends.src.slice(36, 28)"}
 
   - name: a-rectangle-between-arrays
+    skip: *needs_image_instructions
     steps:
       - {call: {procedure: ends, with: {kind: pinned, size: 96}}, as: ends}
       - {hip.malloc_array: {format: $uint1, width: 8, height: 3}, as: a}
@@ -53,7 +52,20 @@ tests:
       - hip.memcpy_2d_from_array: {dst: $ends.dst, src: $b, x: 8, y: 2, width: 32, height: 3}
       - buffer.expect: {buffer: $ends.dst, seed: 1}
 
-  - name: a-row
+  - name: a-whole-array
+    skip: *needs_image_instructions
+    steps:
+      - {call: {procedure: ends, with: {kind: pinned, size: 128}}, as: ends}
+      - {hip.malloc_array: {format: $uint1, width: 16, height: 2}, as: array}
+      - hip.memcpy_to_array: {dst: $array, src: $ends.src}
+      - hip.memcpy_from_array: {dst: $ends.dst, src: $array}
+      - buffer.expect: {buffer: $ends.dst, seed: 1}
+
+  - name: part-of-a-row
+    xfail:
+      if: machine.vendor == 'amd'
+      reason: ROCm rounds the size down to whole rows, so it copies nothing and reports success
+      match: bytes wrong
     steps:
       - {call: {procedure: ends, with: {kind: pinned, size: 32}}, as: ends}
       - {hip.malloc_array: {format: $uint1, width: 16}, as: array}
@@ -62,6 +74,7 @@ tests:
       - buffer.expect: {buffer: $ends.dst, seed: 1}
 
   - name: a-row-in-the-drivers-style
+    skip: *needs_image_instructions
     matrix: {way: [host, queued, device]}
     steps:
       - call: {procedure: ends, with: {kind: "$'device' if way == 'device' else 'pinned'", size: 32}}
@@ -80,6 +93,7 @@ tests:
       - buffer.expect: {buffer: $ends.dst, seed: 1}
 
   - name: a-box
+    skip: *needs_image_instructions
     steps:
       - {call: {procedure: ends, with: {kind: pinned, size: 192}}, as: ends}
       - {hip.malloc_3d_array: {format: $uint1, extent: [16, 8, 4]}, as: array}

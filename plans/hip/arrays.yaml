@@ -127,15 +127,17 @@ tests:
       - assert: freed.free - held.free >= 32MiB
 
   - name: mipmap-refusals
-    let: {refused: [hipErrorInvalidValue, hipErrorInvalidHandle]}
+    let:
+      # A runtime without mipmaps may say so before it looks at the arguments.
+      refused: [hipErrorInvalidValue, hipErrorInvalidHandle, hipErrorNotSupported]
     steps:
       - hip.malloc_mipmapped_array: {format: $float1, extent: [4, 4], levels: 2, mipmap: null}
-        expect_status: hipErrorInvalidValue
+        expect_status: $refused
       - hip.mipmapped_array_create: {descriptor: {width: 4, height: 4}, levels: 2, mipmap: null}
-        expect_status: hipErrorInvalidValue
+        expect_status: $refused
       - {hip.get_mipmapped_array_level: {mipmap: null, level: 0}, expect_status: $refused}
       - {hip.mipmapped_array_get_level: {mipmap: null, level: 0}, expect_status: $refused}
       - {hip.mipmapped_array_destroy: null, expect_status: $refused}
       # CUDA takes null as nothing to free.
       - hip.free_mipmapped_array: null
-        expect_status: "$'success' if machine.vendor == 'nvidia' else 'hipErrorInvalidValue'"
+        expect_status: "$'success' if machine.vendor == 'nvidia' else refused"

@@ -23,14 +23,12 @@ procedures:
 tests:
   - name: between-every-kind-of-memory
     matrix:
-      call: [memcpy, memcpy_async, memcpy_with_stream]
+      call: [memcpy, memcpy_async]
       src: [pageable, pinned, registered, device]
       dst: [pageable, pinned, registered, device]
       direction: [implied, given]
       size: [1, 65537]
     coverage: pairwise
-    exclude:
-      - call == 'memcpy_with_stream' and machine.vendor == 'nvidia'  # CUDA has no such call.
     let:
       sides: $['device' if each == 'device' else 'host' for each in [src, dst]]
       kind: $f"{sides[0]}_to_{sides[1]}" if direction == 'given' else 'default'
@@ -42,8 +40,6 @@ tests:
         if: call == 'memcpy'
       - hip.memcpy_async: {dst: $ends.dst, src: $ends.src, kind: $kind, stream: $stream}
         if: call == 'memcpy_async'
-      - hip.memcpy_with_stream: {dst: $ends.dst, src: $ends.src, kind: $kind, stream: $stream}
-        if: call == 'memcpy_with_stream'
       # A plain copy is complete on return only if it ends in host memory.
       - hip.device_synchronize:
         if: call == 'memcpy_async' or dst == 'device'
@@ -85,6 +81,19 @@ tests:
       - stream.release: $hold
       - hip.stream_synchronize: $stream
       - call: {procedure: expect_copied, with: {ends: $ends}}
+
+  - name: a-copy-with-a-stream-follows-its-work-and-is-complete
+    requires: {vendor: amd}
+    steps:
+      - call: {procedure: ends, with: {src: pinned, dst: pinned}}
+        as: ends
+      - {hip.malloc: $ends.src.size, as: device}
+      - {hip.stream_create_with_flags: non_blocking, as: stream}
+      - hip.memcpy_async: {dst: $device, src: $ends.src, stream: $stream}
+      - hip.memcpy_with_stream: {dst: $ends.dst, src: $device, stream: $stream}
+      - call: {procedure: expect_copied, with: {ends: $ends}}
+      - hip.memcpy_with_stream: {dst: null, src: $device, stream: $stream}
+        expect_status: hipErrorInvalidValue
 
   - name: between-gpus
     matrix:
@@ -128,9 +137,6 @@ tests:
       - {hip.memcpy_htod_async: {dst: null, src: $host, stream: null}, expect_status: $refused}
       - {hip.memcpy_dtoh_async: {dst: $host, src: null, stream: null}, expect_status: $refused}
       - {hip.memcpy_dtod_async: {dst: null, src: $device, stream: null}, expect_status: $refused}
-      - hip.memcpy_with_stream: {dst: null, src: $device, stream: null}
-        expect_status: $refused
-        if: machine.vendor == 'amd'
 
   - name: an-unknown-direction-is-refused
     steps:

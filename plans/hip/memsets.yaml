@@ -170,6 +170,14 @@ tests:
       - {hip.malloc: 4KiB, as: buffer}
       - hip.memset_2d: {buffer: $buffer, pitch: 64, byte: 0, width: 65, height: 2}
         expect_status: hipErrorInvalidValue
+
+  - name: a-box-wider-than-its-pitch-is-refused
+    xfail:
+      if: machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3]
+      reason: ROCm does not compare a 3D memset's width with the pitch that it is given
+      match: the call succeeded
+    steps:
+      - {hip.malloc: 4KiB, as: buffer}
       - hip.memset_3d: {buffer: {ptr: $buffer, pitch: 64, ysize: 2}, byte: 0, extent: [65, 2, 2]}
         expect_status: hipErrorInvalidValue
 

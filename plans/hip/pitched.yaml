@@ -228,8 +228,10 @@ tests:
             dst_ptr: {ptr: $a, pitch: 63, ysize: 2}
             src_ptr: {ptr: $b, pitch: 64, ysize: 2}
             extent: [64, 2, 2]
-      - {hip.memcpy_3d: {params: $box}, expect_status: hipErrorInvalidPitchValue}
-      - {hip.memcpy_3d_async: {params: $box, stream: null}, expect_status: hipErrorInvalidPitchValue}
+          # HIP documents both. ROCm 6.3 gives the first, and CUDA the second.
+          refused: [hipErrorInvalidValue, hipErrorInvalidPitchValue]
+      - {hip.memcpy_3d: {params: $box}, expect_status: $refused}
+      - {hip.memcpy_3d_async: {params: $box, stream: null}, expect_status: $refused}
 
   - name: a-copy-with-no-source-is-refused
     let: {refused: hipErrorInvalidValue}

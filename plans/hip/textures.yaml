@@ -61,6 +61,21 @@ tests:
       - assert: found.res_type == 'pitch_2d' and found.res.dev_ptr.address == rows.buffer.address
       - assert: "[found.res.width, found.res.height, found.res.pitch_in_bytes] == [100, 8, rows.pitch]"
 
+  - name: a-destroyed-texture-lets-its-memory-go
+    matrix: {style: [runtime, driver]}
+    exclusive: true  # The count is the whole GPU's.
+    steps:
+      - {hip.malloc: 32MiB, as: buffer}
+      - hip.create_texture_object:
+          resource: {res_type: linear, res: {dev_ptr: $buffer, desc: $float1, size_in_bytes: 4KiB}}
+        as: texture
+      - {hip.mem_get_info: , as: held}
+      - {hip.destroy_texture_object: $texture, if: style == 'runtime'}
+      - {hip.tex_object_destroy: $texture, if: style == 'driver'}
+      - hip.free: $buffer
+      - {hip.mem_get_info: , as: freed}
+      - assert: freed.free - held.free >= 32MiB
+
   - name: a-surface-is-made-over-an-array
     steps:
       - hip.malloc_array: {format: $float1, width: 16, height: 8, flags: surface_load_store}

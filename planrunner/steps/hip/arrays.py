@@ -4,6 +4,7 @@ from typing import Any
 
 from planrunner.core.errors import Unsupported
 from planrunner.engine.context import Context
+from planrunner.hip.array_formats import CHANNEL_BYTES
 from planrunner.hip.calls.textures import Surface, Texture
 from planrunner.hip.kinds import Creates
 from planrunner.hip.resources import GpuArray, Mipmap
@@ -25,3 +26,27 @@ def _need_image_support(proceed: Proceed, context: Context, arguments: Arguments
             f"arrays and textures need image_support, which GPU {context.device} lacks"
         )
     return proceed(context, arguments)
+
+
+@around(
+    "hipMallocArray",
+    "hipMalloc3DArray",
+    "hipMallocMipmappedArray",
+    "hipArrayCreate",
+    "hipArray3DCreate",
+    "hipMipmappedArrayCreate",
+    "hipGetMipmappedArrayLevel",
+    "hipMipmappedArrayGetLevel",
+)
+def _note_the_element_size(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    """A 3D copy counts an array's elements, so its bounds depend on this."""
+    array = proceed(context, arguments)
+    if array is None:
+        return None
+    if channels := arguments.get("format"):
+        array.element_size = (channels.x + channels.y + channels.z + channels.w) // 8
+    elif descriptor := arguments.get("descriptor"):
+        array.element_size = CHANNEL_BYTES.get(descriptor.format, 4) * descriptor.num_channels
+    elif array.parent:
+        array.element_size = array.parent.element_size
+    return array

@@ -4,7 +4,9 @@ from typing import Any
 
 from planrunner.core.errors import PlanMistake
 from planrunner.engine.context import Context
+from planrunner.engine.handles import Allocation
 from planrunner.hip.calls.managed import MOST_DEVICES, NO_DEVICE, RangeValue
+from planrunner.hip.resources import ManagedMemory
 from planrunner.steps.hip.answers import by_attribute
 from planrunner.steps.hip.calling import Proceed, around
 from planrunner.steps.hip.inputs import Arguments
@@ -13,10 +15,13 @@ from planrunner.steps.hip.inputs import Arguments
 @around("hipMallocManaged")
 def _refuse_what_can_hang(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     if context.machine.vendor == "nvidia":
-        free, _ = context.gpu.call("hipMemGetInfo")
-        if arguments.size > free:
+        free, total = context.gpu.call("hipMemGetInfo")
+        # Pages that no GPU has touched yet still count as free.
+        held = (each for each in context.resources.held() if isinstance(each, Allocation))
+        promised = sum(each.size for each in held if each.kind == ManagedMemory.noun)
+        if arguments.size > (room := max(0, min(free, total - promised))):
             raise PlanMistake(
-                f"{arguments.size:,} bytes of managed memory is more than the {free:,} that GPU "
+                f"{arguments.size:,} bytes of managed memory is more than the {room:,} that GPU "
                 f"{context.device} has free, which can hang an NVIDIA GPU; ask for less"
             )
     return proceed(context, arguments)
