@@ -17,6 +17,8 @@ class Handle:
     """A stream, event, pool, module or function; or the memory behind buffers."""
 
     exposed: tuple[str, ...] = ()
+    element_size = 1
+    """An array's, in bytes."""
 
     def __init__(
         self, kind: str, value: int, device: int | None = None, parent: Handle | None = None

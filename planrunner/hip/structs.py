@@ -73,11 +73,13 @@ PitchedPointer = Struct(
 
 
 def _end_of_box(side: str) -> Formula:
-    """The bytes of linear memory that a 3D copy reaches. Beside an array, this is the least."""
+    """The bytes of linear memory that a 3D copy reaches. Beside an array, it counts elements."""
 
     def formula(a: Values) -> int:
         memory, corner = a[f"{side}_ptr"], a[f"{side}_pos"]
-        return end_of_box(corner.values(), a.extent.values(), memory.pitch, memory.ysize)
+        width = a.extent.width * max(a.src_array.element_size, a.dst_array.element_size)
+        extent = width, a.extent.height, a.extent.depth
+        return end_of_box(corner.values(), extent, memory.pitch, memory.ysize)
 
     return formula
 
