@@ -51,10 +51,11 @@ def test_a_node_that_finds_fewer_gpus_than_slurm_lists_is_not_accepted(site):
 
 
 def test_the_nodes_emulate_the_gpus_that_are_asked_for_and_not_slurms(site):
-    write_plan(site.folder, "tests: [{name: t, steps: [hip.set_device: 0]}]")
+    plan = "tests: [{name: t, steps: [hip.set_device: 0, assert: len(machine.gpus) == 1]}]"
+    write_plan(site.folder, plan)
     flags = ("--emulated-gpus=1", "--emulated-arch=gfx942", "--emulated-memory=1GiB")
     verdict = site.fleet("-w", "n1", "--backend=emulated", *flags, env=emulated())
-    assert (verdict.exit_code, verdict.passed) == (0, ["n1: plan/t"])
+    assert (verdict.exit_code, verdict.passed) == (0, ["plan/t"])
     (journal,) = verdict.out.glob("nodes/*/n1/results.jsonl")
     (gpu,) = json.loads(journal.read_text().splitlines()[0])["machine"]["gpus"]
     assert gpu["arch"].startswith("gfx942") and gpu["total_bytes"] == 1 << 30
