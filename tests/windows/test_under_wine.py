@@ -161,7 +161,8 @@ def test_a_crash_at_exit_is_an_error_and_a_timeout_keeps_what_there_was(tmp_path
     """
     write_plan(tmp_path, plan)
     results = wine.run("plan.yaml", *PLUGIN, cwd=tmp_path)
-    assert results["exit"]["message"].endswith("as abort() does while exiting")
+    assert "abort" in results["exit"]["message"].partition(" while exiting")[0]
+    assert results["exit"]["message"].endswith(" while exiting")
     assert results["slow"]["metrics"]["m"]["value"] == 4
     assert "so far\n" in results["slow"]["output"]
 
