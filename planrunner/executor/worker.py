@@ -27,7 +27,7 @@ from planrunner.engine.state import CaseState, WorkerServices
 from planrunner.engine.threads import Body, wait_until_finished_threads_are_gone
 from planrunner.executor.backend import Backend
 from planrunner.executor.processes import Environment, Link
-from planrunner.executor.programs import Program as Program
+from planrunner.executor.programs import Program
 from planrunner.executor.spawned import SpawnReply, run_spawned
 from planrunner.expressions import Scope
 from planrunner.expressions.machine_view import MachineView

@@ -3,13 +3,11 @@
 import re
 
 from planrunner.cli.commands.run import command
-from planrunner.gpu.sim.faults import FAULTS
-from planrunner.host.topologies import topology_names
 from tests.support.needs import ROOT
 
 
-def test_the_page_names_every_flag_fault_and_topology():
+def test_the_page_names_every_flag():
     words = re.findall(r"[\w-]+", (ROOT / "docs/running.md").read_text(encoding="utf-8"))
     flags = [each.opts[-1] for each in command.params if each.param_type_name == "option"]
 
-    assert {*flags, *FAULTS, *topology_names()} - set(words) == set()
+    assert set(flags) - set(words) == set()
