@@ -18,6 +18,7 @@ _LIBRARY = "libplanrunner-emulator.so"
 _FLAGS = (
     *("-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-pthread"),
     *("-fPIC", "-fvisibility=hidden", "-fno-strict-aliasing"),
+    "-ftree-vectorize",  # Before version 12, gcc does not at -O2.
     "-ffp-contract=off",  # A fused multiply-add would round otherwise than the GPU does.
 )
 _INSTALL = "install gcc and the C library's headers (on Debian: apt install gcc libc6-dev)"
