@@ -9,10 +9,7 @@ from planrunner.core.values import describe
 
 
 class Version(list[int]):
-    """A written list names a series of releases, so only as many numbers count as it has.
-
-    6.3.3 equals `[6, 3]` and is not past it. Numbers that the version lacks are zeros.
-    """
+    """Missing numbers are zeros, so 6.3 equals `[6, 3, 0]`, and 6.3.3 is past `[6, 3]`."""
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list):
@@ -46,7 +43,7 @@ class Version(list[int]):
             )
         if not (isinstance(other, list) and other and all(isinstance(n, int) for n in other)):
             raise not_a_version(other)
-        length = max(len(self), len(other)) if isinstance(other, Version) else len(other)
+        length = max(len(self), len(other))
         mine, theirs = ([*numbers, *[0] * length][:length] for numbers in (self, other))
         return (mine > theirs) - (mine < theirs)
 

@@ -121,10 +121,10 @@ def test_an_answer_that_would_mean_nothing_is_refused(source, fragment):
         "0 < len([i for i in [1, 2] if 0 < i < 2]) < (3 if 0 < 1 < 2 else 0) <= 3",
         "pair == [0, 1]",
         "machine.driver_version == [] and machine.rocm_version == null and v != []",
-        "v == [6, 3] and v <= [6, 3] and not v > [6, 3] and v in [[6, 2], [6, 3]]",
-        "v >= [6, 3, 3, 0] and v == [6, 3, 3, 0] and v < [6, 3, 3, 1] and [6, 3] >= v",
+        "v != [6, 3] and v > [6, 3] and v > [6] and v[:2] in [[6, 2], [6, 3]]",
+        "v >= [6, 3, 3, 0] and v == [6, 3, 3, 0] and v < [6, 3, 3, 1] and [6, 4] >= v",
         "v[:2] >= [6, 3, 0] and v < [6, 10] and v > [5] and v != [6, 4] and v[0] == 6",
-        "machine.runtime_version == [6, 3] and machine.runtime_version != v",
+        "machine.runtime_version[:2] == [6, 3] and machine.runtime_version != v",
     ],
 )
 def test_what_may_well_be_meant_is_answered(source):

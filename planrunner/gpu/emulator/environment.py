@@ -2,9 +2,7 @@
 
 import ctypes.util
 import os
-import platform
 import shlex
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +24,7 @@ def fetch_command() -> str:
 
 def emulator_environment(hardware: Hardware, machine: Machine) -> dict[str, str | None]:
     """The changes to our own. The first use builds the emulator. Raises `NoRuntime`."""
-    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+    if (machine.os, machine.arch) != ("linux", "x86_64"):
         raise NoRuntime("it needs Linux on x86-64; --backend sim works everywhere")
     rocm = _choose_rocm()
     files = driver_files(hardware, machine)
