@@ -1,6 +1,7 @@
 """The JSON Schema of plans, for editors. It derives from the models and the registry of steps."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from planrunner.engine.arguments import Statuses
 from planrunner.engine.kinds import Form, kind_of
 from planrunner.engine.step import STEPS, Step
 from planrunner.plan import models
+from planrunner.steps.catalogue import c_name
 from planrunner.steps.registry import STEP_OPTIONS
 
 Schema = dict[str, Any]
@@ -102,11 +104,28 @@ def _arguments_schema(step: Step, definitions: Schema) -> Schema:
             properties[name] = _or_expression(properties[name])
     if step.one_of:
         mapping["oneOf"] = [{"required": [name]} for name in step.one_of]
-    short_forms = list(properties.values())[:1]
+    first = next(iter(step.parameters.values()), None)
+    short_forms = [properties[first.name]] if first and not first.is_output else []
     _allow_blanks(mapping, but=step.one_of)
+    if c_name(step):
+        for name, schema in properties.items():
+            properties[name] = _shared(name, schema, definitions)
+        short_forms = [_shared(first.name, each, definitions) for each in short_forms if first]
     if not _needs_arguments(step):
         short_forms.append(_BLANK)
-    return {"description": step.description, "anyOf": [mapping, *short_forms]}
+    about = f"{step.description} Calls {c_name(step)}." if c_name(step) else step.description
+    return {"description": about, "anyOf": [mapping, *short_forms]}
+
+
+def _shared(name: str, schema: Schema, definitions: Schema) -> Schema:
+    """By reference, since hundreds of calls take the same few kinds of argument."""
+    notes, inner = _split_notes(schema)
+    if "anyOf" not in inner:
+        return schema
+    key = next((key for key, each in definitions.items() if each == inner), None)
+    key = key or next(k for n in count(1) if (k := f"{name}-{n}") not in definitions)
+    definitions[key] = inner
+    return {"allOf": [{"$ref": f"#/definitions/{key}"}]} | notes
 
 
 def _or_expression(schema: Schema) -> Schema:

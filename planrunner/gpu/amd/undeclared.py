@@ -171,7 +171,9 @@ def _number(c_type: str) -> Kind:
 @cache
 def _declared_structs() -> dict[str, Kind]:
     used = kinds.kinds_in(kind for call in CALLS.values() for kind in call.parameters.values())
-    return {kind.c_name: kind for kind in used if isinstance(kind, kinds.Struct)}
+    structs = (kind for kind in used if isinstance(kind, kinds.Struct))
+    # Afresh, without the defaults and guards that suit only the call that they were found in.
+    return {each.c_name: type(each)(each.c_name, **each.fields) for each in structs}
 
 
 def wrong_count(function: str, names: list[str], given: int) -> PlanMistake:
