@@ -1,0 +1,45 @@
+"""What the calls that export and import need beyond the table."""
+
+import ctypes
+import os
+from functools import partial
+from typing import Any
+
+from planrunner.engine.context import Context
+from planrunner.engine.handles import Buffer
+from planrunner.engine.spawning import Descriptor
+from planrunner.hip.structs import HandleTypes
+from planrunner.steps.hip.calling import Proceed, around
+from planrunner.steps.hip.inputs import Arguments
+
+_POSIX = HandleTypes.values["posix_file_descriptor"]
+_TAKES_DESCRIPTORS_BY_VALUE = (7, 1)
+
+
+@around("hipIpcOpenMemHandle", "hipMemPoolImportPointer")
+def _with_its_size(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    """The call gives only an address."""
+    if (opened := proceed(context, arguments)) is None or not opened.address:
+        return opened
+    base, size = context.gpu.call("hipMemGetAddressRange", buffer=opened.address)
+    opened.allocation.size = base + size - opened.address
+    return Buffer(opened.allocation)
+
+
+@around("hipMemExportToShareableHandle", "hipMemPoolExportToShareableHandle")
+def _export(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    exported = proceed(context, arguments)
+    if arguments.handle_type != _POSIX or not exported:
+        return exported
+    context.defer(partial(os.close, exported))
+    return Descriptor(exported)
+
+
+@around("hipMemImportFromShareableHandle")
+def _import(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    """An older HIP reads the descriptor through the pointer, and would crash on its value."""
+    machine, descriptor = context.machine, ctypes.c_int(arguments.shareable_handle)
+    is_older = tuple(machine.runtime_version or ()) < _TAKES_DESCRIPTORS_BY_VALUE
+    if machine.vendor == "amd" and is_older and descriptor.value:
+        arguments["shareable_handle"] = ctypes.addressof(descriptor)
+    return proceed(context, arguments)
