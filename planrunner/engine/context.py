@@ -194,12 +194,14 @@ class Context:
         is_captured = bool(self.case.captures) and name.startswith(("hip.", "kernel."))
         return is_captured or self.expects_status or "graph_" in name or name == "hip.call"
 
-    def admit(self, name: str, handle: Handle | None) -> None:
+    def admit(self, name: str, handle: Handle | None, is_touched: bool = True) -> None:
         """Let a raw or freed handle through only to a negative test, and only if it is harmless."""
         if isinstance(handle, Buffer):
             # Before the look at `live`, as `freeing` does the reverse: one sees the other.
             handle.allocation.users.add(self)
             self._in_use.append(handle.allocation)
+            if handle.allocation.reservation and is_touched and not self.expects_status:
+                handle.allocation.reservation.admit(name, handle)
         elif handle and handle.value == PER_THREAD and handle.kind == "stream":
             self.per_thread_streams.add(self.device)
             if handle.allocation.awaits_launch and not self._needs_only_addresses():

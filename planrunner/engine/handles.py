@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from planrunner.core import memory
 from planrunner.core.errors import PlanMistake
@@ -11,6 +11,9 @@ from planrunner.core.values import describe
 from planrunner.engine.arguments import parse_size, whole_number
 from planrunner.engine.kinds import Form, Kind
 from planrunner.hip import resources
+
+if TYPE_CHECKING:
+    from planrunner.engine.reservations import Reservation
 
 
 class Handle:
@@ -46,6 +49,8 @@ class Handle:
 class Allocation(Handle):
     """Its kind is `pageable`, `pinned`, `device`, or `registration` for a part of another."""
 
+    reservation: Reservation | None = None
+    """Only virtual memory has one."""
     is_a_graphs = False
     awaits_launch = False
     """It has only an address, until a graph that allocates it is launched."""

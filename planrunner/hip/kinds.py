@@ -207,6 +207,10 @@ class AnyPointer(Resource):
     """For a function that is not declared: any buffer or handle, or an address."""
 
 
+class Addresses(Memory):
+    """A buffer whose memory the call does not touch, so that it need have none."""
+
+
 class Frees(Kind):
     """The call ends this resource, and those that it is the parent of."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from planrunner.core.errors import PlanMistake
@@ -94,9 +94,11 @@ def _default(kind: Kind) -> Any:
     return 0 if isinstance(inner, kinds.Integer | kinds.Real) else None
 
 
-def _admit(arguments: Arguments, name: str, handle: Any, siblings: Values) -> Any:
+def _admit(
+    arguments: Arguments, name: str, handle: Any, siblings: Values, is_touched: bool = True
+) -> Any:
     if isinstance(handle, Handle):
-        arguments.context.admit(name, handle)
+        arguments.context.admit(name, handle, is_touched)
         arguments.handles.append(handle)
     return handle
 
@@ -130,6 +132,8 @@ def _completer(written: Kind) -> Completer | None:  # noqa: C901 (a line for eac
         return complete(arguments, name, value, siblings) if complete else value
 
     match kind:
+        case kinds.Addresses():
+            return partial(_admit, is_touched=False)
         case kinds.Resource():
             return _admit
         case kinds.Ordinal():
