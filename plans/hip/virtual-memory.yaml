@@ -107,16 +107,10 @@ tests:
             - {hip.mem_create: $chunk, as: physical}
             - hip.mem_map: {buffer: "$buffer.slice(offset, chunk)", handle: $physical}
       - hip.mem_set_access: $buffer
-      - kernel.run:
-          source: |
-            extern "C" __global__ void mark(int* words) { words[threadIdx.x] = 7; }
-          name: mark
-          grid: 1
-          block: 128
-          args: ["$buffer.slice(chunk - 256, 512)"]
+      - kernel.run: {builtin: fill, args: ["$buffer.slice(chunk - 256, 512)", 7, 128]}
       - hip.device_synchronize:
-      - buffer.expect: {buffer: "$buffer.slice(chunk - 256, 256)", value: 7, type: int32}
-      - buffer.expect: {buffer: "$buffer.slice(chunk, 256)", value: 7, type: int32}
+      - buffer.expect: {buffer: "$buffer.slice(chunk - 256, 256)", value: 7}
+      - buffer.expect: {buffer: "$buffer.slice(chunk, 256)", value: 7}
 
   - name: access-reads-back
     steps:
@@ -148,13 +142,7 @@ tests:
       - assert: owners_access == 'none'
       - hip.set_device: 1
       - {hip.malloc: 4KiB, as: copy}
-      - kernel.run:
-          source: |
-            extern "C" __global__ void copy(int* to, int* from) { to[threadIdx.x] = from[threadIdx.x]; }
-          name: copy
-          grid: 1
-          block: 1024
-          args: [$copy, $peers]
+      - kernel.run: {builtin: copy, args: [$peers, $copy, 1024]}
       - hip.device_synchronize:
       - buffer.expect: {buffer: $copy, same_as: "$own.slice(0, 4096)"}
 
