@@ -202,13 +202,13 @@ class Context:
             self._in_use.append(handle.allocation)
             if handle.allocation.reservation and is_touched and not self.expects_status:
                 handle.allocation.reservation.admit(name, handle)
-        elif handle and handle.value == PER_THREAD and handle.kind == "stream":
-            self.per_thread_streams.add(self.device)
             if handle.allocation.awaits_launch and not self._needs_only_addresses():
                 raise PlanMistake(
                     f"{name} has memory only from the launch of the graph that allocates it "
                     "until it is freed, and has none now"
                 )
+        elif handle and handle.value == PER_THREAD and handle.kind == "stream":
+            self.per_thread_streams.add(self.device)
         if handle is None or handle.live:
             return
         if not self.expects_status:
