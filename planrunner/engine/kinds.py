@@ -22,6 +22,8 @@ class Form(Enum):
     NAME = auto()
     """A name that the step binds for the steps inside it."""
     CONDITIONS = auto()
+    FORMULA = auto()
+    """An expression that the step works out for each value of `i`."""
     STEPS = auto()
     DEFERRED = auto()
     """A value that the step works out itself, after the steps inside it."""

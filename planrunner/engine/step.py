@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, get_type_hints
 
@@ -54,6 +54,7 @@ class Step:
     one_of: tuple[str, ...]
     has_status: bool
     shares_scope: bool
+    requires: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False)
 
     @cached_property
     def _hints(self) -> dict[str, Any]:
@@ -103,6 +104,13 @@ class Step:
     def is_built_in(self) -> bool:
         return self.function.__module__.startswith("planrunner.steps.")
 
+    def missing(self, given: Collection[str]) -> str | None:
+        """Says what is left out that one of these arguments requires."""
+        for name in self.requires.keys() & given:
+            if absent := [other for other in self.requires[name] if other not in given]:
+                return f"with {name}, {self.name} also needs {', '.join(absent)}"
+        return None
+
     def needs_gpu(self, known_arguments: Mapping[str, Any]) -> bool:
         return self.gpu(known_arguments) if callable(self.gpu) else self.gpu
 
@@ -129,6 +137,10 @@ class Step:
             raise PlanMistake("; ".join(reasons)) from None
         if self.one_of and sum(arguments.get(name) is not None for name in self.one_of) != 1:
             raise PlanMistake(f"exactly one of {', '.join(self.one_of)} must have a value")
+        if self.requires and (
+            complaint := self.missing([name for name in arguments if arguments[name] is not None])
+        ):
+            raise PlanMistake(complaint)
         return dict(zip(self._python_names, model.__dict__.values(), strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -18,7 +18,7 @@ from planrunner.expressions.comparisons import check_lookup, check_sets, compare
 from planrunner.expressions.functions import FUNCTIONS, plain
 from planrunner.expressions.truth import check_truth, truths
 
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mult": operator.mul,
@@ -92,7 +92,7 @@ class Meter:
                 _check_bits((left.bit_length() - 1) * right)
             elif name == "LShift":
                 _check_bits(right)
-        result = _OPERATORS[name](left, right)
+        result = OPERATORS[name](left, right)
         if isinstance(result, int) and result.bit_length() > 64:
             _check_bits(result.bit_length())
             self.pay(result.bit_length() // _BITS_PER_UNIT)

@@ -20,8 +20,10 @@ from planrunner.engine.arguments import (
 )
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Buffer, RealBuffer
-from planrunner.engine.kinds import Kind
+from planrunner.engine.kinds import Form, Kind
 from planrunner.engine.scalars import ScalarType
+from planrunner.expressions import Expression
+from planrunner.expressions.formulas import check_formula
 from planrunner.hip.bits import HostRegisterFlag
 from planrunner.steps import numa, patterns
 from planrunner.steps.hip.calling import make_call
@@ -36,8 +38,14 @@ def _ramp(value: object) -> tuple[float, float]:
     return parse_number(value.get("start", 0)), parse_number(value.get("step", 1))
 
 
-_CONTENTS = ("byte", "seed", "value", "ramp", "same_as")
-_KINDS = Vocabulary("kind", ("pageable", "pinned", "registered", "device"))
+def _formula(expression: Expression) -> Expression:
+    check_formula(expression.tree)
+    return expression
+
+
+_CONTENTS = ("byte", "seed", "value", "ramp", "each", "same_as")
+_ALLOCATORS = {"device": "hipMalloc", "pinned": "hipHostMalloc", "managed": "hipMallocManaged"}
+_KINDS = Vocabulary("kind", ("pageable", "pinned", "registered", "device", "managed"))
 _RAMP_SCHEMA = {
     "type": "object",
     "properties": {"start": {"type": "number"}, "step": {"type": "number"}},
@@ -47,14 +55,22 @@ BufferKind = Annotated[str, word_kind("Where the memory is, and how it is held."
 Seed = Annotated[int, integer_kind("Random bytes from this seed.", -(1 << 63), (1 << 64) - 1)]
 Value = Annotated[float, Kind("This number in every element.", {"type": "number"}, parse_number)]
 Ramp = Annotated[tuple[float, float], Kind("Element i is start + i * step.", _RAMP_SCHEMA, _ramp)]
+Each = Annotated[
+    Expression,
+    Kind(
+        "A formula for the element whose index is `i`, such as `i * i`.",
+        {"type": ["string", "number"]},
+        _formula,
+        Form.FORMULA,
+    ),
+]
 
 
 @step("buffer.alloc", gpu=lambda arguments: str(arguments.get("kind")).lower() != "pageable")
 def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
     """Allocate memory of a kind, so that the kind can be an axis. Registered memory is mapped."""
-    if kind in ("device", "pinned"):
-        function = "hipMalloc" if kind == "device" else "hipHostMalloc"
-        allocated: Buffer = make_call(context, function, size=size)
+    if kind in _ALLOCATORS:
+        allocated: Buffer = make_call(context, _ALLOCATORS[kind], size=size)
         return allocated
     buffer = numa.alloc(context, size)
     if kind == "registered":
@@ -70,6 +86,7 @@ def fill(
     seed: Seed | None = None,
     value: Value | None = None,
     ramp: Ramp | None = None,
+    each: Each | None = None,
     same_as: RealBuffer | None = None,
     type: ScalarType = "float32",
 ) -> None:
@@ -81,7 +98,7 @@ def fill(
         context.host.note_write(buffer.host_address, buffer.size)
         ctypes.memset(buffer.host_address, byte, buffer.size)
         return
-    pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
+    pattern = _pattern(context, buffer, byte, seed, value, ramp, each, same_as, type)
     for offset, size in _chunks(buffer):
         access.write(context, buffer, offset, pattern(offset, size))
 
@@ -94,6 +111,7 @@ def expect(
     seed: Seed | None = None,
     value: Value | None = None,
     ramp: Ramp | None = None,
+    each: Each | None = None,
     same_as: RealBuffer | None = None,
     type: ScalarType = "float32",
     tolerance: Bound = 0,
@@ -101,13 +119,13 @@ def expect(
     """Check every byte of a buffer.
 
     same_as: The contents of this other buffer: byte for byte, or with `tolerance`, as elements.
-    tolerance: With `value`, `ramp` or `same_as`, how far an element may be from its number. A
+    tolerance: How far an element may be from its number, except with `byte` or `seed`. A
         percentage is a share of that number.
     """
-    pattern = _pattern(context, buffer, byte, seed, value, ramp, same_as, type)
+    pattern = _pattern(context, buffer, byte, seed, value, ramp, each, same_as, type)
     if tolerance and (byte is not None or seed is not None):
-        raise PlanMistake("tolerance goes with value, ramp or same_as; bytes are compared exactly")
-    is_typed = bool(tolerance) or value is not None or ramp is not None
+        raise PlanMistake("tolerance goes with value, ramp, each or same_as, and not with bytes")
+    is_typed = bool(tolerance) or any(given is not None for given in (value, ramp, each))
     if is_typed:
         _count_elements(buffer, type)
     tally = Mismatches(type if is_typed else None, tolerance)
@@ -154,6 +172,7 @@ def _pattern(
     seed: int | None,
     value: float | None,
     ramp: tuple[float, float] | None,
+    each: Expression | None,
     same_as: Buffer | None,
     type_name: str,
 ) -> Pattern:
@@ -170,6 +189,8 @@ def _pattern(
             raise PlanMistake("same_as is the buffer itself, so this step would prove nothing")
         return lambda offset, size: bytes(access.read(context, same_as, offset, size))
     elements = _count_elements(buffer, type_name)
+    if each is not None:
+        return patterns.each(each, context.scope, type_name)
     if ramp is not None:
         return patterns.ramp(*ramp, type_name, elements)
     return patterns.repeated(scalars.pack(type_name, value))

@@ -1,7 +1,7 @@
 """Registers steps under their names."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from planrunner.engine.step import STEPS, GpuRule, Step
@@ -18,6 +18,7 @@ def step(
     check: bool = False,
     gpu: bool | GpuRule = False,
     one_of: tuple[str, ...] = (),
+    requires: Mapping[str, tuple[str, ...]] | None = None,
     has_status: bool = True,
     shares_scope: bool = False,
 ) -> Callable[[Function], Function]:
@@ -28,6 +29,7 @@ def step(
     check: the step verifies something, so a case that runs it can pass.
     gpu: a test with this step is skipped where there is no GPU.
     one_of: a plan gives exactly one of these arguments.
+    requires: for an argument, the others that must be given with it.
     has_status: the step makes a call whose status `expect_status` can name.
     shares_scope: names bound by the steps inside this one stay bound after it.
     """
@@ -37,7 +39,9 @@ def step(
         raise ValueError(f"the name {name} is taken; choose another for this step")
 
     def register(function: Function) -> Function:
-        STEPS[name] = Step(name, function, check, gpu, one_of, has_status, shares_scope)
+        STEPS[name] = Step(
+            name, function, check, gpu, one_of, has_status, shares_scope, requires or {}
+        )
         return function
 
     return register

@@ -16,6 +16,7 @@ from planrunner.core.values import describe
 from planrunner.engine.arguments import parse_name
 from planrunner.expressions import Expression, inference
 from planrunner.expressions.constant_answers import doubts_about
+from planrunner.expressions.formulas import INDEX
 from planrunner.expressions.machine_view import MachineView
 from planrunner.expressions.templates import (
     ListTemplate,
@@ -24,7 +25,7 @@ from planrunner.expressions.templates import (
     Template,
 )
 from planrunner.plan.checking import hints
-from planrunner.plan.checking.names import Names
+from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.yaml import Node, syntax_hints
 
 BROKEN = Expression.parse("null")
@@ -125,6 +126,16 @@ class Checker:
         else:
             return self._expression(node.value.removeprefix("$"), node, names, is_condition=True)
         return BROKEN
+
+    def formula(self, node: Node, names: Names) -> Template:
+        if not node.is_scalar or node.value is None:
+            self.error(node, f"expected a formula such as `i * i`, not {describe(node.data())}")
+            return BROKEN
+        source = node.value if isinstance(node.value, str) else node.typed
+        expression = self._expression(source.removeprefix("$"), node, names | {INDEX: Symbol()})
+        if INDEX in expression.names & names.keys():
+            self.warn(node, f"here {INDEX} is the element's index; rename the plan's own {INDEX}")
+        return Literal(expression)
 
     def _expression(
         self, source: str, node: Node, names: Names, is_condition: bool = False
