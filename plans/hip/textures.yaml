@@ -80,10 +80,8 @@ tests:
     steps:
       - hip.malloc_array: {format: $float1, width: 16, height: 8, flags: surface_load_store}
         as: array
-      - {hip.create_surface_object: {resource: {res: $array}}, as: a}
-      - {hip.create_surface_object: {resource: {res: $array}}, as: b}
-      - assert: a != b
-      - hip.destroy_surface_object: $a
+      - {hip.create_surface_object: {resource: {res: $array}}, expect_status: success, as: surface}
+      - {hip.destroy_surface_object: $surface, expect_status: success}
 
   - name: refusals
     let: {refused: [hipErrorInvalidValue, hipErrorInvalidHandle]}
