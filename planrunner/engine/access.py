@@ -18,14 +18,14 @@ def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview
     if buffer.kind != "device":
         return memory.view(buffer.host_address + offset, size)
     data = bytearray(size)
-    _transfer(context, buffer, offset, data, to_device=False)
+    context.aside(lambda: _transfer(context, buffer, offset, data, to_device=False))
     return memoryview(data)
 
 
 def write(context: Context, buffer: Buffer, offset: int, data: bytes) -> None:
     _wait_for_late_copies(context, buffer)
     if buffer.kind == "device":
-        _transfer(context, buffer, offset, bytearray(data), to_device=True)
+        context.aside(lambda: _transfer(context, buffer, offset, bytearray(data), to_device=True))
     else:
         context.host.note_write(buffer.host_address + offset, len(data))
         ctypes.memmove(buffer.host_address + offset, data, len(data))
@@ -33,7 +33,7 @@ def write(context: Context, buffer: Buffer, offset: int, data: bytes) -> None:
 
 def _wait_for_late_copies(context: Context, buffer: Buffer) -> None:
     if buffer.kind not in ("pinned", "pageable"):
-        context.case.late_copies.wait(context.gpu, context.devices.holds)
+        context.aside(lambda: context.case.late_copies.wait(context.gpu, context.devices.holds))
 
 
 def _transfer(

@@ -31,7 +31,7 @@ class LateCopies:
         """By device. Its null stream keeps copies in order, so the latest stands for all."""
 
     def note(self, gpu: Gpu, device: int) -> None:
-        """Call this after such a copy, on the thread that made it."""
+        """Call this after such a copy, with its device as the current one."""
         if (marker := self._latest.get(device)) and marker.event.live:
             event = marker.event
         else:

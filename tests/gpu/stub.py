@@ -6,6 +6,7 @@ a number to its position, counted from 1. A few also say enough of one GPU for a
 
 import ctypes
 import subprocess
+from functools import cache
 
 from planrunner.gpu.emulator.cache import cached
 from planrunner.gpu.marshalling import codec_for
@@ -58,16 +59,12 @@ def signature(call, vendor):
     return (cuda := cuda_call(call)) and (cuda.name, cuda.parameters)
 
 
-def is_numbered(call, name, kind):
-    """Whether the stub sets this output to its position."""
-    is_a_number = isinstance(kind, kinds.Out) and isinstance(kind.of, NUMBERS)
-    return is_a_number and f"*{name}_ =" not in _BODIES.get(call.name, "")
-
-
 class _Source:
     def __init__(self, vendor):
         self._vendor = vendor
         self._types = {}
+        self.numbered = set()
+        """The symbol and position of each output that is set to its position."""
         functions = {}
         for call in sorted(CALLS.values(), key=lambda call: call.name not in _AMDS_BODIES):
             if (found := signature(call, vendor)) and found[0] not in functions:
@@ -86,7 +83,9 @@ class _Source:
             is_read = isinstance(kind, kinds.Ref | kinds.InOut)
             size = f"sizeof {'*' * is_read}{name}_"
             body.append(f"given({position}, {'&' * (not is_read)}{name}_, {size});")
-            if is_numbered(call, name, kind):
+            is_a_number = isinstance(kind, kinds.Out) and isinstance(kind.of, NUMBERS)
+            if is_a_number and f"*{name}_ =" not in _BODIES.get(call.name, ""):
+                self.numbered.add((symbol, position))
                 number = f"({self._declare(c_type, '')}){position + 1}"
                 body.append(f"if ({name}_) *{name}_ = {number};")
         body.append((_AMDS_BODIES if self._vendor == "amd" else _BODIES).get(call.name, ""))
@@ -108,8 +107,11 @@ class _Source:
         return others.get(c_type._type_, integer) + name
 
 
+_source = cache(_Source)
+
+
 def build(vendor, compiler="cc", file="libstub.so"):
-    source, program = _Source(vendor).text.encode(), need_program(compiler)
+    source, program = _source(vendor).text.encode(), need_program(compiler)
 
     def compile_into(folder):
         flags = ["-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-x", "c"]
@@ -124,6 +126,7 @@ class Stub:
     def __init__(self, vendor):
         self.vendor = vendor
         self.path = build(vendor)
+        self.numbered = _source(vendor).numbered
         self.library = ctypes.CDLL(str(self.path))
         self.status = ctypes.c_int.in_dll(self.library, "stub_status")
         self._log = (ctypes.c_char * _LONGEST_LOG).in_dll(self.library, "stub_log")

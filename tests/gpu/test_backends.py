@@ -20,7 +20,7 @@ from planrunner.hip.calls import CALLS
 from planrunner.hip.cuda import cuda_call
 from planrunner.hip.statuses import STATUSES
 from planrunner.host.native import open_host
-from tests.gpu.stub import NUMBERS, Stub, is_numbered, signature
+from tests.gpu.stub import NUMBERS, Stub, signature
 from tests.support.needs import need
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stub is built for Linux")
@@ -126,7 +126,7 @@ def check_call(gpu, stub, call):
         if name in values and isinstance(kind, NUMBERS) and not kind.is_fixed:
             wanted = in_c(kind, values[name], stub.vendor)
             assert stub.number(position) == wanted % 2**32, name
-        elif name in outputs and is_numbered(call, name, kind):
+        elif name in outputs and (symbol, position) in stub.numbered:
             assert isinstance(kind.of, kinds.Enum) or outputs[name] == position + 1, name
 
 
@@ -218,9 +218,10 @@ def failure_of(gpu, stub, status):
         ("amd", 4242, "hipErrorUnknown: status 4242"),
         ("amd", -1, "hipErrorUnknown: status -1"),
         ("nvidia", 1, "hipErrorInvalidValue"),
+        ("nvidia", 20, "hipErrorInvalidChannelDescriptor"),
         ("nvidia", 719, "hipErrorLaunchFailure"),
-        ("nvidia", 716, "hipErrorIllegalAddress: CUDA's status 716, CUDA_ERROR_MISALIGNED_ADDRESS"),
-        ("nvidia", 911, "hipErrorUnknown: CUDA's status 911, CUDA_ERROR_EXTERNAL_DEVICE"),
+        ("nvidia", 716, "hipErrorIllegalAddress: CUDA's status 716, cudaErrorMisalignedAddress"),
+        ("nvidia", 911, "hipErrorUnknown: CUDA's status 911, cudaErrorExternalDevice"),
         ("nvidia", 4242, "hipErrorUnknown: CUDA's status 4242"),
         ("nvidia", -1, "hipErrorUnknown: CUDA's status -1"),
     ],

@@ -28,8 +28,8 @@ def discover(monkeypatch):
         monkeypatch.setattr(ctypes, "CDLL", lambda library: None)
         monkeypatch.setattr(driver, "CUDA_VERSION", bindings)
         monkeypatch.setattr(driver, "cuDriverGetVersion", lambda: (0, supported))
-        monkeypatch.setattr(driver, "cuInit", lambda flags: (0,))
-        monkeypatch.setattr(driver, "cuDeviceGetCount", lambda: (0, 1))
+        answers = {"hipGetDeviceCount": 1, "hipDriverGetVersion": supported}
+        monkeypatch.setattr(CudaGpu, "call", lambda self, function: answers[function])
         monkeypatch.setattr(nvrtc, "nvrtcVersion", compiler_version)
         monkeypatch.setattr(CudaGpu, "_describe_device", lambda self, device: "a GPU")
         return open_runtime("cuda", host=None).describe()

@@ -12,7 +12,7 @@ from planrunner.gpu.marshalling import codec_for
 from planrunner.hip import kinds
 from planrunner.hip.calls import CALLS
 from planrunner.hip.cuda import cuda_call
-from planrunner.hip.statuses import STATUSES
+from planrunner.hip.statuses import STATUS_ALIASES, STATUSES
 from planrunner.hip.table import Call
 from tests.gpu import pxd
 from tests.support.needs import need
@@ -265,11 +265,10 @@ def test_each_symbol_is_the_one_that_hip_python_loads():
 
 
 def test_each_status_has_hips_number():
-    names = hip().api.type("hipError_t").enumerators
-    assert set(STATUSES) >= {hip().constants[name] for name in names if name != "hipErrorTbd"} - {0}
-    assert {number: hip().constants[name] for number, name in STATUSES.items()} == {
-        number: number for number in STATUSES
-    }
+    numbers = {name: number for number, name in STATUSES.items()}
+    numbers |= {alias: numbers[name] for alias, name in STATUS_ALIASES.items()}
+    names = set(hip().api.type("hipError_t").enumerators) - {"hipSuccess", "hipErrorTbd"}
+    assert numbers == {name: hip().constants[name] for name in names}
 
 
 def changed(name, **parameters):

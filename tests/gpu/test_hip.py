@@ -1,11 +1,13 @@
-"""The real hip-python over the real runtime, in the ways that need a process of their own."""
+"""The `hip` backend over the real runtime, in the ways that need a process of their own."""
 
 import subprocess
 
 import pytest
 
 from planrunner.gpu.runtimes import narrow_visibility, visible_indices
-from tests.gpu.child import printed_by
+from tests.gpu.child import printed_by, run_python
+from tests.support import cli
+from tests.support.needs import ROOT
 from tests.support.rocm import emulated, faulty
 
 OPEN = "gpu = open_runtime('hip', host)\n"
@@ -13,7 +15,7 @@ LIST_GPUS = "attempt(lambda: [gpu.pci for gpu in open_runtime('hip', host).descr
 IN_THREADS = """
 from concurrent.futures import ThreadPoolExecutor
 with ThreadPoolExecutor({0}) as pool:
-    attempt(lambda: len(list(pool.map(gpu.malloc, [1] * {0}))))
+    attempt(lambda: len(list(pool.map(lambda n: gpu.call("hipMalloc", size=1), range({0})))))
 """
 
 
@@ -36,19 +38,29 @@ def test_a_runtime_older_than_rocm_6_is_refused(tmp_path):
 
 
 def test_a_status_newer_than_hip_python_is_a_failed_call():
-    printed = over_rocm(OPEN + "attempt(gpu.malloc, 1)", HIP_FAULT="hipMalloc:4242")
-    assert printed.startswith("CallFailed: hipMalloc gave hipErrorUnknown: 4242")
+    printed = over_rocm(
+        OPEN + "attempt(lambda: gpu.call('hipMalloc', size=1))", HIP_FAULT="hipMalloc:4242"
+    )
+    assert printed == "CallFailed: hipMalloc gave hipErrorUnknown: status 4242"
 
 
-def test_a_number_too_wide_for_its_c_type_is_the_plans_mistake():
-    code = """
-attempt(gpu.malloc, 2**64)
-attempt(gpu.mem_pool_set_attribute, gpu.mem_pool_create(0, 0), "release_threshold", 2**64)
-"""
-    assert over_rocm(OPEN + code).splitlines() == [
-        "PlanMistake: an argument of hipMalloc is out of range",
-        f"PlanMistake: {2**64} is out of range for release_threshold",
-    ]
+def test_a_plan_with_a_kernel_runs_without_hip_python(tmp_path):
+    """As on Arm. Every process of the run finds this package first."""
+    (tmp_path / "rocm").mkdir()
+    (tmp_path / "rocm/__init__.py").write_text("raise ImportError('hip-python is hidden')")
+    plan = """
+        tests:
+          - name: fill
+            steps:
+              - {hip.malloc: 256, as: x}
+              - kernel.run: {builtin: fill, args: [$x, 1, 64]}
+              - hip.device_synchronize:
+              - buffer.expect: {buffer: $x, value: 1}
+    """
+    env = emulated(PYTHONPATH=f"{tmp_path}:{ROOT}")
+    assert run_python("import rocm.bindings", **env).returncode
+    results = cli.run_text(plan, "--backend", "emulated", cwd=tmp_path, env=env)
+    assert results.counts == {"passed": 1}, results.done.stdout + results.done.stderr
 
 
 def test_a_runtime_that_fails_to_start_says_how():
@@ -63,7 +75,8 @@ from planrunner.core.machine import Node
 
 nodes = Node(2, (), 1, 1), Node(5, (0,), 1, 1), Node(7, (1,), 1, 1)
 host.machine, host.pci_node = replace(host.machine, nodes=nodes), lambda pci: None
-gpu.device_get_attribute = lambda attribute, device: device
+call = gpu.call
+gpu.call = lambda name, **a: a["device"] if name == "hipDeviceGetAttribute" else call(name, **a)
 print([device.node for device in gpu.describe().gpus])
 """
     assert over_rocm(OPEN + code) == "[5, 7]"

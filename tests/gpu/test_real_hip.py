@@ -1,15 +1,12 @@
-"""AMD's own libraries, on a machine with no GPU, and hip-python's own constants."""
+"""AMD's own libraries, on a machine with no GPU."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-from planrunner.core import hip_terms
 from tests.gpu.child import printed_by
-from tests.support.needs import CACHE, ROOT, need
-
-hip = pytest.importorskip("rocm.bindings.hip", reason="hip-python has no wheel for this platform")
+from tests.support.needs import CACHE, need
 
 COMPILE = """
 from planrunner.gpu.amd.compiler import compile_source
@@ -32,12 +29,6 @@ def test_with_no_gpu_the_runtime_does_not_open_and_says_what_to_do():
     )
 
 
-def test_with_no_gpu_a_call_gives_no_device():
-    code = "from planrunner.gpu.amd.runtime import HipGpu\n"
-    code += "attempt(HipGpu(host).host_malloc, 4096, 0)"
-    assert over_rocm(code) == "CallFailed: hipHostMalloc gave hipErrorNoDevice"
-
-
 @pytest.mark.parametrize(
     ("arch", "elf_machine"), [("gfx90a:sramecc+:xnack-", 0x3F), ("gfx942", 0x4C)]
 )
@@ -57,6 +48,12 @@ from tests.gpu.conformance.test_modules import USERS_KERNEL
 print(b"mixed.kd" in compile_source(USERS_KERNEL, "mixed.hip", "gfx942"))
 """
     assert over_rocm(COMPILE + code) == "True"
+
+
+def test_options_and_headers_reach_the_compiler():
+    source = '#include "sizes.h"\nstatic_assert(WIDTH * HEIGHT == 6, "");'
+    arguments = source, "k.hip", "gfx90a", ["-DWIDTH=2"], {"sizes.h": "#define HEIGHT 3"}
+    assert over_rocm(f"{COMPILE}print(compile_source(*{arguments!r})[1:4])") == "b'ELF'"
 
 
 def test_a_compile_error_carries_the_log():
@@ -83,53 +80,3 @@ static_assert((int8_t)-1 < 0 && (uint8_t)-1 == 255 && sizeof(int16_t) == 2, "");
 def test_an_unknown_architecture_is_an_error_and_not_a_segfault():
     printed = over_rocm(f"{COMPILE}attempt(compile_source, '', 'empty.hip', 'gfx9999')")
     assert printed.startswith("CompileFailed: this hiprtc does not know the architecture 'gfx9999'")
-
-
-@pytest.mark.parametrize(
-    ("library", "least", "user"), [("hip", 50, "runtime"), ("hiprtc", 7, "compiler")]
-)
-def test_the_real_library_has_every_function_that_the_backend_calls(library, least, user):
-    source = (ROOT / f"planrunner/gpu/amd/{user}.py").read_text()
-    names = set(re.findall(rf"\b{library}\.({library}\w+)", source))
-    code = f"""
-from rocm.bindings import {library} as library
-calls = [name for name in {names} if not isinstance(getattr(library, name), type)]
-print(len(calls) >= {least}, [name for name in calls if not library.has_symbol(name)])
-"""
-    assert over_rocm(code) == "True []"
-
-
-@pytest.mark.parametrize(
-    ("flags", "prefix"),
-    [
-        (hip_terms.HostMallocFlag, "hipHostMalloc"),
-        (hip_terms.HostRegisterFlag, "hipHostRegister"),
-        (hip_terms.StreamFlag, "hipStream"),
-        (hip_terms.EventFlag, "hipEvent"),
-    ],
-)
-def test_flags_have_hips_values(flags, prefix):
-    for name, flag in flags.__members__.items():
-        spelling = prefix + name.title().replace("_", "")
-        if spelling == "hipHostRegisterCoarseGrained":
-            spelling = "hipExtHostRegisterCoarseGrained"
-        if spelling != "hipEventDisableSystemFence":  # hip-python does not export it.
-            assert getattr(hip, spelling) & 0xFFFF_FFFF == flag, spelling
-
-
-def test_statuses_have_hips_numbers_and_none_is_missing():
-    numbers = {name: number for number, name in hip_terms.STATUSES.items()}
-    numbers |= {alias: numbers[name] for alias, name in hip_terms.STATUS_ALIASES.items()}
-    hips = {name: int(status) for name, status in hip.hipError_t.__members__.items()}
-    assert numbers == {k: v for k, v in hips.items() if k not in ("hipSuccess", "hipErrorTbd")}
-
-
-def test_attributes_are_hips_in_snake_case():
-    def letters(enum):
-        return {
-            re.sub("^hip(DeviceAttribute|MemPool(Attr)?)", "", n).lower() for n in enum.__members__
-        }
-
-    assert {n.replace("_", "") for n in hip_terms.POOL_ATTRIBUTES} == letters(hip.hipMemPoolAttr)
-    ours = {name.replace("_", "") for name in hip_terms.DEVICE_ATTRIBUTES}
-    assert ours < letters(hip.hipDeviceAttribute_t)

@@ -1,9 +1,9 @@
 """Why a runtime does not open. Each reason comes with its remedy."""
 
 import ctypes
+import re
 import sys
 from ctypes.util import find_library
-from types import SimpleNamespace
 
 import pytest
 
@@ -20,13 +20,6 @@ def reason(name):
     return str(caught.value)
 
 
-@pytest.fixture
-def installed(monkeypatch):
-    modules = set()
-    monkeypatch.setattr(runtimes, "_importable", modules.__contains__)
-    return modules
-
-
 def test_with_no_gpu_stack_neither_binding_is_imported():
     pytest.importorskip("rocm.bindings")
     if find_library("amdhip64") or find_library("cuda"):
@@ -38,50 +31,22 @@ def test_with_no_gpu_stack_neither_binding_is_imported():
     print([name for name in sys.modules if name.startswith(("rocm.bindings.", "cuda"))])
     """
     hip, cuda, imported = printed_by(code, ROCM_PATH="", ROCM_HOME="").splitlines()
-    assert "(libamdhip64.so) was not found; install ROCm 6 or later, or set ROCM_PATH" in hip
-    assert "(libcuda.so.1) was not found; install NVIDIA's driver" in cuda
+    assert re.search(
+        r"\(libamdhip64.so: .*No such file.*; install ROCm 6 or later, or set ROCM", hip
+    )
+    assert re.search(r"\(libcuda.so.1: .*No such file.*; install NVIDIA's driver", cuda)
     assert imported == "[]"
 
 
-def test_a_library_that_is_there_and_will_not_load_is_told_from_one_that_is_absent(
-    installed, monkeypatch, tmp_path
-):
-    installed.add("rocm.bindings")
+def test_a_library_that_is_there_and_will_not_load_is_named(monkeypatch, tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib/libamdhip64.so").write_text("torn")
     monkeypatch.setenv("ROCM_PATH", str(tmp_path))
     assert f"the HIP runtime did not load ({tmp_path}/lib/libamdhip64.so: " in reason("hip")
 
 
-@pytest.mark.parametrize(
-    ("system", "processor", "remedy"),
-    [
-        ("linux", "x86_64", "run: pip install 'hip-python>=10'"),
-        ("linux", "aarch64", "no wheel of it for Linux on aarch64"),
-        ("windows", "x86_64", "no wheel of it for Windows on x86_64"),
-    ],
-)
-@pytest.mark.usefixtures("installed")
-def test_the_remedy_for_no_hip_python_suits_the_platform(monkeypatch, system, processor, remedy):
-    monkeypatch.setattr(runtimes, "identify", lambda: SimpleNamespace(os=system, arch=processor))
-    assert remedy in reason("hip")
-
-
-def test_a_hip_python_with_the_old_layout_is_refused(installed):
-    installed.add("hip")
-    assert "older than 10, and would run threads one at a time" in reason("hip")
-
-
-def test_a_hip_python_of_an_old_version_is_refused(installed, monkeypatch):
-    installed.add("rocm.bindings")
-    monkeypatch.setattr(runtimes, "_load_rocm", lambda: None)
-    monkeypatch.setitem(sys.modules, "rocm.bindings", SimpleNamespace(hip=None))
-    monkeypatch.setitem(sys.modules, "rocm.version", SimpleNamespace(ROCM_VERSION_TUPLE=(7, 2, 0)))
-    assert "pip install --upgrade 'hip-python>=10'" in reason("hip")
-
-
-@pytest.mark.usefixtures("installed")
 def test_a_cuda_driver_without_its_bindings_asks_for_the_extra(monkeypatch):
+    monkeypatch.setattr(runtimes, "_importable", lambda module: False)
     monkeypatch.setattr(ctypes, "CDLL", lambda library: None)
     assert reason("cuda").startswith(
         'cuda-bindings is not installed; run: pip install "cuda-bindings[all]"'

@@ -1,10 +1,12 @@
 """The real command line on Windows CPython. Wine has one node, and so proves no placement."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.gpu import stub
 from tests.support import wine
 from tests.support.cli import PLANS, Results, write_plan
 from tests.support.junit import assert_valid_junit
@@ -51,8 +53,10 @@ def test_topology_leaves_unknown_what_the_system_does_not_implement(tmp_path):
 def test_doctor_explains_what_is_missing_for_gpus(tmp_path):
     done = wine.planrunner("doctor", cwd=tmp_path)
     assert done.returncode == 0
-    assert "PyPI has no wheel of it for Windows on x86_64" in done.stdout
-    assert "(nvcuda.dll) was not found; install NVIDIA's display driver" in done.stdout
+    assert "(amdhip64.dll) or a part of it was not found; install AMD's HIP SDK" in done.stdout
+    assert (
+        "(nvcuda.dll) or a part of it was not found; install NVIDIA's display driver" in done.stdout
+    )
 
 
 def test_validate_accepts_the_shipped_plans_and_places_a_mistake(tmp_path):
@@ -208,6 +212,20 @@ def test_gpu_locality_passes_on_simulated_gpus(tmp_path):
     results = wine.run(windows_path(PLANS / "gpu-locality.yaml"), "--backend", "sim", cwd=tmp_path)
     assert (results.exit_code, results.counts) == (0, {"passed": 1})
     assert_valid_reports(results)
+
+
+def test_gpu_locality_needs_only_the_libraries_of_the_hip_sdk(tmp_path):
+    sdk = tmp_path / "Program Files/ROCm/6.2"
+    (sdk / "bin").mkdir(parents=True)
+    dlls = [sdk / "bin/amdhip64_6.dll", sdk / "bin/hiprtc0602.dll"]
+    for dll in dlls:
+        shutil.copy(stub.build("amd", "x86_64-w64-mingw32-gcc", "stub.dll"), dll)
+    env = {"HIP_PATH": windows_path(sdk) + "\\", "ROCM_PATH": None}
+    results = wine.run(windows_path(PLANS / "gpu-locality.yaml"), cwd=tmp_path, env=env)
+    assert (results.exit_code, results.counts) == (0, {"passed": 1}), results.done.stdout
+    machine = results.header["machine"]
+    assert (machine["backend"], [gpu["name"] for gpu in machine["gpus"]]) == ("hip", ["Stub GPU"])
+    assert [each["path"] for each in machine["libraries"]] == list(map(windows_path, dlls))
 
 
 def test_more_workers_can_be_awaited_than_windows_waits_for_at_once(tmp_path):

@@ -1,9 +1,5 @@
 """CUDA's statuses under HIP's names. Its runtime and its driver number them alike."""
 
-from contextlib import suppress
-
-from cuda.bindings.driver import CUresult
-
 from planrunner.core.errors import CallFailed
 from planrunner.hip.statuses import STATUSES
 
@@ -24,7 +20,10 @@ def failure(call: str, status: int) -> CallFailed:
     """Where HIP has no such status, the detail gives CUDA's."""
     if status <= _LAST_SHARED and status in STATUSES:
         return CallFailed(call, STATUSES[status])
-    detail = f"CUDA's status {status}"
-    with suppress(ValueError):  # It is newer than cuda-bindings, or only the runtime's.
-        detail += f", {CUresult(status).name}"
+    from cuda.bindings.runtime import cudaError_t  # It is slow to import, and seldom needed.
+
+    name = next((n for n, number in cudaError_t.__members__.items() if int(number) == status), "")
+    if (namesake := name.replace("cuda", "hip", 1)) in STATUSES.values():
+        return CallFailed(call, namesake)
+    detail = f"CUDA's status {status}" + (name and f", {name}")
     return CallFailed(call, _NEAREST.get(status, "hipErrorUnknown"), detail)

@@ -21,5 +21,5 @@ def _note_a_late_copy(proceed: Proceed, context: Context, arguments: Arguments) 
     kinds = {each.kind for each in arguments.handles if isinstance(each, Buffer)}
     is_staged = context.machine.vendor == "nvidia" or "pageable" not in kinds
     if is_staged and "pinned" not in kinds and context.machine.backend != "sim":
-        context.case.late_copies.note(context.gpu, context.device)
+        context.aside(lambda: context.case.late_copies.note(context.gpu, context.device))
     return result

@@ -63,7 +63,8 @@ tests:
       - hip.pointer_get_attributes: $pinned
         as: attributes
       - assert:
-          - has_flag(flags, 'mapped') and has_flag(flags, 'numa_user')
+          - has_flag(flags, 'mapped')
+          - has_flag(flags, 'numa_user') == (machine.vendor == 'amd')
           - attributes.type == 'host'
       - hip.host_free: $pinned
       - hip.host_malloc: 0

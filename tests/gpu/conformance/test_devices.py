@@ -95,11 +95,14 @@ def test_free_memory_is_within_the_total(gpu, rig):
     assert total == gpu.describe().gpus[0].total_bytes
 
 
-def test_a_gpu_is_not_its_own_peer(gpu):
+def test_a_gpu_is_not_its_own_peer(gpu, backend):
+    enabling = disabling = "hipErrorInvalidDevice"
+    if backend == "cuda":
+        enabling, disabling = "hipErrorPeerAccessUnsupported", "hipErrorPeerAccessNotEnabled"
     assert not gpu.device_can_access_peer(0, 0)
-    with gives("hipDeviceEnablePeerAccess", "hipErrorInvalidDevice"):
+    with gives("hipDeviceEnablePeerAccess", enabling):
         gpu.device_enable_peer_access(0)
-    with gives("hipDeviceDisablePeerAccess", "hipErrorInvalidDevice"):
+    with gives("hipDeviceDisablePeerAccess", disabling):
         gpu.device_disable_peer_access(0)
 
 

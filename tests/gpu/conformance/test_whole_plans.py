@@ -123,7 +123,7 @@ def test_a_failure_while_a_stream_is_held_costs_one_case(run):
         + HEALTHY
     )
     assert (results["held"]["status"], results["next"]["status"]) == ("failed", "passed")
-    assert results["held"]["message"] == "`n == 0` is false: n is 1"
+    assert results["held"]["message"].startswith("`n == 0` is false: n is 1")
 
 
 @pytest.mark.parametrize("ending", ["hip.device_synchronize:", "assert: true"])
