@@ -61,14 +61,16 @@ def _side(side: str, dimensions: int) -> dict[str, Kind]:
         return end_of_box((x, y, z), extent, a[f"{side}_pitch"], a.get(f"{side}_height", 0))
 
     fields: dict[str, Kind] = {
-        "x_in_bytes": Size,
-        "y": Count,
-        "z": Count,
-        "lod": Count,
-        "memory_type": _MemoryType(default=Derived("that of what is given", implied_type)),
-        "host": Pointer(spans=end),
-        "device": Pointer(spans=end),
-        "array": GpuArray,
+        "x_in_bytes": Size("Where to start in a row."),
+        "y": Count("The first row."),
+        "z": Count("The first slice."),
+        "lod": Count("A mipmap's level, which must be 0."),
+        "memory_type": _MemoryType(
+            default=Derived("the type of the memory that is given", implied_type)
+        ),
+        "host": Pointer("Host memory. Give one of this and the next two.", spans=end),
+        "device": Pointer("Device memory.", spans=end),
+        "array": GpuArray("An array."),
         "pitch": Pitch(default=Derived("`width_in_bytes`", lambda a: a.width_in_bytes)),
         "height": Count("Rows in a slice.", default=Derived("`height`", lambda a: a.height)),
     }

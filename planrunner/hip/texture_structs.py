@@ -82,6 +82,9 @@ ResourceDescription = Struct(
             height=Count,
             pitch_in_bytes=Pitch,
         ),
+    )(
+        "An array or a mipmap. For linear, a mapping of dev_ptr, desc and size_in_bytes. "
+        "For pitch_2d, of dev_ptr, desc, width, height and pitch_in_bytes."
     ),
     # CUDA 13 made the union 128 bytes long, and added the flags.
     cuda=Cuda(reserved=padding(72), flags=Unsigned.fixed(0)),
@@ -113,6 +116,10 @@ DriverResourceDescription = Struct(
             height=Count,
             pitch_in_bytes=Pitch,
         ),
+    )(
+        "An array or a mipmap. For linear, a mapping of dev_ptr, format, num_channels and "
+        "size_in_bytes. For pitch_2d, of dev_ptr, format, num_channels, width, height and "
+        "pitch_in_bytes."
     ),
     reserved=padding(88),  # The rest of the union's 128 bytes.
     flags=Unsigned.fixed(0),

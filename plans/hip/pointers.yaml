@@ -3,14 +3,14 @@ description: What the runtime knows of a pointer.
 
 tests:
   - name: the-type-is-the-allocators
-    matrix: {kind: [device, pinned, registered, pageable]}
+    matrix: {kind: [device, managed, pinned, registered, pageable]}
     let:
-      type: "${'device': 'device', 'pageable': 'unregistered'}.get(kind, 'host')"
+      type: "${'pinned': 'host', 'registered': 'host', 'pageable': 'unregistered'}.get(kind, kind)"
     steps:
       - buffer.alloc: {size: 4KiB, kind: $kind}
         as: buffer
       - {hip.pointer_get_attributes: $buffer, as: found}
-      - assert: found.type == type and not found.is_managed
+      - assert: found.type == type and found.is_managed == (kind == 'managed')
 
   - name: device-memory-names-its-gpu
     matrix: {gpu: $machine.gpus}

@@ -22,14 +22,13 @@ def _its_array(a: Values) -> Any:
 
 Texture = Resource("texture", freed_by="hipDestroyTextureObject")
 Surface = Resource("surface", freed_by="hipDestroySurfaceObject")
-_RESOURCE = "`res_type`, and as `res` an array or a mapping of the memory's fields."
 _VIEW = "Another format or a part of an array. By default, none."
 
 Call(
     "hipCreateTextureObject",
     "Make a texture over an array or device memory.",
     texture=Creates(Texture, parent=_its_array),
-    resource=Ref(ResourceDescription)(_RESOURCE),
+    resource=Ref(ResourceDescription),
     sampling=Ref(TextureDescription)(default={}),
     view=Ref(View)(_VIEW, default=None),
 )
@@ -56,7 +55,7 @@ Call(
     "hipTexObjectCreate",
     "Make a texture, in the driver's style.",
     texture=Creates(Texture, parent=_its_array),
-    resource=Ref(DriverResourceDescription)(_RESOURCE),
+    resource=Ref(DriverResourceDescription),
     sampling=Ref(DriverTextureDescription)(default={}),
     view=Ref(DriverView)(_VIEW, default=None),
     cuda=Cuda("cuTexObjectCreate"),
@@ -92,6 +91,6 @@ Call(
     "hipCreateSurfaceObject",
     "Make a surface, through which a kernel reads and writes an array.",
     surface=Creates(Surface, parent=_its_array),
-    resource=Ref(ResourceDescription)(_RESOURCE),
+    resource=Ref(ResourceDescription),
 )
 Call("hipDestroySurfaceObject", "Destroy a surface.", surface=Frees(Surface))
