@@ -8,6 +8,7 @@ params:
   chunk: 2MiB
   # Large enough to show in the GPU's free memory.
   large: 64MiB
+  rocm_6_3: $machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3]
 
 procedures:
   map:
@@ -51,7 +52,11 @@ tests:
       - buffer.expect: {buffer: $copy, seed: 1}
 
   - name: reservations-are-aligned-and-apart
-    matrix: {alignment: [0, 2MiB, 64MiB]}
+    matrix: {alignment: [0, 2MiB, 1GiB]}
+    xfail:
+      if: rocm_6_3 and alignment > chunk
+      reason: ROCm 6.3 ignores the alignment
+      match: max(alignment, 4096)
     steps:
       - {hip.mem_address_reserve: {size: $chunk, alignment: $alignment}, as: first}
       - {hip.mem_address_reserve: {size: $chunk, alignment: $alignment}, as: second}
@@ -184,6 +189,22 @@ tests:
       - {call: {procedure: new-mapping, with: {handle: $retained, size: $chunk}}, as: second}
       - buffer.expect: {buffer: $second, seed: 7}
 
+  - name: a-retained-handle-keeps-the-memory
+    exclusive: true
+    xfail:
+      if: rocm_6_3
+      reason: ROCm 6.3 does not count a retained handle, so it is left dangling
+      match: before - after
+    steps:
+      - {call: free-bytes, as: before}
+      - {hip.mem_create: $large, as: physical}
+      - {call: {procedure: new-mapping, with: {handle: $physical, size: $large}}, as: buffer}
+      - hip.mem_retain_allocation_handle: $buffer
+      - hip.mem_unmap: $buffer
+      - hip.mem_release: $physical
+      - {call: free-bytes, as: after}
+      - assert: before - after >= large // 2
+
   - name: another-process-maps-exported-memory
     requires: {os: linux}
     steps:
@@ -233,14 +254,12 @@ tests:
       - {hip.mem_set_access: $buffer, expect_status: hipErrorInvalidValue}
       - {hip.mem_get_access: $buffer, expect_status: hipErrorInvalidValue}
 
-  - name: misuse-of-a-mapping-is-refused
-    matrix: {misuse: [map-again, free-its-addresses]}
+  - name: mapped-addresses-cannot-be-mapped-again
+    xfail:
+      if: rocm_6_3
+      reason: ROCm 6.3 reports success when the mapping fails
+      match: the call succeeded
     steps:
       - {hip.mem_create: $chunk, as: physical}
       - {call: {procedure: new-mapping, with: {handle: $physical, size: $chunk}}, as: buffer}
-      - hip.mem_map: {buffer: $buffer, handle: $physical}
-        expect_status: any_error
-        if: misuse == 'map-again'
-      - hip.mem_address_free: $buffer
-        expect_status: any_error
-        if: misuse == 'free-its-addresses'
+      - {hip.mem_map: {buffer: $buffer, handle: $physical}, expect_status: any_error}

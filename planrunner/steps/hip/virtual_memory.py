@@ -71,3 +71,15 @@ def _set_access(proceed: Proceed, context: Context, arguments: Arguments) -> Non
         for each in arguments.access or ():
             change = mapping.gpus.discard if each.flags in ("none", 0) else mapping.gpus.add
             change(each.location.id)
+
+
+@around("hipMemRetainAllocationHandle")
+def _retain(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    """ROCm 6.3 does not count this handle, and releasing both would corrupt its heap.
+
+    So on AMD the clean-up leaves this one to the worker's exit.
+    """
+    if (handle := proceed(context, arguments)) and context.machine.vendor == "amd":
+        context.resources.own(handle, None)
+        context.case.tainted = True
+    return handle
