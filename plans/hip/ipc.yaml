@@ -69,6 +69,10 @@ tests:
 
   - name: an-event-is-seen-from-another-process
     requires: {os: linux}
+    xfail:
+      if: machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3]
+      reason: in ROCm 6.3 a record never reaches the event's shared memory, so it always looks done
+      match: wanted hipErrorNotReady
     steps:
       - {hip.stream_create: [non_blocking], as: stream}
       - repeat:

@@ -223,6 +223,8 @@ class RoutineBuilder:
                 if not node.one_or_many:
                     self._checker.error(node, "an empty list of conditions could not fail")
                 return Literal([self._checker.condition(n, site.names) for n in node.one_or_many])
+            case Form.FORMULA:
+                return self._checker.formula(node, site.names)
             case Form.BINDINGS:
                 return Literal(Bindings(self._checker, node, site.names).values)
             case Form.PROCEDURE:
