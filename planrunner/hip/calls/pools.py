@@ -4,19 +4,22 @@ from planrunner.hip.kinds import (
     Address,
     Boolean,
     Choice,
+    Count,
     Creates,
     CurrentDevice,
     Enum,
     Frees,
     Int,
+    List,
     Out,
     Ref,
     Size,
     Struct,
+    length_of,
     padding,
 )
 from planrunner.hip.resources import DeviceMemory, Pointer, Pool, Stream
-from planrunner.hip.structs import AllocationType, HandleTypes, Location
+from planrunner.hip.structs import Access, AccessDescription, AllocationType, HandleTypes, Location
 from planrunner.hip.table import Call
 
 PoolAttribute = Enum(
@@ -59,6 +62,33 @@ Call(
     device=CurrentDevice,
 )
 Call(
+    "hipDeviceGetMemPool",
+    "The pool that `hip.malloc_async` now uses.",
+    pool=Out(Pool, device=lambda a: a.device),
+    device=CurrentDevice,
+)
+Call(
+    "hipDeviceSetMemPool",
+    "Choose the pool that `hip.malloc_async` uses.",
+    device=CurrentDevice,
+    pool=Pool,
+    taints=True,
+)
+Call(
+    "hipMemPoolSetAccess",
+    "Say which GPUs can reach a pool's memory.",
+    pool=Pool,
+    access=List(AccessDescription, "count"),
+    count=Count.fixed(length_of("access")),
+)
+Call(
+    "hipMemPoolGetAccess",
+    "What a GPU may do with a pool's memory.",
+    access=Out(Access),
+    pool=Pool,
+    location=Ref(Location)(default={}),
+)
+Call(
     "hipMemPoolSetAttribute",
     "Set an attribute of a pool.",
     pool=Pool,
@@ -82,7 +112,7 @@ Call(
 )
 Call(
     "hipMallocAsync",
-    "Allocate from the default pool, in stream order.",
+    "Allocate from the GPU's current pool, in stream order.",
     buffer=Creates(DeviceMemory, size="size", device=lambda a: a.stream.device),
     size=Size,
     stream=Stream,

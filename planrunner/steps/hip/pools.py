@@ -33,7 +33,9 @@ def _create(context: Context, device: int | None = None, **given: Any) -> Any:
     return make_call(context, "hipMemPoolCreate", properties=properties, **output)
 
 
-@around("hipMemPoolSetAttribute", "hipMemPoolTrimTo", "hipMallocFromPoolAsync")
+@around(
+    "hipMemPoolSetAccess", "hipMemPoolSetAttribute", "hipMemPoolTrimTo", "hipMallocFromPoolAsync"
+)
 def _change_a_pool(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     """What a case does to a default pool would reach the next case."""
     context.case.tainted |= arguments.pool.is_the_runtimes
@@ -48,4 +50,4 @@ def stats(context: Context, pool: Annotated[Handle, handle_kind("pool")]) -> Poo
         return int(context.gpu.call("hipMemPoolGetAttribute", pool=pool.value, attribute=counter))
 
     counters = ("used_mem_current", "used_mem_high", "reserved_mem_current", "reserved_mem_high")
-    return PoolStats(*map(read, counters))
+    return context.aside(lambda: PoolStats(*map(read, counters)))

@@ -3,11 +3,16 @@
 from typing import Any
 
 from planrunner.engine.context import Context
+from planrunner.engine.handles import Handle
 from planrunner.hip.calls.events import EventFlags
 from planrunner.hip.calls.streams import StreamFlags
 from planrunner.steps.hip.calling import Proceed, around, make_call
 from planrunner.steps.hip.inputs import Arguments
 from planrunner.steps.hip.named import replaces
+
+_URGENT = "stream of the greatest priority"
+_HARDWARE_QUEUES = 4
+"""How many ROCm opens for each priority, unless GPU_MAX_HW_QUEUES says otherwise."""
 
 
 @replaces("hipStreamCreate", flags=StreamFlags("With any, this is hipStreamCreateWithFlags."))
@@ -28,3 +33,18 @@ def _event_create(context: Context, flags: int = 0, **output: None) -> Any:
 def _end_what_is_in_flight(proceed: Proceed, context: Context, arguments: Arguments) -> None:
     with context.case.in_flight.synchronising(*context.queue_of(arguments.stream)):
         proceed(context, arguments)
+
+
+@around("hipStreamCreateWithPriority")
+def _mind_the_private_stream(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    """The private stream has one hardware queue of the greatest priority, until they run out."""
+    stream = proceed(context, arguments)
+    if stream and context.machine.backend in ("hip", "emulated") and arguments.priority < 0:
+        devices, resources = context.devices, context.resources
+        resources.own(Handle(_URGENT, stream.value, stream.device, stream), None)
+        urgent = [h for h in resources.held() if h.kind == _URGENT and h.device == stream.device]
+        setting = context.machine.env.get("GPU_MAX_HW_QUEUES", "")
+        if len(urgent) >= (int(setting) if setting.isdecimal() else _HARDWARE_QUEUES):
+            devices.queue_sharers.append(stream)
+            context.defer(devices.queue_sharers.clear)
+    return stream
