@@ -1,6 +1,7 @@
 """The numbers that `hipDeviceGetAttribute` gives, with their ids in HIP and in CUDA.
 
-Where CUDA has an attribute for each dimension, HIP's one is the width.
+Where CUDA has an attribute for each dimension, HIP's one is the width. CUDA's runtime
+passes its reserved ids on to the driver, where they have these meanings.
 """
 
 from planrunner.hip.kinds import Enum
@@ -123,13 +124,13 @@ DeviceAttribute = Enum(
     cuda_prefixes="cudaDevAttr",
     cuda_spelt={
         "access_policy_max_window_size": "cudaDevAttrMaxAccessPolicyWindowSize",
-        "can_use_stream_wait_value": "CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS",
+        "can_use_stream_wait_value": "cudaDevAttrReserved122",
         "device_overlap": "cudaDevAttrGpuOverlap",
-        "dma_buf_supported": "CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED",
+        "dma_buf_supported": "cudaDevAttrReserved124",
         "gpu_direct_rdma_with_hip_vmm_supported": (
             "CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED"
         ),
-        "handle_type_fabric_supported": "CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED",
+        "handle_type_fabric_supported": "cudaDevAttrReserved128",
         "max_surface_1d": "cudaDevAttrMaxSurface1DWidth",
         "max_surface_1d_layered": "cudaDevAttrMaxSurface1DLayeredWidth",
         "max_surface_2d": "cudaDevAttrMaxSurface2DWidth",

@@ -5,9 +5,16 @@ calls give hipErrorNotSupported.
 """
 
 from planrunner.hip.calls.devices import BankSize, CacheConfig, DeviceFlags
-from planrunner.hip.kinds import Address, Boolean, Cuda, CurrentDevice, Int, Out, Unsigned
+from planrunner.hip.kinds import Address, Boolean, Cuda, CurrentDevice, Enum, Int, Out, Unsigned
 from planrunner.hip.resources import GpuContext
 from planrunner.hip.table import Call
+
+_BankSize = Enum(
+    BankSize.noun,
+    BankSize.prefixes[0],
+    BankSize.values,
+    cuda_spelt={name: f"CU_SHARED_MEM_CONFIG_{name.upper()}_BANK_SIZE" for name in BankSize.values},
+)
 
 Call(
     "hipInit",
@@ -89,13 +96,13 @@ Call(
 Call(
     "hipCtxGetSharedMemConfig",
     "The width of the current context's shared-memory banks.",
-    config=Out(BankSize),
+    config=Out(_BankSize),
     cuda=Cuda("cuCtxGetSharedMemConfig"),
 )
 Call(
     "hipCtxSetSharedMemConfig",
     "Ask the current context for shared-memory banks of this width.",
-    config=BankSize,
+    config=_BankSize,
     cuda=Cuda("cuCtxSetSharedMemConfig"),
     taints=True,
 )

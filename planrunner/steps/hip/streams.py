@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from planrunner.core.machine import Machine
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Handle
 from planrunner.hip.calls.events import EventFlags
@@ -11,8 +12,6 @@ from planrunner.steps.hip.inputs import Arguments
 from planrunner.steps.hip.named import replaces
 
 _URGENT = "stream of the greatest priority"
-_HARDWARE_QUEUES = 4
-"""How many ROCm opens for each priority, unless GPU_MAX_HW_QUEUES says otherwise."""
 
 
 @replaces("hipStreamCreate", flags=StreamFlags("With any, this is hipStreamCreateWithFlags."))
@@ -39,12 +38,21 @@ def _end_what_is_in_flight(proceed: Proceed, context: Context, arguments: Argume
 def _mind_the_private_stream(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     """The private stream has one hardware queue of the greatest priority, until they run out."""
     stream = proceed(context, arguments)
-    if stream and context.machine.backend in ("hip", "emulated") and arguments.priority < 0:
+    if not stream or context.machine.backend == "sim":
+        return stream
+    _, greatest = context.gpu.call("hipDeviceGetStreamPriorityRange")
+    if arguments.priority <= greatest:
         devices, resources = context.devices, context.resources
         resources.own(Handle(_URGENT, stream.value, stream.device, stream), None)
         urgent = [h for h in resources.held() if h.kind == _URGENT and h.device == stream.device]
-        setting = context.machine.env.get("GPU_MAX_HW_QUEUES", "")
-        if len(urgent) >= (int(setting) if setting.isdecimal() else _HARDWARE_QUEUES):
+        if len(urgent) >= _hardware_queues(context.machine):
             devices.queue_sharers.append(stream)
             context.defer(devices.queue_sharers.clear)
     return stream
+
+
+def _hardware_queues(machine: Machine) -> int:
+    """How many the runtime opens for one priority."""
+    is_amd = machine.vendor == "amd"
+    setting = machine.env.get("GPU_MAX_HW_QUEUES" if is_amd else "CUDA_DEVICE_MAX_CONNECTIONS", "")
+    return int(setting) if setting.isdecimal() else 4 if is_amd else 8
