@@ -1,4 +1,4 @@
-"""From the options about plans and cases to what the executor takes."""
+"""From the options of `run` and its like to what the executor takes."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -6,9 +6,17 @@ from typing import Any
 
 import click
 
+from planrunner.cli.command_line import given_arguments, how_we_were_started
 from planrunner.core import shipped
 from planrunner.core.errors import CommandError, InvalidInput, PlanMistake, Position, Problem
 from planrunner.core.text import printable
+from planrunner.executor.discovery import Search
+from planrunner.executor.folder import RERUN_FOLDER, OutputFolder
+from planrunner.executor.interrupts import Interrupts
+from planrunner.executor.preflight import run_preflight
+from planrunner.executor.resume import ResumeRequest
+from planrunner.executor.run import Execution, RunOptions
+from planrunner.executor.supervisor import Policy
 from planrunner.expressions import Expression
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import check_without_machine
@@ -19,6 +27,36 @@ from planrunner.steps.plugins import load_steps
 
 Options = Mapping[str, Any]
 _MAIN_JOB = Path("plans/numa.yaml")
+_NEEDED_TO_RERUN = (
+    *("plans", "settings", "params_files", "plugins"),
+    *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
+    *("emulated_gpus", "emulated_nodes", "emulated_arch", "emulated_memory"),
+)
+
+
+def prepare_execution(
+    context: click.Context, search: Search, folder: OutputFolder, interrupts: Interrupts
+) -> Execution:
+    given = context.params
+    selection = selection_from(given)
+    preflight = run_preflight(plans_from(given), selection, search, interrupts)
+    print_problems(preflight.problems)
+    for test in preflight.suite.tests:
+        print_problems(test.overrun(preflight.selection, given["timeout"]))
+    # So that looking into one failure does not displace the run that has them all.
+    apart = folder.path if folder.path.name == RERUN_FOLDER else folder.path / RERUN_FOLDER
+    options = RunOptions(
+        machine=search.request,
+        policy=Policy(**{name: given[name] for name in Policy._fields}),
+        resumption=ResumeRequest(given["resume"], given["rerun_failed"], given["no_skips"]),
+        rerun_command=[
+            *(*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)),
+            *("--out", str(apart)),
+        ],
+        plugins=[path.absolute() for path in given["plugins"]],
+        repeat=given["repeat"],
+    )
+    return Execution(preflight, options, folder, interrupts)
 
 
 def plans_from(options: Options) -> list[Plan]:

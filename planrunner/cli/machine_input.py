@@ -1,4 +1,7 @@
-"""From the options about the machine to what discovery takes."""
+"""From the options about the machine to what discovery takes.
+
+Apart from `inputs`, so that a GPU runtime can start while that is imported.
+"""
 
 import re
 from collections.abc import Mapping

@@ -67,3 +67,8 @@ def describe_exit(code: int) -> str:
         return f"exited with status {code}"
     names = {member.value: member.name for member in signal.Signals}
     return f"was killed by {names.get(-code, f'signal {-code}')}"
+
+
+def in_words(name: str) -> str:
+    """Help for a key whose name says it all: `shared_bytes` as "Shared bytes."."""
+    return f"{name.replace('_', ' ').capitalize()}."

@@ -17,8 +17,8 @@ from planrunner.engine.context import Context
 from planrunner.engine.findings import Ending, Finding, Relayed
 from planrunner.engine.metrics import Metrics, Series
 from planrunner.engine.printed import labelled_excerpt, program_output
+from planrunner.executor.post_mortem import likeliest_failure, thread_positions
 from planrunner.executor.processes import Child, Environment, Link, Nested, wait_for_any
-from planrunner.executor.whereabouts import likeliest_failure, whereabouts
 from planrunner.gpu.emulator.refusal import refusal
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -137,7 +137,7 @@ class _Spawned:
 
     def _death(self, when: str) -> Finding:
         threads, has_started = self._threads(), bool(self._child.breadcrumbs.progress()[1])
-        when = when or whereabouts(threads, self._outline)
+        when = when or thread_positions(threads, self._outline)
         when = when or (" while cleaning up" if has_started else " while starting up")
         message = f"the spawned process {self._child.how_it_ended()}{when}"
         failure = likeliest_failure(threads, self._outline)

@@ -16,9 +16,8 @@ from planrunner.core.units import Duration, format_bytes
 from planrunner.engine.findings import Finding
 from planrunner.engine.printed import output_left_in
 from planrunner.executor.job import Job, Outcome
-from planrunner.executor.post_mortem import conclude, recover
+from planrunner.executor.post_mortem import conclude, likeliest_failure, recover, thread_positions
 from planrunner.executor.processes import Child, Environment, wait_for_any
-from planrunner.executor.whereabouts import likeliest_failure, whereabouts
 from planrunner.executor.worker import (
     DISMISSAL,
     CaseReply,
@@ -179,7 +178,7 @@ class WorkerHandle:
     def describe_first_job(self) -> str:
         """Once the child is stopped."""
         job, printed = self.jobs[0], self._take_output().strip()
-        text = job.case.id + whereabouts(self.child.breadcrumbs.threads(), self._outline(job))
+        text = job.case.id + thread_positions(self.child.breadcrumbs.threads(), self._outline(job))
         return f"{text}; it last printed: {one_line(printed[-_LAST_WORDS:])}" if printed else text
 
     def _death(self, complaint: str | None, when: str, output: str) -> Finding:
@@ -203,7 +202,7 @@ class WorkerHandle:
         record.output = output
         if started:
             earlier = recover(record, self.child.breadcrumbs, outline, self._config.machine)
-            when = whereabouts(record.threads, outline) or " while cleaning up"
+            when = thread_positions(record.threads, outline) or " while cleaning up"
         elif self._last and self._is_between_cases:
             when = f" before this case began; the last that it ran was {self._last.job.case.id}"
         else:

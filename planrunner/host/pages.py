@@ -53,9 +53,10 @@ class AddressMap(Generic[Value]):
             insort(self._starts, start)
             self._entries[start] = (start + size, value)
 
-    def find(self, address: int) -> Value | None:
+    def find(self, address: int, size: int = 1) -> Value | None:
+        """That of a range which overlaps this one."""
         with self._lock:
-            index = bisect_right(self._starts, address)
+            index = bisect_right(self._starts, address + size - 1)
             if not index:
                 return None
             end, value = self._entries[self._starts[index - 1]]

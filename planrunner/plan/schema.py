@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from planrunner.core.text import in_words
 from planrunner.engine.arguments import Statuses
 from planrunner.engine.kinds import Form, kind_of
 from planrunner.engine.step import STEPS, Step
@@ -119,9 +120,9 @@ def _arguments_schema(step: Step, definitions: Schema) -> Schema:
 
 def _shared(name: str, schema: Schema, definitions: Schema) -> Schema:
     """By reference, since hundreds of calls take the same few kinds of argument."""
-    notes, inner = _split_notes(schema)
+    notes, inner = _split_notes({"description": in_words(name)} | schema)
     if "anyOf" not in inner:
-        return schema
+        return inner | notes
     key = next((key for key, each in definitions.items() if each == inner), None)
     key = key or next(k for n in count(1) if (k := f"{name}-{n}") not in definitions)
     definitions[key] = inner

@@ -99,7 +99,7 @@ def keys_without_help(schema):
     if isinstance(schema, dict):
         properties = schema.get("properties", {})
         yield from (key for key, each in properties.items() if not each.get("description"))
-        schema = list(schema.values())
+        schema = [*properties.values(), *(v for k, v in schema.items() if k != "properties")]
     for part in schema if isinstance(schema, list) else ():
         yield from keys_without_help(part)
 

@@ -34,7 +34,7 @@ def command(context: click.Context, /, **given: Any) -> ExitCode:
         folder.make_way(is_resuming=given["resume"] or given["rerun_failed"])
         with folder.starting(), closing(Search(machine_request_from(given))) as search:
             # Only now: this import takes about as long as a GPU runtime takes to start.
-            from planrunner.cli.execution import prepare_execution
+            from planrunner.cli.inputs import prepare_execution
 
             execution = prepare_execution(context, search, folder, interrupts)
         return execution.run(sys.stdout)

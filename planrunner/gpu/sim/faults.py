@@ -1,4 +1,4 @@
-"""The faults that the simulator can be given. `defects` holds what each one does."""
+"""The faults that the simulator can be given. `faulty_calls` holds what each one does."""
 
 from __future__ import annotations
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import ctypes
 import mmap
 import sys
-from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,7 +18,7 @@ from planrunner.core.units import KiB, MiB, format_bytes
 from planrunner.gpu.sim.sim_device import SimDevice
 from planrunner.gpu.sim.status import ILLEGAL_ADDRESS, HipError
 from planrunner.host.anonymous import AnonymousMemory
-from planrunner.host.pages import round_up
+from planrunner.host.pages import AddressMap, round_up
 from planrunner.host.protocol import Host
 
 Kind = Literal["pageable", "pinned", "registered", "device", "pool"]
@@ -85,8 +84,7 @@ class Span:
 
 class AddressSpace:
     def __init__(self) -> None:
-        self._starts: list[int] = []
-        self._regions: dict[int, Region] = {}
+        self._regions = AddressMap[Region]()
         self._next_device_address = _FIRST_DEVICE_ADDRESS
 
     def reserve(self, size: int) -> int:
@@ -96,18 +94,13 @@ class AddressSpace:
         return address
 
     def add(self, region: Region) -> None:
-        insort(self._starts, region.address)
-        self._regions[region.address] = region
+        self._regions.add(region.address, region.end - region.address, region)
 
     def remove(self, region: Region) -> None:
-        del self._regions[region.address]
-        del self._starts[bisect_left(self._starts, region.address)]
+        self._regions.remove(region.address)
 
     def find(self, address: int, size: int = 1) -> Region | None:
-        """A region that overlaps the range."""
-        place = bisect_right(self._starts, address + size - 1)
-        region = self._regions[self._starts[place - 1]] if place else None
-        return region if region and region.end > address else None
+        return self._regions.find(address, size)
 
 
 def _dirty_memory(size: int) -> AnonymousMemory:

@@ -11,8 +11,9 @@ from planrunner.core.units import GiB
 from planrunner.gpu.protocol import Bound, Gpu
 from planrunner.gpu.sim.binding import bind
 from planrunner.gpu.sim.copies import CopyCalls
-from planrunner.gpu.sim.defects import DEFECTS
 from planrunner.gpu.sim.devices import DeviceCalls
+from planrunner.gpu.sim.faults import FAULTS
+from planrunner.gpu.sim.faulty_calls import faulty_calls
 from planrunner.gpu.sim.host_memory import HostMemoryCalls
 from planrunner.gpu.sim.modules import ModuleCalls
 from planrunner.gpu.sim.streams import StreamCalls
@@ -21,15 +22,15 @@ from planrunner.host.protocol import Host
 
 
 class SimGpu(DeviceCalls, HostMemoryCalls, CopyCalls, StreamCalls, ModuleCalls, Gpu):
-    """Each fault adds its defect as a further base class, which overrides some calls."""
+    """Each fault adds a further base class, which overrides some calls."""
 
     def __new__(cls, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> SimGpu:
         for fault in faults:
-            if fault not in DEFECTS:
-                raise CommandError(unknown("simulator fault", fault, DEFECTS))
-        defects = [defect for name, defect in DEFECTS.items() if name in faults]
-        # Python still looks in a defect before the family of calls that it derives from.
-        return super().__new__(type(cls.__name__, (cls, *defects), {}) if defects else cls)
+            if fault not in FAULTS:
+                raise CommandError(unknown("simulator fault", fault, FAULTS))
+        faulty = [faulty_calls(name) for name in FAULTS if name in faults]
+        # Python still looks in such a class before the family of calls that it derives from.
+        return super().__new__(type(cls.__name__, (cls, *faulty), {}) if faulty else cls)
 
     def __init__(self, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> None:
         super().__init__(host, gpus)

@@ -6,7 +6,6 @@ import re
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from itertools import compress
 
 from planrunner.core.errors import CallFailed
@@ -20,9 +19,7 @@ Locate = Callable[[range, bool], "array[int]"]
 Move = Callable[[range, int, Locate], None]
 
 _REVEAL_ATTEMPTS = 3  # Balancing may be hiding pages as we reveal them.
-_FEW_PAGES = 256
-_LOW_BYTES = 3
-_BATCH_BYTES = 1 << 8 * _LOW_BYTES
+_BATCH_PAGES = 1 << 15
 _NEGATIVE = 0xFF  # The top byte of every negative errno: a quick way to rule them all out.
 
 
@@ -84,31 +81,17 @@ def _all_unknown(pages: range) -> array[int]:
 
 
 def _batches(pages: range) -> Iterator[tuple[int, int]]:
-    """The pages as C arrays: the length and address of each, valid until the next is asked for.
-
-    Within an aligned batch, addresses share their high bytes, and every batch has the same low
-    ones. Rewriting the byte that changed is as quick as numpy, without its 0.1 s import.
-    """
-    if len(pages) <= _FEW_PAGES:
+    """The pages as C arrays: the length and address of each, valid until the next is asked for."""
+    if len(pages) <= _BATCH_PAGES:  # So few are not worth numpy's import, of 0.1 s.
         addresses = array("Q", pages)
         yield len(pages), address_of(addresses)
         return
-    addresses, previous = _first_batch(pages.step)[:], 0
-    raw = view(address_of(addresses), len(addresses) * addresses.itemsize)
-    for base in range(pages.start - pages.start % _BATCH_BYTES, pages.stop, _BATCH_BYTES):
-        for place in range(_LOW_BYTES, addresses.itemsize):
-            byte = base >> 8 * place & 0xFF
-            if byte != previous >> 8 * place & 0xFF:
-                raw[place :: addresses.itemsize] = bytes([byte]) * len(addresses)
-        previous = base
-        first = max(pages.start - base, 0) // pages.step
-        last = min(pages.stop - base, _BATCH_BYTES) // pages.step
-        yield last - first, address_of(addresses) + first * addresses.itemsize
+    from planrunner.core.numeric import np
 
-
-@cache
-def _first_batch(page_size: int) -> array[int]:
-    return array("Q", range(0, _BATCH_BYTES, page_size))
+    for first in range(0, len(pages), _BATCH_PAGES):
+        part = pages[first : first + _BATCH_PAGES]
+        batch = np.arange(part.start, part.stop, part.step, dtype=np.uint64)
+        yield len(part), batch.ctypes.data
 
 
 def _reveal_hidden(pages: range, nodes: array[int], anonymous: bool) -> bool:

@@ -1,6 +1,5 @@
 """From a file's bytes to text, however an editor saved it."""
 
-import codecs
 import json
 import re
 from pathlib import Path
@@ -9,12 +8,6 @@ from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, Position
 from planrunner.core.units import format_bytes
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # The parser follows YAML 1.1, and would take U+0085, U+2028 and U+2029 for line breaks.
 _FORBIDDEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028\u2029]"
@@ -32,22 +25,14 @@ def load(path: Path) -> str:
     if len(data) > limits.FILE_BYTES:
         message = f"this file is larger than {format_bytes(limits.FILE_BYTES)}; split it"
         raise InvalidInput.at(start, message)
-    encoding = _encoding_of(data)
+    encoding = json.detect_encoding(data)  # YAML marks its encodings as JSON does.
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:
-        before = data[: error.start].decode(encoding, "replace")
-        message = f"this is not valid {encoding.upper()} text; save the file as UTF-8"
+        before = error.object[: error.start].decode(encoding, "replace")
+        name = encoding.upper().removesuffix("-SIG")
+        message = f"this is not valid {name} text; save the file as UTF-8"
         raise InvalidInput.at(_end_of(before, str(path)), message) from None
-
-
-def _encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[0:3:2] == b"\0\0" else "utf-8"
 
 
 def normalise(text: str, file: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.spelling import Misspelt, Vocabulary
-from planrunner.core.text import unknown
+from planrunner.core.text import in_words, unknown
 from planrunner.core.values import as_text, describe
 from planrunner.engine import arguments, handles
 from planrunner.engine.images import parse_image
@@ -166,7 +166,10 @@ def _struct(kind: kinds.Struct) -> Reader:
             value = dict(zip(readers, items, strict=False))
         return {name: _field(readers, name, each) for name, each in value.items()}
 
-    properties = {name: reader.schema for name, reader in readers.items()}
+    properties = {
+        name: reader.schema | {"description": kind.fields[name].about or in_words(name)}
+        for name, reader in readers.items()
+    }
     mapping = {"type": "object", "properties": properties, "additionalProperties": False}
     schema = {"anyOf": [mapping, {"type": "array"}, *list(properties.values())[:1]]}
     return Reader(f"A mapping of {', '.join(readers)}.", schema, parse)

@@ -10,8 +10,8 @@ import pytest
 
 from planrunner.core.errors import CommandError
 from planrunner.core.units import GiB, KiB, MiB
-from planrunner.gpu.sim.defects import DEFECTS
 from planrunner.gpu.sim.faults import FAULTS, why_inert
+from planrunner.gpu.sim.faulty_calls import faulty_calls
 from planrunner.host import features
 from planrunner.host.protocol import Mode, Policy
 from planrunner.host.topologies import named_topology
@@ -27,7 +27,7 @@ def python(script):
 
 
 def test_every_listed_fault_has_a_defect_and_they_all_combine():
-    assert list(FAULTS) == list(DEFECTS)
+    assert len(set(map(faulty_calls, FAULTS))) == len(FAULTS)
     assert Rig(*FAULTS).gpu.get_device_count() == 7
 
 

@@ -1,4 +1,4 @@
-"""What each fault does. A defect overrides one family of calls, which knows nothing of faults."""
+"""What each fault does. Its class overrides one family of calls, which knows nothing of faults."""
 
 import os
 import sys
@@ -27,7 +27,7 @@ from planrunner.host.protocol import Host, Policy
 # Placement
 
 
-class _PinningDefect(HostMemoryCalls):
+class _PinningFault(HostMemoryCalls):
     def _another_node(self, node: int) -> int:
         nodes = self._host.machine.memory_nodes
         return min((other for other in nodes if other > node), default=min(nodes))
@@ -45,7 +45,7 @@ class NumaUserIgnored(HostMemoryCalls):
         return super()._pinned_node(flags & ~int(HostMallocFlag.NUMA_USER))
 
 
-class LastPageMisplaced(_PinningDefect):
+class LastPageMisplaced(_PinningFault):
     def _pin_new_pages(self, size: int, node: int) -> int:
         address = super()._pin_new_pages(size, node)
         with suppress(Unsupported):
@@ -53,19 +53,19 @@ class LastPageMisplaced(_PinningDefect):
         return address
 
 
-class WrongWhenMapped(_PinningDefect):
+class WrongWhenMapped(_PinningFault):
     def _pinned_node(self, flags: int) -> int:
         node = super()._pinned_node(flags)
         return self._another_node(node) if flags & HostMallocFlag.MAPPED else node
 
 
-class WrongOnHighestNode(_PinningDefect):
+class WrongOnHighestNode(_PinningFault):
     def _pinned_node(self, flags: int) -> int:
         node = super()._pinned_node(flags)
         return self._another_node(node) if node == max(self._host.machine.memory_nodes) else node
 
 
-class WrongOnLastGpu(_PinningDefect):
+class WrongOnLastGpu(_PinningFault):
     def _pinned_node(self, flags: int) -> int:
         node = super()._pinned_node(flags)
         return self._another_node(node) if self._on_last_gpu() else node
@@ -208,7 +208,7 @@ class DescriptorsLeak(ModuleCalls):
 # The process
 
 
-class CallSegfaults(_PinningDefect):
+class CallSegfaults(_PinningFault):
     def host_malloc(self, size: int, flags: int) -> int:
         if self._is_fatal(flags):
             # Not through a ctypes call, which on Windows turns the crash into an exception.
@@ -216,7 +216,7 @@ class CallSegfaults(_PinningDefect):
         return super().host_malloc(size, flags)
 
 
-class CallHangs(_PinningDefect):
+class CallHangs(_PinningFault):
     def host_malloc(self, size: int, flags: int) -> int:
         if self._is_fatal(flags):
             threading.Event().wait()
@@ -234,27 +234,7 @@ class LinkHalfSpeed(CopyCalls):
         return rate / 2 if sim_device is self._sim_devices[-1] else rate
 
 
-DEFECTS: dict[str, type[SimState]] = {
-    "numa-user-ignored": NumaUserIgnored,
-    "last-page-misplaced": LastPageMisplaced,
-    "wrong-when-mapped": WrongWhenMapped,
-    "wrong-on-highest-node": WrongOnHighestNode,
-    "wrong-on-last-gpu": WrongOnLastGpu,
-    "nearest-node-zero": NearestNodeZero,
-    "policy-crosses-threads": PolicyCrossesThreads,
-    "register-moves-pages": RegisterMovesPages,
-    "trim-does-nothing": TrimDoesNothing,
-    "trim-frees-pending": TrimFreesPending,
-    "threshold-ignored": ThresholdIgnored,
-    "high-water-wrong": HighWaterWrong,
-    "null-pool-accepted": NullPoolAccepted,
-    "concurrent-loads-corrupt": ConcurrentLoadsCorrupt,
-    "launch-does-nothing": LaunchDoesNothing,
-    "extra-args-ignored": ExtraArgsIgnored,
-    "all-threads-on-gpu-0": AllThreadsOnGpu0,
-    "descriptors-leak": DescriptorsLeak,
-    "call-segfaults": CallSegfaults,
-    "call-hangs": CallHangs,
-    "gpu-missing": GpuMissing,
-    "link-half-speed": LinkHalfSpeed,
-}
+def faulty_calls(fault: str) -> type[SimState]:
+    """The class that is named after a fault: `CallHangs` for `call-hangs`."""
+    found: type[SimState] = globals()[fault.title().replace("-", "")]
+    return found
