@@ -15,7 +15,7 @@ from planrunner.steps.hip.inputs import Arguments
 # One context can be created or retained many times. The case holds a reference for each.
 _CREATED = "reference from hip.ctx_create"
 _RETAINED = "reference from hip.device_primary_ctx_retain"
-_OUTLIVE_A_RESET = ("pageable", "clean-up", GpuContext.noun, _CREATED, _RETAINED)
+_OUTLIVE_A_RESET = ("pageable", "clean-up", "callback", GpuContext.noun, _CREATED, _RETAINED)
 
 
 @around("hipDeviceReset")
