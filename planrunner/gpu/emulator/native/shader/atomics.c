@@ -124,7 +124,7 @@ COMBINE(max_f64, u64, bits_of_f64(greatest_f64(f64_of_bits(old), f64_of_bits(dat
 // not.
 static Progress run_add_f32(Wave *wave, const Instruction *instruction) {
     bool flushing = instruction->operation->space == LDS
-                        ? flushes(wave, TYPE_f32, MODE_KEEP_RESULTS)
+                        ? flushes(wave, TYPE_f32, MODE_F32_DENORMAL_RESULTS)
                         : !strcmp(settings()->architecture, "gfx90a");
     return run_combining(wave, instruction, flushing ? add_f32_flushing : add_f32);
 }

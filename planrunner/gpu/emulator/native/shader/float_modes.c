@@ -3,22 +3,17 @@
 #include "vector.h"
 
 void require_implemented_mode(const Wave *wave, const Instruction *instruction) {
-    if ((wave->mode | MODE_KEEP_INPUTS | MODE_KEEP_RESULTS) == USUAL_MODE)
+    if ((wave->mode | MODE_F32_DENORMALS) == USUAL_MODE)
         return;
-    for (Slot slot = 0; slot < SLOTS; slot++)
-        if (is_float(instruction->operands[slot].type))
-            refuse_instruction(instruction, "only IEEE mode, rounding to nearest, is implemented");
+    for (Slot slot = 0; slot < SLOTS; slot++) {
+        Type type = instruction->operands[slot].type;
+        if (is_float(type) || type == TYPE_b16)
+            refuse_instruction(instruction, "the kernel's floating-point mode is not implemented");
+    }
 }
 
-void flush_denormals(u32 *words, Type type) {
-    FOR_EACH_LANE(lane) {
-        if (type == TYPE_f32)
-            write_f32(words, lane, flushed(read_f32(words, lane)));
-        else if (type == TYPE_f16 && !bit_field(words[lane], 10, 5))
-            words[lane] &= 0x8000;
-        else if (type == TYPE_f64 && !bit_field(read_wide(words, lane), 52, 11))
-            write_wide(words, lane, read_wide(words, lane) & ~low_bits(63));
-    }
+void flush_denormals(u32 *words) {
+    FOR_EACH_LANE(lane) { write_f32(words, lane, flushed(read_f32(words, lane))); }
 }
 
 // NaN becomes 0.

@@ -79,8 +79,8 @@ static const u32 *apply_modifiers(const Wave *wave, const Operand *operand, Type
         select_part(buffer, operand->part, operand->sext);
     if (operand->abs || operand->neg)
         change_sign(buffer, operand);
-    if (flushes(wave, operand->type, MODE_KEEP_INPUTS))
-        flush_denormals(buffer, operand->type);
+    if (flushes(wave, operand->type, MODE_F32_DENORMAL_INPUTS))
+        flush_denormals(buffer);
     if (wanted != operand->type)
         FOR_EACH_LANE(lane) { write_f32(buffer, lane, read_f16(buffer, lane)); }
     return buffer;
@@ -110,8 +110,8 @@ static u64 move_between_lanes(Wave *wave, const Instruction *instruction, Buffer
 
 static void finish_floats(const Wave *wave, const Instruction *instruction, u32 *words) {
     Type type = instruction->operands[RESULT].type;
-    if (flushes(wave, type, MODE_KEEP_RESULTS))
-        flush_denormals(words, type);
+    if (flushes(wave, type, MODE_F32_DENORMAL_RESULTS))
+        flush_denormals(words);
     if (instruction->clamp)
         clamp_to_unit_range(words, type);
 }

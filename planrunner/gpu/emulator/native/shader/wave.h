@@ -12,16 +12,16 @@ enum { FLAT_SCRATCH = 102, VCC = 106, M0 = 124, EXEC = 126, SGPRS = 128 };
 // The accumulation registers follow the ordinary vector registers.
 enum { FIRST_AGPR = 256, VGPRS = 512 };
 
-// The MODE register. Of each pair of denormal bits, the first keeps inputs and the second results.
+// The MODE register. Its lowest four bits are zero for rounding to nearest.
 enum {
-    MODE_F32_DENORMALS = 3 << 4,
+    MODE_F32_DENORMAL_INPUTS = 1 << 4,
+    MODE_F32_DENORMAL_RESULTS = 1 << 5,
+    MODE_F32_DENORMALS = MODE_F32_DENORMAL_INPUTS | MODE_F32_DENORMAL_RESULTS,
     MODE_F16_F64_DENORMALS = 3 << 6,
-    MODE_KEEP_INPUTS = 1 << 4 | 1 << 6,
-    MODE_KEEP_RESULTS = 2 << 4 | 2 << 6,
     MODE_CLAMP_NAN_TO_ZERO = 1 << 8,
     MODE_IEEE = 1 << 9,
     MODE_F16_SATURATES = 1 << 23,
-    USUAL_MODE = MODE_KEEP_INPUTS | MODE_KEEP_RESULTS | MODE_CLAMP_NAN_TO_ZERO | MODE_IEEE,
+    USUAL_MODE = MODE_F32_DENORMALS | MODE_F16_F64_DENORMALS | MODE_CLAMP_NAN_TO_ZERO | MODE_IEEE,
 };
 
 // In the second word of a buffer's descriptor. Only private memory is laid out in this way.
