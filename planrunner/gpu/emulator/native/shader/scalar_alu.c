@@ -81,7 +81,7 @@ LOGIC(or, a | b);
 LOGIC(xor, a ^ b);
 LOGIC(andn2, (a & ~b));
 LOGIC(orn2, a | ~b);
-LOGIC(nand, ~(a &b));
+LOGIC(nand, ~a | ~b);
 LOGIC(nor, ~(a | b));
 LOGIC(xnor, ~(a ^ b));
 SAVE_EXEC(s_andn1_saveexec_b64, (~a & b));
