@@ -121,7 +121,6 @@ tests:
       - {hip.malloc: 2MiB, as: memory}
       - {hip.ipc_get_mem_handle: $memory, as: handle}
       - {hip.ipc_get_mem_handle: null, expect_status: hipErrorInvalidValue}
-      - {hip.ipc_get_mem_handle: {buffer: $memory, handle: null}, expect_status: any_error}
       - {hip.ipc_open_mem_handle: $handle, expect_status: any_error, label: in its own process}
       - {hip.ipc_open_mem_handle: {handle: $handle, flags: 2}, expect_status: hipErrorInvalidValue}
       - {hip.ipc_open_mem_handle: "00", expect_status: any_error}

@@ -225,7 +225,7 @@ tests:
   - name: bad-arguments-are-refused
     steps:
       - {hip.mem_get_allocation_granularity: {option: 7}, expect_status: hipErrorInvalidValue}
-      - hip.mem_get_allocation_granularity: {properties: {type: invalid}}
+      - hip.mem_create: {size: $chunk, properties: {type: invalid}}
         expect_status: hipErrorInvalidValue
       - {hip.mem_create: 0, expect_status: hipErrorInvalidValue}
       - {hip.mem_create: $(chunk + 1), expect_status: hipErrorInvalidValue}

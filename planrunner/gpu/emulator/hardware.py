@@ -141,6 +141,7 @@ def _gpu_node(gpu: int, hardware: Hardware) -> dict[str, str]:
         wave_front_size=64,
         lds_size_in_kb=64,
         max_slots_scratch_cu=32,
+        num_gws=64,
         num_cp_queues=24,
         num_sdma_engines=2,
         num_sdma_xgmi_engines=3,

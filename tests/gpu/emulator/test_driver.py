@@ -87,6 +87,30 @@ hip.hipDeviceSynchronize()
     assert "on address 0x12345000" in done.stderr
 
 
+def test_a_cooperative_launchs_workgroups_wait_for_each_other():
+    code = """
+from planrunner.gpu.amd.compiler import compile_source
+counts = ok(hip.hipHostMalloc(4096, 0))
+ctypes.memset(int(counts), 0, 4096)
+source = f'''extern "C" __device__ void __ockl_grid_sync();
+extern "C" __global__ void count() {{
+    volatile int* counts = (int*){int(counts)};
+    for (int round = 0; round < 2; round++) {{
+        atomicAdd((int*)counts, 1);
+        __ockl_grid_sync();
+        counts[1 + 4 * round + blockIdx.x] = counts[0];
+        __ockl_grid_sync();
+    }}
+}}'''
+module = ok(hip.hipModuleLoadData(compile_source(source, "count.hip", "gfx90a")))
+function = ok(hip.hipModuleGetFunction(module, b"count"))
+ok(hip.hipModuleLaunchCooperativeKernel(function, 4, 1, 1, 128, 1, 1, 0, None, None))
+ok(hip.hipDeviceSynchronize())
+print(*struct.unpack("8i", ctypes.string_at(int(counts) + 4, 32)))
+"""
+    assert printed_by(PRELUDE + code, **preloaded()) == "512 512 512 512 1024 1024 1024 1024"
+
+
 @pytest.mark.parametrize(
     ("code", "named"),
     [

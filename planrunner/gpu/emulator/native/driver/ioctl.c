@@ -5,6 +5,7 @@
 #include "clock.h"
 #include "driver/device.h"
 #include "driver/events.h"
+#include "driver/gws.h"
 #include "driver/memory.h"
 #include "driver/objects.h"
 #include "driver/svm.h"
@@ -108,6 +109,8 @@ int driver_ioctl(unsigned number, void *argument) {
         return get_clocks(argument);
     case KFD_SET_XNACK_MODE:
         return set_xnack_mode(argument);
+    case KFD_ALLOCATE_GWS:
+        return gws_allocate(argument);
     case KFD_SVM:
         return svm_request(argument);
     case KFD_CREATE_EVENT:

@@ -30,6 +30,7 @@ enum {
     KFD_SET_CU_MASK = 0x1a,
     KFD_GET_DMABUF_INFO = 0x1c,
     KFD_IMPORT_DMABUF = 0x1d,
+    KFD_ALLOCATE_GWS = 0x1e,
     KFD_SVM = 0x20,
     KFD_SET_XNACK_MODE = 0x21,
     KFD_AVAILABLE_MEMORY = 0x23,
@@ -149,6 +150,10 @@ typedef struct {
     uint64_t ring, write_pointer, read_pointer, doorbell_offset;
     uint32_t ring_size, gpu_id, type, percentage, priority, id;
 } KfdCreateQueue;
+
+typedef struct {
+    uint32_t queue, count, first;
+} KfdAllocateGws;
 
 // Events
 
