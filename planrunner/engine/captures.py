@@ -16,8 +16,8 @@ _ENDED_BADLY = ("hipErrorStreamCaptureInvalidated", "hipErrorStreamCaptureUnjoin
 class Capture(NamedTuple):
     stream: Handle
     thread: str
-    is_relaxed: bool
-    """Only then may another thread end it."""
+    is_shared: bool
+    """Another thread may end it: it is relaxed, and not on the per-thread stream."""
     graph: Handle
 
     def is_on(self, stream: Handle, thread: str) -> bool:

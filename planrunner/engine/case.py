@@ -116,12 +116,12 @@ def _expect_captures(case: CaseState, routine: Routine) -> None:
 
 
 def _run_steps(steps: Block, context: Context) -> None:
-    """Only the thread that began a capture can end it, unless it is relaxed."""
+    """As a rule, only the thread that began a capture can end it."""
     case = context.case
     try:
         context.run(steps, context.scope)
     finally:
-        if own := [c for c in list(case.captures) if c.thread == context.name and not c.is_relaxed]:
+        if own := [c for c in list(case.captures) if c.thread == context.name and not c.is_shared]:
             _end_captures(case, own)
 
 
@@ -148,7 +148,7 @@ def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:
 def _clean_up(case: CaseState, may_fail: bool) -> None:
     """A kernel's fault may surface only now, and it belongs to this case."""
     try:
-        if lost := [capture.thread for capture in case.captures if not capture.is_relaxed]:
+        if lost := [capture.thread for capture in case.captures if not capture.is_shared]:
             raise PlanMistake(
                 f"{lost[0]} ended while capturing, and no other thread can end that capture; "
                 "give it a hip.stream_end_capture"

@@ -19,8 +19,8 @@ def _begin(proceed: Proceed, context: Context, arguments: Arguments) -> None:
         raise CheckFailed("the call reported success, and the stream is not capturing")
     graph = found[0]
     graph.is_the_runtimes = "graph" not in arguments
-    capture = Capture(arguments.stream, context.name, arguments.mode == "relaxed", graph)
-    context.case.captures.append(capture)
+    is_shared = arguments.mode == "relaxed" and arguments.stream.device is not None
+    context.case.captures.append(Capture(arguments.stream, context.name, is_shared, graph))
 
 
 @around("hipStreamEndCapture")
