@@ -310,6 +310,57 @@ tests:
       - call: {procedure: launch, with: {exec: $exec}}
       - buffer.expect: {buffer: $out, byte: 2}
 
+  - name: driver-style-copy
+    steps:
+      - {hip.ctx_get_current: {}, as: context}
+      - {call: {procedure: filled}, as: out}
+      - repeat:
+          in: [1, 2, 3]
+          for: byte
+          steps:
+            - {call: {procedure: filled, with: {byte: $byte, kind: pinned}}, as: source}
+          result: {src_host: $source, dst_device: $out, width_in_bytes: 4KiB}
+        as: copies
+      - {hip.graph_create: {}, as: g}
+      - {hip.drv_graph_add_memcpy_node: {graph: $g, params: "$copies[0]", context: $context}, as: node}
+      - {hip.drv_graph_memcpy_node_get_params: $node, as: found}
+      - assert: found.dst_device.address == out.address and found.width_in_bytes == 4KiB
+      - {call: {procedure: run, with: {graph: $g}}, as: first}
+      - buffer.expect: {buffer: $out, byte: 1}
+      - hip.drv_graph_memcpy_node_set_params: {node: $node, params: "$copies[1]"}
+      - hip.drv_graph_exec_memcpy_node_set_params:
+          {exec: $first, node: $node, params: "$copies[2]", context: $context}
+      - call: {procedure: launch, with: {exec: $first}}
+      - buffer.expect: {buffer: $out, byte: 3}
+      - call: {procedure: run, with: {graph: $g}}
+      - buffer.expect: {buffer: $out, byte: 2}
+      - hip.drv_graph_add_memcpy_node: {graph: $g, params: null, context: $context}
+        expect_status: &invalid hipErrorInvalidValue
+      - {hip.drv_graph_memcpy_node_get_params: null, expect_status: *invalid}
+      - {hip.drv_graph_memcpy_node_set_params: {node: $node, params: null}, expect_status: *invalid}
+      - hip.drv_graph_exec_memcpy_node_set_params:
+          {exec: null, node: $node, params: "$copies[0]", context: $context}
+        expect_status: *invalid
+
+  - name: driver-style-memset
+    steps:
+      - {hip.ctx_get_current: {}, as: context}
+      - {call: {procedure: filled}, as: out}
+      - {hip.graph_create: {}, as: g}
+      - hip.drv_graph_add_memset_node: {graph: $g, params: {dst: $out, value: 1}, context: $context}
+        as: node
+      - {call: {procedure: run, with: {graph: $g}}, as: first}
+      - buffer.expect: {buffer: $out, byte: 1}
+      - hip.drv_graph_exec_memset_node_set_params:
+          {exec: $first, node: $node, params: {dst: $out, value: 2}, context: $context}
+      - call: {procedure: launch, with: {exec: $first}}
+      - buffer.expect: {buffer: $out, byte: 2}
+      - hip.drv_graph_add_memset_node: {graph: $g, params: null, context: $context}
+        expect_status: *invalid
+      - hip.drv_graph_exec_memset_node_set_params:
+          {exec: null, node: $node, params: {dst: $out}, context: $context}
+        expect_status: *invalid
+
   - name: refuses-bad-arguments
     steps:
       - {call: {procedure: filled}, as: out}
@@ -319,7 +370,7 @@ tests:
       - {hip.graph_add_memset_node: {graph: $g, params: {dst: $out}}, as: memset}
       - {hip.graph_instantiate: $g, as: x}
       - {hip.graph_add_kernel_node: {graph: $g, params: {}}, expect_status: any_error}
-      - {hip.graph_add_memset_node: {graph: $g, params: null}, expect_status: &invalid hipErrorInvalidValue}
+      - {hip.graph_add_memset_node: {graph: $g, params: null}, expect_status: *invalid}
       - {hip.graph_add_memset_node: {graph: $g, params: {dst: $out, element_size: 3}}, expect_status: *invalid}
       - {hip.graph_add_memcpy_node: {graph: $g, params: null}, expect_status: *invalid}
       - {hip.graph_add_memcpy_node_1d: {graph: $g, dst: null, src: $out}, expect_status: *invalid}
