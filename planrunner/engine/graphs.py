@@ -25,7 +25,6 @@ class Contents:
     """
 
     by_node: dict[Handle, list[Use]] = field(default_factory=dict)
-    disabled: set[Handle] = field(default_factory=set)
     in_doubt: list[Use] = field(default_factory=list)
     """The graph may have ceased to use these, so freeing them is not known to be a mistake."""
 
@@ -34,29 +33,21 @@ class Contents:
             node: [use.copy() if isinstance(use, Contents) else use for use in uses]
             for node, uses in self.by_node.items()
         }
-        return Contents(by_node, set(self.disabled), list(self.in_doubt))
+        return Contents(by_node, list(self.in_doubt))
 
     def add(self, node: Handle, uses: Iterable[Use]) -> None:
         self.by_node.setdefault(node, []).extend(uses)
 
     def replace(self, node: Handle, uses: Iterable[Use]) -> None:
-        self._identify(node)
-        self.by_node[node] = list(uses)
-
-    def enable(self, node: Handle, is_enabled: bool) -> None:
-        self._identify(node)
-        (self.disabled.discard if is_enabled else self.disabled.add)(node)
-
-    def _identify(self, node: Handle) -> None:
         """A node that is not a key could be the copy of any key from another graph."""
         if node not in self.by_node:
             for other in [key for key in self.by_node if key.parent is not node.parent]:
                 self.in_doubt += self.by_node.pop(other)
+        self.by_node[node] = list(uses)
 
     def uses(self, even_in_doubt: bool = False) -> Iterator[Handle | Allocates | Frees]:
-        """Those of child graphs too."""
-        lists = [uses for node, uses in self.by_node.items() if node not in self.disabled]
-        for uses in (*lists, self.in_doubt if even_in_doubt else ()):
+        """Those of child graphs too, and of disabled nodes, whose buffers ROCm still looks up."""
+        for uses in (*self.by_node.values(), self.in_doubt if even_in_doubt else ()):
             for use in uses:
                 yield from use.uses(even_in_doubt) if isinstance(use, Contents) else [use]
 

@@ -52,6 +52,8 @@ tests:
       - {call: {procedure: made, with: {how: $how, buffer: $old}}, as: g}
       - {hip.graph_instantiate: $g.graph, as: stale}
       - hip.graph_memset_node_set_params: {node: $g.node, params: {dst: $new, value: 2}}
+      - hip.graph_node_set_enabled: {exec: $stale, node: $g.node, enabled: false}
+        if: how == 'by_hand'
       - hip.free: $old
       - test.mistake: {says: and it was freed, steps: [hip.graph_launch: $stale]}
       - {hip.graph_instantiate: $g.graph, as: sound}
@@ -62,7 +64,7 @@ tests:
       - test.mistake: {says: and it was freed, steps: [hip.graph_instantiate: $g.graph]}
 
   - name: instance-may-stop-using-a-buffer
-    matrix: {by: [set_params, update, disabling]}
+    matrix: {by: [set_params, update]}
     steps:
       - {hip.malloc: 4KiB, as: old}
       - {hip.malloc: 4KiB, as: new}
@@ -72,7 +74,6 @@ tests:
       - hip.graph_exec_memset_node_set_params: {exec: $x, node: $g.node, params: {dst: $new}}
         if: by == 'set_params'
       - {hip.graph_exec_update: {exec: $x, graph: $other.graph}, if: by == 'update'}
-      - {hip.graph_node_set_enabled: {exec: $x, node: $g.node, enabled: false}, if: by == 'disabling'}
       - hip.free: $old
       - {hip.graph_launch: $x, expect_status: success}
 

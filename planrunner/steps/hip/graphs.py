@@ -109,12 +109,6 @@ def _remove(proceed: Proceed, context: Context, arguments: Arguments) -> None:
     context.case.graphs[arguments.node.parent].replace(arguments.node, [])
 
 
-@around("hipGraphNodeSetEnabled")
-def _enable(proceed: Proceed, context: Context, arguments: Arguments) -> None:
-    proceed(context, arguments)
-    context.case.graphs[arguments.exec].enable(arguments.node, bool(arguments.enabled))
-
-
 @around("hipGraphClone")
 def _clone(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     contents = _copy(context, arguments.graph)
@@ -164,9 +158,7 @@ def _update(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
         if failure.status == "hipErrorGraphExecUpdateFailure":
             failure.detail = str(failure.result.result)
         raise
-    disabled, graphs[arguments.exec] = graphs[arguments.exec].disabled, contents
-    for node in disabled:
-        contents.enable(node, False)
+    graphs[arguments.exec] = contents
     return result
 
 
