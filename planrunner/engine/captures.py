@@ -30,11 +30,12 @@ def is_over_after(failure: CallFailed) -> bool:
     return failure.status in _ENDED_BADLY
 
 
-def adopt(resources: Resources, kind: str, value: int, parent: Handle | None) -> Handle:
-    """The one handle for a graph or a node that the runtime made by itself."""
-    handle = resources.handle_for(kind, value) or resources.own(Handle(kind, value), None)
-    handle.parent = handle.parent or parent
-    handle.is_the_runtimes = False
+def adopt_node(resources: Resources, value: int, graph: Handle | None) -> Handle:
+    """The one handle for a node, which the runtime may have made by itself."""
+    handle = resources.handle_for("node", value) or Handle("node", value)
+    if not handle.parent:
+        handle.parent, handle.is_the_runtimes = graph, False
+        resources.own(handle, None)
     return handle
 
 
@@ -45,8 +46,8 @@ def last_captured(gpu: Gpu, resources: Resources, stream: Handle) -> tuple[Handl
     status, _, graph, nodes, _ = gpu.call("hipStreamGetCaptureInfo_v2", stream=stream.value)
     if status != "active":
         return None
-    graph = resources.handle_for("graph", graph) or adopt(resources, "graph", graph, None)
-    return graph, adopt(resources, "node", nodes[-1], graph) if nodes else graph
+    graph = resources.handle_for("graph", graph) or resources.own(Handle("graph", graph), None)
+    return graph, adopt_node(resources, nodes[-1], graph) if nodes else graph
 
 
 def abandon(gpu: Gpu, resources: Resources, captures: Iterable[Capture]) -> bool:

@@ -154,6 +154,8 @@ tests:
       - {hip.stream_is_capturing: {stream: $s, status: null}, expect_status: *invalid}
       - {hip.stream_get_capture_info: {stream: $s, status: null}, expect_status: *invalid}
       - {hip.stream_get_capture_info_v2: {stream: $s, status: null}, expect_status: *invalid}
-      - {hip.thread_exchange_stream_capture_mode: 9, expect_status: *invalid}
+      - hip.thread_exchange_stream_capture_mode: 9
+        expect_status: *invalid
+        if: machine.vendor == 'amd'  # CUDA takes any number.
       - hip.stream_begin_capture: $s
       - {hip.stream_begin_capture: $s, expect_status: hipErrorIllegalState}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
-from planrunner.engine.captures import Capture, adopt, is_over_after, last_captured
+from planrunner.engine.captures import Capture, adopt_node, is_over_after, last_captured
 from planrunner.engine.context import Context
 from planrunner.steps.hip.calling import Proceed, around
 from planrunner.steps.hip.inputs import Arguments
@@ -48,7 +48,7 @@ def _end(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
 @around("hipStreamGetCaptureInfo_v2")
 def _adopt_the_nodes(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     info = proceed(context, arguments)
-    nodes = [adopt(context.resources, "node", n.value, info.graph) for n in info.after or ()]
+    nodes = [adopt_node(context.resources, n.value, info.graph) for n in info.after or ()]
     return replace(info, after=nodes)
 
 

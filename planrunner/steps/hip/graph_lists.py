@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from planrunner.core.errors import PlanMistake
-from planrunner.engine.captures import adopt
+from planrunner.engine.captures import adopt_node
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Handle
 from planrunner.hip.calls import CALLS
@@ -52,7 +52,7 @@ def _adopt_the_nodes(proceed: Proceed, context: Context, arguments: Arguments) -
     for name in ("nodes", "sources", "targets"):
         for node in getattr(found, name, None) or ():
             if isinstance(node, Handle):
-                adopt(context.resources, "node", node.value, graph)
+                adopt_node(context.resources, node.value, graph)
     return found
 
 
