@@ -15,6 +15,8 @@ class Resources:
     def __init__(self) -> None:
         self._releases: dict[Handle, Callable[[int], object] | None] = {}
         self._children: dict[Handle, list[Handle]] = {}
+        self._nodes: dict[int, Handle] = {}
+        """By value, since a graph may have too many to search."""
 
     def own(self, handle: Owned, release: Callable[[int], object] | None) -> Owned:
         """`release` is given the handle's value, if the plan leaves it allocated."""
@@ -22,6 +24,8 @@ class Resources:
             self._releases[handle] = release
             if handle.parent:
                 self._children.setdefault(handle.parent, []).append(handle)
+            if handle.kind == "node":
+                self._nodes[handle.value] = handle
         elif not isinstance(handle, Allocation) or handle.size:
             raise CheckFailed("the call reported success and returned null")
         return handle
@@ -51,6 +55,8 @@ class Resources:
         return next((h for h in list(self._releases) if h.live and h.covers(value)), None)
 
     def handle_for(self, kind: str, value: int) -> Handle | None:
+        if kind == "node":
+            return node if (node := self._nodes.get(value)) and node.live else None
         held = list(self._releases)
         return next((h for h in held if h.value == value and h.kind == kind and h.live), None)
 

@@ -78,7 +78,9 @@ class Gpu(ABC):
 
     def expect_captures(self) -> None:
         """Until `may_be_capturing` is cleared. Raises `Unsupported` if the runtime has none."""
-        self.bind(CALLS[_EXCHANGE_MODE])
+        if not self.may_be_capturing:
+            for needed in ("hipStreamBeginCapture", "hipStreamGetCaptureInfo_v2", _EXCHANGE_MODE):
+                self.bind(CALLS[needed])
         self.may_be_capturing = True
 
     @contextmanager
