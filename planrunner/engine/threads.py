@@ -13,7 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from planrunner.core import limits
-from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake
+from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
 from planrunner.engine.barrier import Barrier, Cancelled, NoSiblings
 from planrunner.engine.context import Context
 from planrunner.engine.findings import Ending
@@ -132,6 +132,7 @@ def _outlive_its_streams(context: Context) -> None:
     The thread has already been reported as finished, since its stream may be held until then.
     """
     for device in context.per_thread_streams:
-        with suppress(CallFailed):  # A fault also shows when the case synchronises the GPU.
+        # A fault also shows when the case synchronises the GPU.
+        with suppress(CallFailed, Unsupported):
             context.gpu.call("hipSetDevice", device=device)
             context.gpu.call("hipStreamSynchronize", stream=PER_THREAD)
