@@ -30,11 +30,11 @@ tests:
     env: {FIRST: a}
     steps:
       - spawn:
-          with: {more: {items: [1, 2]}}
+          with: {more: {counts: [1, 2]}}
           env: {SECOND: b}
           steps:
             - lab.pid:
-            - {call: {procedure: double, with: {n: $(base + more.items[0])}}, as: n}
+            - {call: {procedure: double, with: {n: "$base + more.counts[0]"}}, as: n}
           result: [$n, "$machine.env['FIRST'] + machine.env['SECOND']"]
         as: found
       - lab.pid:
@@ -131,7 +131,7 @@ def test_a_failure_names_the_inner_step_and_keeps_the_output(results):
 
 
 def test_a_hang_is_a_timeout_at_the_inner_step(tmp_path):
-    case = run_lab(HANG % "3s", cwd=tmp_path)["hang"]
+    case = run_lab(HANG % "6s", cwd=tmp_path)["hang"]
 
     assert (case["status"], case["failure"]["line"]) == ("error", 8), case
     assert "thread 0.spawn in lab.fault (line 8)" in case["message"]
