@@ -147,8 +147,9 @@ tests:
         as: state
       - assert: has_flag(state.flags, 'schedule_blocking_sync') == (not amd)
 
-      - repeat:
-          in: $int(amd)
+      - if: amd
+        repeat:
+          in: 1
           steps:
             - hip.ctx_get_shared_mem_config:
               as: banks

@@ -41,6 +41,8 @@ tests:
       - assert: {that: not can, message: a GPU counts as its own peer}
       - hip.device_can_access_peer: {device: 0, peer: $absent}
         expect_status: hipErrorInvalidDevice
+      - hip.device_enable_peer_access: $absent
+        expect_status: hipErrorInvalidDevice
       - hip.device_disable_peer_access: $absent
         expect_status: hipErrorInvalidDevice
       - repeat:
@@ -52,32 +54,27 @@ tests:
 
   - name: access
     description: Access can be enabled once and disabled once. Meanwhile a kernel reads the peer.
+    requires: {gpus: 2}
     steps:
-      - hip.device_enable_peer_access: $absent
-        expect_status: hipErrorInvalidDevice
-      - repeat:
-          for: peer
-          in: $machine.gpus[1:2]
-          steps:
-            - hip.device_can_access_peer: {device: 0, peer: $peer}
-              as: can
-            - skip: GPU 0 cannot reach GPU 1
-              if: not can
-            - hip.device_disable_peer_access: $peer
-              expect_status: hipErrorPeerAccessNotEnabled
-            - hip.device_enable_peer_access: $peer
-            - hip.device_enable_peer_access: $peer
-              expect_status: hipErrorPeerAccessAlreadyEnabled
-            - hip.set_device: $peer
-            - hip.malloc: 4KiB
-              as: remote
-            - buffer.fill: {buffer: $remote, ramp: {start: 1, step: 1}}
-            - hip.set_device: 0
-            - hip.malloc: 4KiB
-              as: local
-            - kernel.run: {builtin: copy, args: [$remote, $local, 1024]}
-            - hip.device_synchronize:
-            - buffer.expect: {buffer: $local, ramp: {start: 1, step: 1}}
-            - hip.device_disable_peer_access: $peer
-            - hip.device_disable_peer_access: $peer
-              expect_status: hipErrorPeerAccessNotEnabled
+      - hip.device_can_access_peer: {device: 0, peer: 1}
+        as: can
+      - skip: GPU 0 cannot reach GPU 1
+        if: not can
+      - hip.device_disable_peer_access: 1
+        expect_status: hipErrorPeerAccessNotEnabled
+      - hip.device_enable_peer_access: 1
+      - hip.device_enable_peer_access: 1
+        expect_status: hipErrorPeerAccessAlreadyEnabled
+      - hip.set_device: 1
+      - hip.malloc: 4KiB
+        as: remote
+      - buffer.fill: {buffer: $remote, ramp: {start: 1, step: 1}}
+      - hip.set_device: 0
+      - hip.malloc: 4KiB
+        as: local
+      - kernel.run: {builtin: copy, args: [$remote, $local, 1024]}
+      - hip.device_synchronize:
+      - buffer.expect: {buffer: $local, ramp: {start: 1, step: 1}}
+      - hip.device_disable_peer_access: 1
+      - hip.device_disable_peer_access: 1
+        expect_status: hipErrorPeerAccessNotEnabled
