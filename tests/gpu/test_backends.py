@@ -239,3 +239,13 @@ def test_a_status_that_both_vendors_name_alike_keeps_its_name(gpu, stub):
     assert len(alike) > 40
     reported = {name: failure_of(gpu, stub, number) for name, number in alike.items()}
     assert {name: text for name, text in reported.items() if text.split(":")[0] != name} == {}
+
+
+@on_cuda
+def test_the_refusal_of_an_unloaded_module_has_hips_name(gpu, stub):
+    gpu.call("hipModuleUnload", module=1)
+    stub.status.value = 400
+    with pytest.raises(CallFailed, match=r"hipErrorNotFound: CUDA_ERROR_INVALID_HANDLE$"):
+        gpu.call("hipModuleUnload", module=1)
+    with pytest.raises(CallFailed, match=r"hipErrorInvalidHandle$"):
+        gpu.call("hipModuleUnload", module=0)

@@ -14,7 +14,7 @@ from planrunner.gpu.c_function import CFunction, address_in
 from planrunner.gpu.drivers import nvidia_driver_version
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.nvidia import versions
-from planrunner.gpu.nvidia.statuses import failure
+from planrunner.gpu.nvidia.statuses import failure, naming_stale_modules
 from planrunner.gpu.protocol import Bound, Gpu, Runtime
 from planrunner.hip.cuda import cuda_call
 from planrunner.hip.table import Call
@@ -47,6 +47,8 @@ class CudaGpu(Gpu):
             raise Unsupported(f"this NVIDIA driver has no {cuda.name}; update it")
         if cuda.name.startswith("cuDevice"):
             return function
+        if call.name in ("hipModuleUnload", "hipModuleGetFunction"):
+            function = naming_stale_modules(function)
 
         def in_a_context(values: Mapping[str, Any]) -> Any:
             # The runtime gives a thread its device's context when needed. The driver does not.

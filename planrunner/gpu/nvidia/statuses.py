@@ -1,6 +1,10 @@
 """CUDA's statuses under HIP's names. Its runtime and its driver number them alike."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from planrunner.core.errors import CallFailed
+from planrunner.gpu.protocol import Bound
 from planrunner.hip.statuses import STATUSES
 
 _LAST_SHARED = 910
@@ -27,3 +31,18 @@ def failure(call: str, status: int) -> CallFailed:
         return CallFailed(call, namesake)
     detail = f"CUDA's status {status}" + (name and f", {name}")
     return CallFailed(call, _NEAREST.get(status, "hipErrorUnknown"), detail)
+
+
+def naming_stale_modules(function: Bound) -> Bound:
+    """HIP's name for the refusal of an unloaded module is hipErrorNotFound."""
+
+    def call(values: Mapping[str, Any]) -> Any:
+        try:
+            return function(values)
+        except CallFailed as refusal:
+            if values["module"] and refusal.status == "hipErrorInvalidHandle":
+                detail = "CUDA_ERROR_INVALID_HANDLE"
+                raise CallFailed(refusal.call, "hipErrorNotFound", detail) from None
+            raise
+
+    return call
