@@ -26,6 +26,7 @@ class Call:
     needs: A device attribute without which the case is skipped.
     returns: What it returns, if that is not a status.
     symbol: The library's name for it, where HIP's header renames it.
+    in_rocm_6: The arguments that are of another kind before ROCm 7.
     is_queued: It has no stream, and yet its work may go on after it returns.
     explains_failure: Its outputs say why it failed, so a step that expects that gets them.
     taints: Its effect outlives the case, so the worker runs no other.
@@ -42,6 +43,7 @@ class Call:
         needs: str | None = None,
         returns: Kind | None = None,
         symbol: str | None = None,
+        in_rocm_6: dict[str, Kind] | None = None,
         is_queued: bool = False,
         explains_failure: bool = False,
         taints: bool = False,
@@ -54,6 +56,7 @@ class Call:
         self.needs = needs
         self.returns = returns
         self.symbol = symbol or name
+        self.in_rocm_6 = in_rocm_6 or {}
         self.is_queued = is_queued
         self.explains_failure = explains_failure
         self.taints = taints

@@ -1,8 +1,8 @@
-"""Host callbacks, user objects, and the names that tracing tools ask for."""
+"""Host callbacks and user objects."""
 
-from planrunner.hip.kinds import Creates, Flags, Int, Resource, Text, Unsigned
+from planrunner.hip.kinds import Creates, Flags, Resource, Unsigned
 from planrunner.hip.node_params import Callback, entry_point
-from planrunner.hip.resources import Function, Graph, NullStream
+from planrunner.hip.resources import Graph, NullStream
 from planrunner.hip.table import Call
 
 UserObject = Resource("user object")
@@ -54,7 +54,3 @@ Call(
     object=UserObject,
     count=References,
 )
-
-Call("hipGetStreamDeviceId", "The GPU of a stream.", stream=NullStream, returns=Int, cuda=None)
-Call("hipKernelNameRef", "The name of a kernel.", function=Function, returns=Text, cuda=None)
-Call("hipApiName", "The call that has this tracing id.", id=Unsigned, returns=Text, cuda=None)

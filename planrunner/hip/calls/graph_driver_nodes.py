@@ -1,10 +1,16 @@
 """Graph nodes in the driver's style."""
 
-from planrunner.hip.kinds import Cuda, Out, Ref
+from planrunner.hip.kinds import Cuda, Out, Ref, Struct
 from planrunner.hip.layouts import DriverCopy3D
 from planrunner.hip.node_params import NEW_NODE, Exec, MemsetParams
 from planrunner.hip.resources import GpuContext, Node
 from planrunner.hip.table import Call
+
+_OlderMemsetParams = Struct(
+    "HIP_MEMSET_NODE_PARAMS",
+    cuda=MemsetParams.cuda,
+    **{name: MemsetParams.fields[name] for name in MemsetParams.cuda.order},
+)
 
 Call(
     "hipDrvGraphAddMemcpyNode",
@@ -43,6 +49,7 @@ Call(
     **NEW_NODE,
     params=Ref(MemsetParams),
     context=GpuContext,
+    in_rocm_6={"params": Ref(_OlderMemsetParams)},
     cuda=Cuda("cuGraphAddMemsetNode"),
 )
 Call(
@@ -52,5 +59,6 @@ Call(
     node=Node,
     params=Ref(MemsetParams),
     context=GpuContext,
+    in_rocm_6={"params": Ref(_OlderMemsetParams)},
     cuda=Cuda("cuGraphExecMemsetNodeSetParams"),
 )

@@ -2,6 +2,7 @@
 
 from planrunner.hip.calls.pools import PoolProperties
 from planrunner.hip.kinds import (
+    Address,
     Count,
     Creates,
     Cuda,
@@ -21,12 +22,14 @@ from planrunner.hip.resources import DeviceMemory, Node, Pointer
 from planrunner.hip.structs import AccessDescription
 from planrunner.hip.table import Call
 
+_Access = List(AccessDescription, "access_count")("For other GPUs.", default=None)
 
-def _allocation_params(buffer: Kind) -> Struct:
+
+def _allocation_params(buffer: Kind, access: Kind = _Access) -> Struct:
     return Struct(
         "hipMemAllocNodeParams",
         pool=PoolProperties,
-        access=List(AccessDescription, "access_count")("For other GPUs.", default=None),
+        access=access,
         access_count=Count.fixed(length_of("access")),
         size=Size,
         buffer=buffer,
@@ -34,6 +37,8 @@ def _allocation_params(buffer: Kind) -> Struct:
 
 
 AllocationParams = _allocation_params(Pointer)
+# ROCm gives back the caller's own pointer to `access`, which is freed by then.
+_FoundParams = _allocation_params(Pointer, access=Address.fixed(0))
 NewAllocationParams = _allocation_params(
     Creates(DeviceMemory, size="size", device=lambda a: a.pool.location.id)
 )
@@ -54,7 +59,7 @@ Call(
     "hipGraphMemAllocNodeGetParams",
     "An allocation node's parameters, with its buffer.",
     node=Node,
-    params=Out(AllocationParams),
+    params=Out(_FoundParams),
 )
 Call(
     "hipGraphAddMemFreeNode",

@@ -67,6 +67,8 @@ def _check_live(contents: Contents, will_run: bool) -> None:
         elif isinstance(use, Handle) and not use.live:
             fate = "its module was unloaded" if use.kind == "function" else "it was freed"
             raise PlanMistake(f"the graph uses {use}, and {fate}; keep it, or change that node")
+        elif will_run and isinstance(use, Buffer) and use.allocation.reservation:
+            use.allocation.reservation.admit("a buffer of the graph", use)
 
 
 @around(*_named(r"Add\w*Node\w*"))
