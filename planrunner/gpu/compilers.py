@@ -1,7 +1,7 @@
 """Runs hiprtc or NVRTC. Their C functions differ only in name."""
 
 import ctypes
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +17,11 @@ class Compiler:
         self._prefix = prefix
         self._find = find
 
-    def compile(
-        self,
-        source: str,
-        name: str,
-        options: Sequence[str],
-        headers: Mapping[str, str],
-        product: str,
-    ) -> bytes:
+    def compile(self, source: str, name: str, options: Sequence[str], product: str) -> bytes:
         """`product` is what to fetch, as in `hiprtcGetCode` or `nvrtcGetPTX`."""
-        headers = {HEADER_NAME: Path(__file__).with_name("hip_runtime.h").read_text(), **headers}
+        header = Path(__file__).with_name("hip_runtime.h").read_text("utf-8")
         program = ctypes.c_void_p()
-        included = len(headers), _texts(list(headers.values())), _texts(list(headers))
+        included = 1, _texts([header]), _texts([HEADER_NAME])
         self._call(
             "CreateProgram", ctypes.byref(program), source.encode(), name.encode(), *included
         )

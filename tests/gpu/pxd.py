@@ -38,9 +38,21 @@ _UNNAMED_UNIONS = (
     "int localityDomainOrdinal | long unused",
     "void* func | cudaKernel_t kern | cudaFunction_t cuFunc",
 )
+_LAUNCH = (
+    "hipFunction_t f, uint32_t globalWorkSizeX, uint32_t globalWorkSizeY, uint32_t globalWorkSizeZ,"
+    " uint32_t localWorkSizeX, uint32_t localWorkSizeY, uint32_t localWorkSizeZ,"
+    " size_t sharedMemBytes, hipStream_t hStream, void** kernelParams, void** extra,"
+    " hipEvent_t startEvent, hipEvent_t stopEvent"
+)
+IN_HIP_EXT = {
+    # hip-python leaves out hip_ext.h.
+    "hipHccModuleLaunchKernel": _LAUNCH,
+    "hipExtModuleLaunchKernel": f"{_LAUNCH}, uint32_t flags",
+}
 _NOT_EXPORTED = {
     # HIP's header defines these, and hip-python leaves them out.
     "hipEventDisableSystemFence": 0x2000_0000,
+    "hipOccupancyDisableCachingOverride": 1,
     "hipDeviceMallocUncached": 3,
     "hipDeviceMallocContiguous": 4,
 }
@@ -90,6 +102,8 @@ class Api:
         text = re.sub(r"#.*|'.*?'|\".*?\"|\bconst\b", "", pxd.read_text("utf-8"))
         for union in _UNNAMED_UNIONS:
             text = re.sub(r"\s+".join(map(re.escape, union.split(" | "))), union, text)
+        for name, parameters in IN_HIP_EXT.items():
+            text += f"\ncdef hipError_t {name}({parameters}) nogil"
         self._types = {}
         self._functions = {
             match[2]: match

@@ -261,6 +261,7 @@ def test_each_declaration_is_the_vendors(family, problems_in):
 def test_each_symbol_is_the_one_that_hip_python_loads():
     source = Path(hip().api.c_layer.__file__).with_name("cyhip.pyx").read_text("utf-8")
     loaded = dict(re.findall(r'__init_symbol\(&_(\w+)__funptr, *"(\w+)"', source))
+    loaded |= {name: name for name in pxd.IN_HIP_EXT}
     assert {name: call.symbol for name, call in CALLS.items()} == {n: loaded.get(n) for n in CALLS}
 
 

@@ -50,12 +50,6 @@ print(b"mixed.kd" in compile_source(USERS_KERNEL, "mixed.hip", "gfx942"))
     assert over_rocm(COMPILE + code) == "True"
 
 
-def test_options_and_headers_reach_the_compiler():
-    source = '#include "sizes.h"\nstatic_assert(WIDTH * HEIGHT == 6, "");'
-    arguments = source, "k.hip", "gfx90a", ["-DWIDTH=2"], {"sizes.h": "#define HEIGHT 3"}
-    assert over_rocm(f"{COMPILE}print(compile_source(*{arguments!r})[1:4])") == "b'ELF'"
-
-
 def test_a_compile_error_carries_the_log():
     source = "__global__ void k() {\n  oops = 1;\n}"
     printed = over_rocm(f"{COMPILE}attempt(compile_source, {source!r}, 'mine.hip', 'gfx90a')")

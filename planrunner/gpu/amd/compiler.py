@@ -3,7 +3,7 @@
 import ctypes
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from planrunner.core.errors import Unsupported
@@ -29,13 +29,7 @@ def has_compiler() -> bool:
     return _load("hiprtc") is not None
 
 
-def compile_source(
-    source: str,
-    name: str,
-    arch: str,
-    options: Sequence[str] = (),
-    headers: Mapping[str, str] | None = None,
-) -> bytes:
+def compile_source(source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
     if (hiprtc := _load("hiprtc")) is None:
         raise Unsupported("kernels need hiprtc, which did not load; install all of HIP's runtime")
     compiler, options = Compiler("hiprtc", hiprtc.__getitem__), [f"--offload-arch={arch}", *options]
@@ -46,7 +40,7 @@ def compile_source(
     while True:
         try:
             whole = "".join(sorted(typedefs)) + "\n#line 1\n" + source
-            return compiler.compile(whole, name, options, headers or {}, "Code")
+            return compiler.compile(whole, name, options, "Code")
         except CompileFailed as failure:
             missing = {
                 f"typedef {'un' * bool(u)}signed {_INTEGERS[width]} {u}int{width}_t;"

@@ -1,7 +1,7 @@
 """Compiles HIP source for NVIDIA GPUs."""
 
 import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from cuda.bindings import cynvrtc, nvrtc
@@ -13,17 +13,11 @@ from planrunner.gpu.nvidia.versions import install_command
 from planrunner.gpu.protocol import CompileFailed
 
 
-def compile_source(
-    source: str,
-    name: str,
-    arch: str,
-    options: Sequence[str] = (),
-    headers: Mapping[str, str] | None = None,
-) -> bytes:
+def compile_source(source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
     target = _target(arch)
     options = [f"--gpu-architecture={target}", f"--pre-include={HEADER_NAME}", *options]
     product = "CUBIN" if target == arch else "PTX"
-    return Compiler("nvrtc", _function).compile(source, name, options, headers or {}, product)
+    return Compiler("nvrtc", _function).compile(source, name, options, product)
 
 
 def _function(name: str) -> Any:

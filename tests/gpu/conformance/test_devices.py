@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from planrunner.core.errors import Unsupported
+from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.units import MiB
 from planrunner.gpu.sim.attributes import DEVICE_ATTRIBUTES
 from planrunner.gpu.sim.device_memory import PointerAttributes
@@ -47,13 +47,15 @@ def test_a_gpus_node_is_one_of_the_hosts_and_is_known_where_there_is_only_one(gp
         assert device.node in (nodes if len(nodes) == 1 else [*nodes, None])
 
 
-def test_every_attribute_is_a_number_or_unsupported(gpu):
+def test_every_attribute_is_a_number_or_unknown_to_the_runtime(gpu):
     known = {}
     for attribute in DEVICE_ATTRIBUTES:
         try:
             known[attribute] = gpu.device_get_attribute(attribute, 0)
         except Unsupported as reason:
             assert attribute in str(reason)
+        except CallFailed as failure:  # It is newer than this runtime. The step then skips.
+            assert failure.status == "hipErrorInvalidValue"
     assert {type(value) for value in known.values()} == {int}
     assert known["warp_size"] in (32, 64)
     assert known["max_threads_per_block"] == 1024
