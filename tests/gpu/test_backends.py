@@ -118,8 +118,9 @@ def is_offered(call, vendor):
 def check_call(gpu, stub, call):
     symbol, parameters = signature(call, stub.vendor)
     values = examples(call.inputs, stub.vendor)
+    bound = gpu.bind(call)
     stub.take_calls()
-    result = gpu.invoke(call, values)
+    result = bound(values)
     assert stub.take_calls() == [symbol]
     outputs = dict(zip(call.outputs, result if len(call.outputs) > 1 else [result], strict=False))
     for position, (name, kind) in enumerate(parameters.items()):
@@ -146,11 +147,11 @@ def test_every_call_is_made_by_the_vendors_name_with_its_order_and_numbers(gpu, 
 @on_both
 def test_every_call_reports_a_failure_under_hips_names(gpu, stub, vendor):
     gpu.call("hipModuleUnload", module=1)
+    bound = {c: gpu.bind(c) for c in CALLS.values() if is_offered(c, vendor) and not c.returns}
     stub.status.value = 2
-    for call in CALLS.values():
-        if is_offered(call, vendor) and not call.returns:
-            with pytest.raises(CallFailed, match=f"^{call.name} gave hipErrorOutOfMemory$"):
-                gpu.invoke(call, examples(call.inputs, vendor))
+    for call, function in bound.items():
+        with pytest.raises(CallFailed, match=f"^{call.name} gave hipErrorOutOfMemory$"):
+            function(examples(call.inputs, vendor))
 
 
 @on_cuda

@@ -17,6 +17,8 @@ from planrunner.hip.statuses import STATUSES
 from planrunner.hip.table import Call
 from planrunner.host.protocol import Host
 
+_HIP_7 = 70_000_000
+
 
 class HipGpu(Gpu):
     """Calls go through hip-python's C layer, or where there is none, straight to the library."""
@@ -32,7 +34,10 @@ class HipGpu(Gpu):
         address = self._c_layer and address_in(self._c_layer, call.name)
         address = address or ctypes.cast(self._library[call.symbol], ctypes.c_void_p).value
         assert address
-        return CFunction(call, call.parameters, address, "amd", _failure).quickest()
+        parameters = call.parameters
+        if call.in_rocm_6 and self.call("hipRuntimeGetVersion") < _HIP_7:
+            parameters = parameters | call.in_rocm_6
+        return CFunction(call, parameters, address, "amd", _failure).quickest()
 
     def describe(self) -> Runtime:
         gpus = tuple(map(self._describe_device, range(self.call("hipGetDeviceCount"))))
