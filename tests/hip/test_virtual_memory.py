@@ -17,7 +17,7 @@ tests:
       - {hip.mem_address_reserve: 4MiB, as: buffer}
       - hip.mem_map: {buffer: $buffer, size: 2MiB, handle: $physical}
       - hip.mem_set_access: {buffer: $buffer, size: 2MiB}
-      - {hip.memset: {buffer: $buffer, value: 0}, if: mistake == 'touch'}
+      - {hip.memset: {buffer: $buffer, byte: 0}, if: mistake == 'touch'}
       - {hip.mem_unmap: $buffer, if: mistake == 'unmap'}
       - {hip.mem_address_free: $buffer, if: mistake == 'free'}
       - assert: mistake == 'none'
