@@ -105,8 +105,8 @@ def serve(config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> 
     _exit(link, sequel)
 
 
-class _SpawnedMain(NamedTuple):
-    """All that a spawned process does. Its config has one program: the steps of the `spawn`."""
+class _SpawnedCase(NamedTuple):
+    """What a spawned process is sent. Its config has one program: the steps of the `spawn`."""
 
     config: WorkerConfig
     env: Environment
@@ -116,7 +116,7 @@ class _SpawnedMain(NamedTuple):
     spawn_step: int
     result: Template | None
 
-    def __call__(self, link: Link) -> None:
+    def serve(self, link: Link) -> None:
         cases: list[CaseState] = []
         result = None
 
@@ -209,7 +209,7 @@ class _Worker:
         env = config.backend.worker_environment({**self._env, **spawn.env}, visible)
         gpus = None if visible is None else len(set(visible))
         assert context.step is not None
-        main = _SpawnedMain(
+        sent = _SpawnedCase(
             config._replace(programs={request.test_id: program._replace(steps=spawn.steps)}),
             config.backend.own_part(env),
             self._scratch,
@@ -219,7 +219,7 @@ class _Worker:
             spawn.result,
         )
         descriptors = descriptors_in(spawn.names)
-        return run_spawned(context, program.outline, main, env, config.plugins, descriptors)
+        return run_spawned(context, program.outline, sent.serve, env, config.plugins, descriptors)
 
     def _prepare(self, traits: Traits, request: CaseRequest) -> int | None:
         """Do what should not count against the case's time. Give the GPU that it starts on."""

@@ -67,7 +67,20 @@ tests:
             - {hip.ipc_open_mem_handle: $handle, as: shared}
             - buffer.expect: {buffer: $shared, seed: 1}
 
-  - name: an-event-is-seen-from-another-process
+  - name: another-process-waits-for-an-event
+    requires: {os: linux}
+    steps:
+      - {hip.event_create_with_flags: [interprocess, disable_timing], as: event}
+      - {hip.ipc_get_event_handle: $event, as: handle}
+      - hip.event_record: $event
+      - spawn:
+          with: {handle: $handle}
+          steps:
+            - {hip.ipc_open_event_handle: $handle, as: opened}
+            - hip.event_synchronize: $opened
+            - {hip.event_query: $opened, expect_status: success}
+
+  - name: an-event-is-pending-in-another-process-too
     requires: {os: linux}
     xfail:
       if: machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3]
@@ -75,24 +88,15 @@ tests:
       match: wanted hipErrorNotReady
     steps:
       - {hip.stream_create: [non_blocking], as: stream}
-      - repeat:
-          in: 2
-          steps:
-            - {hip.event_create_with_flags: [interprocess, disable_timing], as: event}
-            - {hip.ipc_get_event_handle: $event, as: handle}
-          result: {event: $event, handle: $handle}
-        as: events
-      - hip.event_record: {event: "$events[0].event", stream: $stream}
-      - hip.stream_synchronize: $stream
+      - {hip.event_create_with_flags: [interprocess, disable_timing], as: event}
+      - {hip.ipc_get_event_handle: $event, as: handle}
       - {stream.hold: $stream, as: hold}
-      - hip.event_record: {event: "$events[1].event", stream: $stream}
+      - hip.event_record: {event: $event, stream: $stream}
       - spawn:
-          with: {before_the_hold: "$events[0].handle", behind_the_hold: "$events[1].handle"}
+          with: {handle: $handle}
           steps:
-            - {hip.ipc_open_event_handle: $before_the_hold, as: done}
-            - {hip.ipc_open_event_handle: $behind_the_hold, as: pending}
-            - {hip.event_query: $done, expect_status: success}
-            - {hip.event_query: $pending, expect_status: hipErrorNotReady}
+            - {hip.ipc_open_event_handle: $handle, as: opened}
+            - {hip.event_query: $opened, expect_status: hipErrorNotReady}
       - stream.release: $hold
       - hip.stream_synchronize: $stream
 

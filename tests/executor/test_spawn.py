@@ -131,7 +131,10 @@ def test_a_failure_names_the_inner_step_and_keeps_the_output(results):
 
 
 def test_a_hang_is_a_timeout_at_the_inner_step(tmp_path):
-    case = run_lab(HANG % "6s", cwd=tmp_path)["hang"]
+    for timeout in ("3s", "15s", "60s"):  # On a busy machine, the process is slow to start.
+        case = run_lab(HANG % timeout, cwd=tmp_path)["hang"]
+        if "about to deadlock" in case.get("output", ""):
+            break
 
     assert (case["status"], case["failure"]["line"]) == ("error", 8), case
     assert "thread 0.spawn in lab.fault (line 8)" in case["message"]
