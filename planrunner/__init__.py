@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from planrunner.core.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from planrunner.api import CheckFailed, Context, HostBuffer, Size, Unsupported, step
+    from planrunner.api import Buffer, CallFailed, CheckFailed, Context, HostBuffer, Size, Stream, Unsupported, call, step
 
-__all__ = ["CheckFailed", "Context", "HostBuffer", "Size", "Unsupported", "__version__", "step"]
+__all__ = ["Buffer", "CallFailed", "CheckFailed", "Context", "HostBuffer", "Size", "Stream", "Unsupported", "__version__", "call", "step"]
 
 
 def __getattr__(name: str) -> object:

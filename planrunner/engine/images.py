@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
+from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed, PlanMistake
 from planrunner.core.values import describe
@@ -23,6 +24,16 @@ class Image:
     data: bytes = field(repr=False)
 
 
+class Source(NamedTuple):
+    """All that a code object depends on, besides the architecture."""
+
+    text: str
+    name: str
+    options: tuple[str, ...] = ()
+    headers: tuple[bytes, ...] = ()
+    """The compiler reads them itself."""
+
+
 def is_code_object(path: Path, data: bytes) -> bool:
     return data.startswith(_CODE_OBJECT_MAGICS) or path.suffix == ".ptx"
 
@@ -30,13 +41,13 @@ def is_code_object(path: Path, data: bytes) -> bool:
 class ImageCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._images: dict[tuple[str, str], Image] = {}
+        self._images: dict[tuple[Source, str], Image] = {}
         self._lock = Lock()
 
-    def get(self, source: str, arch: str, compile_source: Callable[[], bytes]) -> Image:
+    def get(self, source: Source, arch: str, compile_source: Callable[[], bytes]) -> Image:
         with self._lock:
             if (source, arch) not in self._images:
-                digest = hashlib.sha256(f"{arch}\n{source}".encode(errors="replace")).hexdigest()
+                digest = hashlib.sha256(ascii((arch, source)).encode()).hexdigest()
                 path = self._folder / f"{digest[:24]}.co"
                 if not path.exists():
                     _store(path, compile_source)

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.spelling import Vocabulary
-from planrunner.core.values import describe, show
+from planrunner.core.values import show
 from planrunner.engine.arguments import parse_number, word_kind
-from planrunner.engine.handles import Buffer, any_buffer
 
 FORMATS = {
     "float16": "e",
@@ -43,18 +42,3 @@ def pack(type_name: str, value: object) -> bytes:
 def unpack(type_name: str, data: bytes | memoryview) -> int | float:
     number: int | float = struct.unpack("=" + FORMATS[type_name], data)[0]
     return number
-
-
-def parse_kernel_arguments(values: object) -> list[bytes | Buffer]:
-    if not isinstance(values, list):
-        raise PlanMistake(f"expected a list, not {describe(values)}")
-    return [_kernel_argument(value) for value in values]
-
-
-def _kernel_argument(value: object) -> bytes | Buffer:
-    if isinstance(value, int | float):
-        return pack("int32" if isinstance(value, int) else "float32", value)
-    if isinstance(value, dict) and len(value) == 1 and "handle" not in value:
-        ((type_name, number),) = value.items()
-        return pack(TYPES.parse(type_name), number)
-    return any_buffer(value)

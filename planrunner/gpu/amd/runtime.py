@@ -1,6 +1,7 @@
 """AMD's HIP runtime."""
 
 import ctypes
+from collections.abc import Sequence
 from contextlib import suppress
 from types import ModuleType
 
@@ -73,8 +74,8 @@ class HipGpu(Gpu):
         self.call("hipStreamQuery", stream=0)  # The null stream's queue is made on first use.
         self.call("hipSetDevice", device=previous)
 
-    def compile(self, source: str, name: str, arch: str) -> bytes:
-        return compile_source(source, name, arch)
+    def compile(self, source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
+        return compile_source(source, name, arch, options)
 
 
 def _failure(call: str, status: int) -> CallFailed:

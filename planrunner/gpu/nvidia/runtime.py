@@ -1,6 +1,7 @@
 """NVIDIA's runtime and driver, through cuda-bindings' C layer."""
 
 import ctypes
+from collections.abc import Sequence
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
@@ -94,7 +95,7 @@ class CudaGpu(Gpu):
             self.call("hipStreamDestroy", stream=stream)
         self.call("hipSetDevice", device=previous)
 
-    def compile(self, source: str, name: str, arch: str) -> bytes:
+    def compile(self, source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
         from planrunner.gpu.nvidia.compiler import compile_source
 
-        return compile_source(source, name, arch)
+        return compile_source(source, name, arch, options)

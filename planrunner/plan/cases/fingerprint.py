@@ -3,11 +3,12 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from planrunner.core.includes import headers_of, include_folders
 from planrunner.core.units import MiB
 from planrunner.core.values import to_json
 from planrunner.plan.cases.reach import Reach, texts_in
@@ -17,6 +18,7 @@ _LARGEST_FILE_READ = 64 * MiB
 _LONGEST_PATH = 1_000
 _COMPUTED_FILE = re.compile(r"""\b(file|module_load): ['"]?\$(?!\w+\.path\b)""")
 """Its name is not known until the case runs, so every kernel near the plan counts."""
+_INCLUDE = re.compile(r"(?<!\S)-I[^\s\0]{1,255}")
 _HASH_ROUNDS = 100_000
 _KERNEL_SUFFIXES = (".hip", ".cu", ".cpp", ".h", ".co", ".hsaco", ".cubin", ".fatbin", ".ptx")
 
@@ -26,7 +28,8 @@ def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Seque
     digest = hashlib.sha256(repr(to_json(params)).encode(errors="backslashreplace"))
     for source in test.sources:
         digest.update(source.flow_text().encode(errors="backslashreplace"))
-    texts = set(filter(_is_like_a_path, texts_in([params, [s.data() for s in test.sources]])))
+    every_text = sorted(set(texts_in([params, [s.data() for s in test.sources]])))
+    texts = set(filter(_is_like_a_path, every_text))
     files = [*plugins, *(folder / text for text in sorted(texts))]
     # `exec` starts in the current folder, and not in the plan's.
     files += (Path(text) for text in sorted(texts) if text.startswith(("./", "../")))
@@ -38,7 +41,21 @@ def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Seque
         files += (path for path in scripts if path.absolute() not in named)
     for path in files:
         digest.update(_contents(path))
+    for header in _headers(every_text, files, folder):
+        digest.update(header)
     return digest.hexdigest()[:16]
+
+
+def _headers(texts: Sequence[str], files: Sequence[Path], folder: Path) -> Iterator[bytes]:
+    """What kernels include, whether their source is in the plan or in one of these files."""
+    options = [option for text in texts for option in _INCLUDE.findall(text)]
+    whole = (text for text in texts if text.startswith("-I") and len(text) < _LONGEST_PATH)
+    folders = include_folders([*options, *whole], folder)
+    sources = [(text.encode(errors="replace"), folder) for text in texts]
+    sources += ((_contents(path), path.parent) for path in files)
+    for source, beside in sources:
+        if b"include" in source and b"\0" not in source:
+            yield from headers_of(source, [beside, *folders]).values()
 
 
 def surroundings(test: Test, params: dict[str, Any], salt: str) -> str:
