@@ -12,7 +12,7 @@ from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.units import MiB
 from planrunner.engine.handles import Handle
 from planrunner.engine.holds import Hold, Holds
-from planrunner.engine.images import Image, ImageCache
+from planrunner.engine.images import Image, ImageCache, Source
 from planrunner.gpu import kernels
 from planrunner.gpu.protocol import Gpu, NoRuntime
 from planrunner.hip.bits import HostMallocFlag, StreamFlag
@@ -126,11 +126,12 @@ class Devices:
     def is_private(self, handle: int) -> bool:
         return any(ready.owns(handle) for ready in list(self._ready.values()))
 
-    def compile(self, source: str, name: str, arch: str) -> Image:
-        return self._images.get(source, arch, lambda: self.gpu.compile(source, name, arch))
+    def compile(self, source: Source, arch: str) -> Image:
+        text, name, options, _ = source
+        return self._images.get(source, arch, lambda: self.gpu.compile(text, name, arch, options))
 
     def builtin_image(self, arch: str) -> Image:
-        return self.compile(kernels.builtin_source(), "builtin.hip", arch)
+        return self.compile(Source(kernels.builtin_source(), "builtin.hip"), arch)
 
     def builtin(self, name: str, device: int, arch: str) -> int:
         """A built-in kernel's function handle."""

@@ -113,6 +113,8 @@ class Buffer(Handle):
 
     def view(self) -> memoryview:
         """The bytes of a host buffer, not copied. Do not keep them beyond the step."""
+        if self.kind == "device":
+            raise PlanMistake("a device buffer has no view; copy it to a host buffer first")
         return memory.view(self.host_address, self.size)
 
     def __repr__(self) -> str:

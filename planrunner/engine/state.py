@@ -58,6 +58,8 @@ class CaseState:
     graphs: defaultdict[Handle, Contents] = field(default_factory=lambda: defaultdict(Contents))
     captures: list[Capture] = field(default_factory=list)
     """Those under way."""
+    loaded_kernels: dict[object, Handle] = field(default_factory=dict)
+    """The modules and functions of `kernel.run`."""
     callback_turns: Iterator[int] = field(default_factory=itertools.count)
     threads: dict[Context, None] = field(default_factory=dict)
     """An ordered set. Threads leave it once their whole group has finished well."""

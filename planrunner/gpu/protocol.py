@@ -1,7 +1,7 @@
 """What steps ask of a GPU runtime."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,7 +49,7 @@ class Gpu(ABC):
         """Make the runtime create the device's context and helper threads, from this thread."""
 
     @abstractmethod
-    def compile(self, source: str, name: str, arch: str) -> bytes:
+    def compile(self, source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
         """Turn HIP source into a code object, or raise `CompileFailed`."""
 
     @abstractmethod

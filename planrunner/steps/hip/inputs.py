@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from functools import cache, partial, partial
 from typing import Any
 
 from planrunner.core.errors import PlanMistake
-from planrunner.engine import access, scalars
+from planrunner.engine import access, kernel_arguments
 from planrunner.engine.context import Context
 from planrunner.engine.handles import NULL, Buffer, Handle, any_buffer
+from planrunner.engine.signatures import check_arguments
 from planrunner.hip import kinds
 from planrunner.hip.kinds import REQUIRED, Derived, Kind, Values
 from planrunner.steps.hip.reading import reader_for
@@ -103,6 +104,18 @@ def _admit(
     return handle
 
 
+def _kernel_arguments(
+    as_extra: bool, arguments: Arguments, name: str, items: Any, siblings: Values
+) -> Any:
+    """No arguments are a null pointer, which a negative test may leave to the runtime."""
+    if items or (items is not None and (as_extra or not arguments.context.expects_status)):
+        check_arguments(arguments.context, siblings.function, items, as_extra)
+    for place, item in enumerate(items or ()):
+        for handle in kernel_arguments.handles_in(item):
+            _admit(arguments, f"{name}[{place}]", handle, siblings)
+    return items
+
+
 def _device(arguments: Arguments, name: str, device: int | None, siblings: Values) -> int:
     return arguments.context.device if device is None else device
 
@@ -143,7 +156,7 @@ def _completer(written: Kind) -> Completer | None:  # noqa: C901 (a line for eac
         case kinds.Choice():
             return choice
         case kinds.KernelArguments():
-            return _each(_admit)
+            return partial(_kernel_arguments, kind.as_extra)
         case kinds.Array() | kinds.List() if item := _completer(kind.of):
             return _each(item)
     return None
@@ -193,7 +206,7 @@ def _lowerer(written: Kind) -> Lowerer | None:
         case kinds.FileName():
             return lambda context, name, _: str(context.path(name))
         case kinds.KernelArguments():
-            return lambda context, items, _: items and [_pack(context, each) for each in items]
+            return _pack
         case kinds.Struct():
             fields = _fields_of(kind)
             return lambda context, values, _: values and Values(fields.lower(context, values))
@@ -209,7 +222,6 @@ def _lowerer(written: Kind) -> Lowerer | None:
     return None
 
 
-def _pack(context: Context, argument: bytes | Buffer) -> bytes:
-    if isinstance(argument, bytes):
-        return argument
-    return scalars.pack("uint64", access.device_pointer(context, argument))
+def _pack(context: Context, items: Any, siblings: Values) -> Any:
+    address_of = partial(access.device_pointer, context)
+    return items and [kernel_arguments.pack(item, address_of) for item in items]
