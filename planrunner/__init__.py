@@ -9,9 +9,32 @@ from typing import TYPE_CHECKING
 from planrunner.core.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from planrunner.api import Buffer, CallFailed, CheckFailed, Context, HostBuffer, Size, Stream, Unsupported, call, step
+    from planrunner.api import (
+        Buffer,
+        CallFailed,
+        CheckFailed,
+        Context,
+        HostBuffer,
+        Size,
+        Stream,
+        Unsupported,
+        call,
+        step,
+    )
 
-__all__ = ["Buffer", "CallFailed", "CheckFailed", "Context", "HostBuffer", "Size", "Stream", "Unsupported", "__version__", "call", "step"]
+__all__ = [
+    "Buffer",
+    "CallFailed",
+    "CheckFailed",
+    "Context",
+    "HostBuffer",
+    "Size",
+    "Stream",
+    "Unsupported",
+    "__version__",
+    "call",
+    "step",
+]
 
 
 def __getattr__(name: str) -> object:

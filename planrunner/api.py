@@ -8,4 +8,15 @@ from planrunner.engine.handles import RealBuffer as Buffer
 from planrunner.steps.plugin_calls import call
 from planrunner.steps.registry import step
 
-__all__ = ["Buffer", "CallFailed", "CheckFailed", "Context", "HostBuffer", "Size", "Stream", "Unsupported", "call", "step"]
+__all__ = [
+    "Buffer",
+    "CallFailed",
+    "CheckFailed",
+    "Context",
+    "HostBuffer",
+    "Size",
+    "Stream",
+    "Unsupported",
+    "call",
+    "step",
+]

@@ -13,3 +13,12 @@ tests:
       - site.link_width: $gpu
         as: lanes
       - assert: lanes == 16
+
+  - name: a-clone-has-the-same-bytes
+    steps:
+      - {hip.stream_create: {}, as: stream}
+      - {hip.malloc: 1MiB, as: original}
+      - buffer.fill: {buffer: $original, seed: 1}
+      - {site.clone: {buffer: $original, stream: $stream}, as: copy}
+      - hip.stream_synchronize: $stream
+      - buffer.expect: {buffer: $copy, seed: 1}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from planrunner import CheckFailed, Context, HostBuffer, Size, Unsupported, step
+from planrunner import Buffer, CheckFailed, Context, HostBuffer, Size, Stream, Unsupported, call, step
 
 
 @step("site.expect_aligned", check=True)
@@ -26,3 +26,11 @@ def link_width(context: Context, gpu: int) -> int:
     if context.machine.backend == "sim" or not file.exists():
         raise Unsupported("sysfs does not show this GPU's link")
     return int(file.read_text())
+
+
+@step("site.clone", gpu=True)
+def clone(context: Context, buffer: Buffer, stream: Stream | None = None) -> Buffer:
+    """Queue a copy of a buffer into new device memory."""
+    copy: Buffer = call(context, "hipMalloc", size=buffer.size)
+    call(context, "hipMemcpyAsync", dst=copy, src=buffer, stream=stream)
+    return copy

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_INCLUDE = re.compile(rb"""^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n\0]+))?""", re.M)
+_INCLUDE = re.compile(
+    rb"""^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*(?:["<]([^">\n\0]+))?""", re.M
+)
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".inl")
 
 

@@ -41,7 +41,9 @@ def _hold(value: object) -> Hold:
 
 def _options(value: object) -> tuple[str, ...]:
     try:
-        words = list(map(as_text, value)) if isinstance(value, list) else shlex.split(as_text(value))
+        words = (
+            list(map(as_text, value)) if isinstance(value, list) else shlex.split(as_text(value))
+        )
     except ValueError as error:
         raise PlanMistake(str(error)) from None
     if "-I" in words:
@@ -157,7 +159,9 @@ def run(
     with context.on_device(stream.device):
         function = _function(context, (source, file, options), name or "")
         check_arguments(context, function, arguments, allow_more=False)
-        launch("hipModuleLaunchKernel", context, arguments, function=function, stream=stream, **shape)
+        launch(
+            "hipModuleLaunchKernel", context, arguments, function=function, stream=stream, **shape
+        )
 
 
 def _function(context: Context, origin: tuple[Any, Any, Any], name: str) -> Handle:

@@ -52,7 +52,7 @@ tests:
       kind: [device, pinned, registered, managed]
     steps:
       - hip.set_device: $gpu
-      - {hip.stream_create: null, as: stream}
+      - {hip.stream_create: {}, as: stream}
       - {buffer.alloc: {size: 8KiB, kind: $kind}, as: out}
       - buffer.fill: {buffer: $out, type: uint64, value: 7}
       - kernel.run: {source: $source, name: squares, grid: 4, block: 256, args: [$out, 1000], stream: $stream}
@@ -131,7 +131,7 @@ tests:
 
   - name: a-launch-waits-its-turn-on-the-stream
     steps:
-      - {hip.stream_create: null, as: stream}
+      - {hip.stream_create: {}, as: stream}
       - {buffer.alloc: {size: 512, kind: pinned}, as: out}
       # The first launch loads the module, which cannot be done while a stream is held.
       - kernel.run: {source: $source, name: squares, grid: 1, block: 64, args: [$out, 0], stream: $stream}
@@ -146,7 +146,7 @@ tests:
 
   - name: a-capture-records-a-first-launch
     steps:
-      - {hip.stream_create: null, as: stream}
+      - {hip.stream_create: {}, as: stream}
       - {buffer.alloc: {size: 512, kind: pinned}, as: out}
       - buffer.fill: {buffer: $out, byte: 0}
       - hip.stream_begin_capture: $stream
@@ -168,7 +168,7 @@ procedures:
   launch_in_a_graph:
     params: [function, args]
     steps:
-      - {hip.graph_create: null, as: graph}
+      - {hip.graph_create: {}, as: graph}
       - hip.graph_add_kernel_node: {graph: $graph, params: {function: $function, grid: 1, block: 1, args: $args}}
       - {hip.graph_instantiate_with_flags: $graph, as: exec}
       - hip.graph_launch: $exec

@@ -163,8 +163,8 @@ tests:
     steps:
       - {call: {procedure: kernel, with: {name: number}}, as: number}
       - {call: {procedure: zeros, with: {count: 256}}, as: out}
-      - {hip.event_create: null, as: start}
-      - {hip.event_create: null, as: stop}
+      - {hip.event_create: {}, as: start}
+      - {hip.event_create: {}, as: stop}
       - hip.ext_module_launch_kernel: &by_threads
           {function: $number, threads: 192, block: 64, args: [$out, 5], start: $start, stop: $stop}
         if: form == 'ext'
@@ -199,7 +199,7 @@ tests:
             - hip.set_device: $gpu
             - {call: {procedure: kernel, with: {name: number}}, as: number}
             - {call: {procedure: zeros, with: {count: 128}}, as: out}
-            - {hip.stream_create: null, as: stream}
+            - {hip.stream_create: {}, as: stream}
           result: {function: $number, grid: 2, block: 64, stream: $stream, args: [$out, $1000 * gpu]}
         as: launches
       - hip.module_launch_cooperative_kernel_multi_device: {launches: $launches}
@@ -243,7 +243,7 @@ tests:
       - assert:
           - 0 < best.block_size <= most
           - best.grid_size == blocks * multiprocessors
-          - with_flags == best
+          - with_flags.block_size == best.block_size and with_flags.grid_size == best.grid_size
 
   - name: occupancy-needs-somewhere-to-answer
     steps:

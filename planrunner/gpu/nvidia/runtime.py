@@ -1,9 +1,8 @@
 """NVIDIA's runtime and driver, through cuda-bindings' C layer."""
 
 import ctypes
-from collections.abc import Sequence
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 

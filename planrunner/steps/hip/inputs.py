@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial, partial
+from functools import cache, partial
 from typing import Any
 
 from planrunner.core.errors import PlanMistake

@@ -16,9 +16,9 @@ from planrunner.core.text import in_words, unknown
 from planrunner.core.values import as_text, describe
 from planrunner.engine import arguments, handles
 from planrunner.engine.images import parse_image
+from planrunner.engine.kernel_arguments import parse_kernel_arguments
 from planrunner.engine.kinds import Form
 from planrunner.engine.kinds import Kind as Reader
-from planrunner.engine.kernel_arguments import parse_kernel_arguments
 from planrunner.hip import kinds
 from planrunner.hip.flags import flag_set
 from planrunner.hip.statuses import STATUS_NUMBERS
