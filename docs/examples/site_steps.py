@@ -2,7 +2,17 @@
 
 from pathlib import Path
 
-from planrunner import Buffer, CheckFailed, Context, HostBuffer, Size, Stream, Unsupported, call, step
+from planrunner import (
+    Buffer,
+    CheckFailed,
+    Context,
+    HostBuffer,
+    Size,
+    Stream,
+    Unsupported,
+    call,
+    step,
+)
 
 
 @step("site.expect_aligned", check=True)

@@ -68,7 +68,8 @@ def _packed(values: Any, first_index: int, type_name: str) -> bytes:
 
     with np.errstate(all="ignore"):
         if "float" in type_name:
-            fits = (abs(values) <= float(np.finfo(type_name).max)).all()
+            largest = float(np.finfo(type_name).max)
+            fits = ((-largest <= values) & (values <= largest)).all()
         else:
             least, most = values[[values.argmin(), values.argmax()]].tolist()
             fits = np.iinfo(type_name).min <= least and most <= np.iinfo(type_name).max

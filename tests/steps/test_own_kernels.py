@@ -123,7 +123,9 @@ def test_a_changed_header_makes_results_stale(tmp_path, header):
 
 
 def test_headers_may_form_a_cycle_or_be_named_by_a_macro(tmp_path):
-    write(tmp_path, {"a.h": '#include "b.h"', "b.h": '#include "./a.h"', "c.h": "", "notes.txt": ""})
+    write(
+        tmp_path, {"a.h": '#include "b.h"', "b.h": '#include "./a.h"', "c.h": "", "notes.txt": ""}
+    )
     assert {p.name for p in headers_of(b' # include "a.h"', [tmp_path])} == {"a.h", "b.h"}
     assert {p.name for p in headers_of(b"#include WHICH", [tmp_path])} == {"a.h", "b.h", "c.h"}
 
@@ -171,7 +173,7 @@ def test_in_extra_the_layout_counts():
 
 
 def test_validate_asks_for_the_launchs_shape(run):
-    with pytest.raises(InvalidInput, match="with source, kernel.run also needs grid, block"):
+    with pytest.raises(InvalidInput, match=r"with source, kernel\.run also needs grid, block"):
         run("- kernel.run: {source: x, name: k}")
 
 

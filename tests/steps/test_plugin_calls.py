@@ -11,7 +11,9 @@ def plugin():
     @step("mine.ones", gpu=True)
     def ones(context: Context, size: int, stream: Stream) -> Buffer:
         buffer = call(context, "hipMalloc", "out", size)
-        call(context, "hipMemsetAsync", buffer=buffer, byte=1, stream=stream)
+        source = call(context, "hipHostMalloc", size=size)
+        source.view()[:] = bytes([1]) * size
+        call(context, "hipMemcpyAsync", dst=buffer, src=source, stream=stream)
         call(context, "hipStreamSynchronize", stream=stream)
         return buffer
 
