@@ -28,6 +28,7 @@ Numbers = Any
 """An array of one dimension."""
 
 _INT64_END = 2**63
+_UINT64_END = 2**64
 _EXACT_AS_FLOAT = 2**53
 _NO_ANSWER = (ArithmeticError, LookupError, TypeError, ValueError)
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -38,6 +39,10 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+
+
+class _NotIntegers(Exception):
+    pass
 
 
 class Formula:
@@ -95,6 +100,9 @@ class Formula:
             case ast.UnaryOp(op, operand):
                 return _unary(op, self._evaluate(operand, index))
             case ast.BinOp(left, op, right):
+                if (mask := self._mask(op, right)) is not None:
+                    with suppress(_NotIntegers):
+                        return _from_unsigned(self._low_bits(left, index) & np.uint64(mask))
                 name = type(op).__name__
                 return _operate(name, self._evaluate(left, index), self._evaluate(right, index))
             case ast.IfExp(test, body, otherwise):
@@ -118,6 +126,30 @@ class Formula:
             case ast.Subscript(table, place):
                 return self._table(table, True)[self._evaluate(place, index)]
         return index
+
+    def _mask(self, op: ast.operator, right: ast.expr) -> int | None:
+        """For `& mask` or `% 2**k`, as in a hash, which need only 64 bits of their left side."""
+        if isinstance(op, ast.BitAnd | ast.Mod) and self._is_constant(right):
+            number = self._constant(right)
+            if isinstance(number, int) and isinstance(op, ast.BitAnd):
+                return +number if 0 <= number < _UINT64_END else None
+            if isinstance(number, int) and 0 < number <= _UINT64_END and number.bit_count() == 1:
+                return number - 1
+        return None
+
+    def _low_bits(self, node: ast.expr, index: Numbers) -> Numbers:
+        """The value modulo 2**64."""
+        match node:
+            case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult() | ast.BitXor() as op, right):
+                if not self._is_constant(node):
+                    operate = OPERATORS[type(op).__name__]
+                    return operate(self._low_bits(left, index), self._low_bits(right, index))
+        values = self._evaluate(node, index[:1] if self._is_constant(node) else index)
+        if not _is_integer(values):
+            if set(map(type, values.tolist())) != {int}:
+                raise _NotIntegers
+            values = values % _UINT64_END
+        return np.broadcast_to(values.astype("uint64"), index.shape)
 
     def _compare(self, node: ast.Compare, index: Numbers) -> Numbers:
         """In `a < b < c`, c is worked out only where a < b."""
@@ -146,6 +178,10 @@ def _numbers(values: Iterable[Any]) -> Numbers:
         with suppress(OverflowError):
             return np.array(items, "float64" if float in types else "int64")
     return np.array(items, object)
+
+
+def _from_unsigned(values: Numbers) -> Numbers:
+    return values.astype("int64" if int(values.max()) < _INT64_END else object)
 
 
 def _is_integer(values: Numbers) -> bool:

@@ -81,7 +81,7 @@ tests:
     steps:
       - {call: load, as: module}
       - hip.module_unload: $module
-      - skip: NVIDIA's driver does not look at whether a module is still loaded
+      - skip: on NVIDIA, to use a module that was unloaded is undefined
         if: machine.vendor == 'nvidia'
       - {hip.module_unload: $module, expect_status: hipErrorNotFound}
 

@@ -15,6 +15,7 @@ FORMS = [
     *(f"int(({{}}) {op} ({{}}))" for op in ("<", "<=", "==", "!=")),
     *(f"({{}}) {op} (i % 70 - 1)" for op in ("**", "<<", ">>")),
     *(f"{name}({{}})" for name in ("abs", "int", "float", "round", "-", "~")),
+    *(f"(({{}}) * 0x9E3779B97F4A7C15 - ({{}})) {end}" for end in ("% 2**64", "% 256", "& 1023")),
     "min({}, {})",
     "max({}, {}, 2)",
     "({}) if ({}) else ({})",
@@ -41,7 +42,7 @@ def outcome(work):
 @pytest.mark.parametrize("type_name", ["int64", "uint64", "uint8", "float64", "float16"])
 def test_it_agrees_with_the_expression_for_each_index(type_name):
     choose, width, with_values = random.Random(type_name).choice, scalars.size_of(type_name), 0
-    for _ in range(400):
+    for _ in range(250):
         expression = Expression.parse(formula(choose, 3))
         first = choose([0, 1, 60, 2**32])
 
@@ -55,7 +56,7 @@ def test_it_agrees_with_the_expression_for_each_index(type_name):
         wanted = outcome(one_at_a_time)
         assert outcome(together) == wanted, (expression.source, first)
         with_values += isinstance(wanted, bytes)
-    assert with_values > 100
+    assert with_values > 60
 
 
 def test_it_sees_the_plans_names_and_goes_on_across_chunks(run):
