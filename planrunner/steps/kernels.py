@@ -147,7 +147,7 @@ def run(
     args: In the kernel's order, as for hip.module_launch_kernel.
     shared_bytes: Dynamic shared memory for each block.
     """
-    shape = {"grid": grid, "block": block, "shared_bytes": shared_bytes}
+    shape: dict[str, Any] = {"grid": grid, "block": block, "shared_bytes": shared_bytes}
     if builtin:
         _refuse_unused("a built-in kernel", name=name, options=options, **shape)
         _run_builtin(context, builtin, args or [], stream)
