@@ -13,9 +13,16 @@ def as_expression(node: ast.expr) -> Expression:
     return Expression(ast.unparse(node), node)
 
 
+def uses_index(node: ast.expr) -> bool:
+    parts = list(ast.walk(node))
+    if any(isinstance(part, ast.comprehension) for part in parts):  # It may have an `i` of its own.
+        return INDEX in as_expression(node).names
+    return any(isinstance(part, ast.Name) and part.id == INDEX for part in parts)
+
+
 def check_formula(node: ast.expr) -> None:
     """The parts that use the index must be ones that `vectorised` can work out."""
-    if INDEX in as_expression(node).names:
+    if uses_index(node):
         for operand in _operands(node):
             check_formula(operand)
 
@@ -25,7 +32,7 @@ def _operands(node: ast.expr) -> list[ast.expr]:
         case ast.Name() | ast.UnaryOp() | ast.BinOp() | ast.BoolOp() | ast.IfExp():
             return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         case ast.Compare(left, [ast.In() | ast.NotIn()], [among]):
-            if INDEX not in as_expression(among).names:
+            if not uses_index(among):
                 return [left]
         case ast.Compare(left, operators, others):
             if not any(isinstance(each, ast.In | ast.NotIn) for each in operators):
@@ -35,7 +42,7 @@ def _operands(node: ast.expr) -> list[ast.expr]:
         case ast.Call(ast.Name("min" | "max"), [_, _, *_] as arguments, []):
             return arguments
         case ast.Subscript(table, index) if not isinstance(index, ast.Slice):
-            if INDEX not in as_expression(table).names:
+            if not uses_index(table):
                 return [index]
     raise PlanMistake(
         f"`{shorten(ast.unparse(node), 60)}` cannot be worked out for a whole buffer; use {INDEX} "

@@ -12,7 +12,7 @@ import ast
 import operator
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import reduce
+from functools import cache, reduce
 from math import log2
 from typing import Any
 
@@ -21,7 +21,7 @@ from planrunner.core.errors import PlanMistake
 from planrunner.core.numeric import np
 from planrunner.core.values import describe
 from planrunner.expressions.expression import Expression, Scope
-from planrunner.expressions.formulas import INDEX, as_expression
+from planrunner.expressions.formulas import INDEX, as_expression, uses_index
 from planrunner.expressions.meter import OPERATORS, Meter
 
 Numbers = Any
@@ -51,7 +51,7 @@ class Formula:
     def __init__(self, expression: Expression, scope: Scope) -> None:
         self._expression = expression
         self._scope = scope
-        self._parts: dict[ast.expr, Expression] = {}
+        self._is_constant = cache(lambda node: not uses_index(node))
         self._constants: dict[ast.expr, Any] = {}
         self._tables: dict[ast.expr, Numbers] = {}
 
@@ -72,11 +72,6 @@ class Formula:
         except PlanMistake as mistake:
             return mistake
         return None
-
-    def _is_constant(self, node: ast.expr) -> bool:
-        if node not in self._parts:
-            self._parts[node] = as_expression(node)
-        return INDEX not in self._parts[node].names
 
     def _constant(self, node: ast.expr) -> Any:
         if node not in self._constants:

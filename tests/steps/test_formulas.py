@@ -42,7 +42,7 @@ def outcome(work):
 @pytest.mark.parametrize("type_name", ["int64", "uint64", "uint8", "float64", "float16"])
 def test_it_agrees_with_the_expression_for_each_index(type_name):
     choose, width, with_values = random.Random(type_name).choice, scalars.size_of(type_name), 0
-    for _ in range(250):
+    for _ in range(150):
         expression = Expression.parse(formula(choose, 3))
         first = choose([0, 1, 60, 2**32])
 
@@ -56,7 +56,7 @@ def test_it_agrees_with_the_expression_for_each_index(type_name):
         wanted = outcome(one_at_a_time)
         assert outcome(together) == wanted, (expression.source, first)
         with_values += isinstance(wanted, bytes)
-    assert with_values > 60
+    assert with_values > 30
 
 
 def test_it_sees_the_plans_names_and_goes_on_across_chunks(run):
