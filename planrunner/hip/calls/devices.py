@@ -89,7 +89,7 @@ Call(
 Call(
     "hipDeviceGetPCIBusId",
     "A GPU's PCI address.",
-    address=Out(Chars(_LONGEST_TEXT)),
+    bus_id=Out(Chars(_LONGEST_TEXT)),
     length=Int.fixed(_LONGEST_TEXT),
     device=CurrentDevice,
 )
@@ -132,7 +132,7 @@ Call(
     "hipDeviceGetByPCIBusId",
     "The number of the GPU at a PCI address.",
     device=Out(Int),
-    address=Text("Such as 0000:41:00.0."),
+    bus_id=Text("Such as 0000:41:00.0."),
 )
 Call(
     "hipChooseDevice",

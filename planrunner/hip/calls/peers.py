@@ -18,7 +18,7 @@ PeerAttribute = Enum(
 Call(
     "hipDeviceCanAccessPeer",
     "Whether one GPU can reach another's memory.",
-    can=Out(Boolean),
+    can_access=Out(Boolean),
     device=Device,
     peer=Device,
 )
