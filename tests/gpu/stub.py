@@ -40,7 +40,7 @@ static void given(int position, const void *value, size_t size) {{
 _BODIES = {
     "hipGetDevice": "*device_ = 0;",
     "hipDeviceGetName": 'strcpy(name_, "Stub GPU");',
-    "hipDeviceGetPCIBusId": 'strcpy(address_, "0000:C1:00.0");',
+    "hipDeviceGetPCIBusId": 'strcpy(bus_id_, "0000:C1:00.0");',
     "hipRuntimeGetVersion": "*version_ = 60342134;",
     "hipDriverGetVersion": "*version_ = 13000;",
     "hipHostMalloc": "*buffer_ = memset(stub_memory + stub_used, 0, size_); stub_used += size_;",

@@ -2,6 +2,7 @@
 
 import subprocess
 
+from planrunner.gpu.protocol import Gpu
 from planrunner.gpu.sim import SimGpu
 from tests.gpu.child import environment, python_command, run_python
 from tests.support.needs import ROOT
@@ -35,7 +36,7 @@ def test_the_real_runtime_passes_and_the_suite_reaches_every_call():
     variables = environment(**preloaded(CONFORMANCE_BACKEND="hip"))
     result = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stdout + result.stderr
-    calls = {name for name in dir(SimGpu) if not name.startswith("_")}
+    calls = {name for name in dir(SimGpu) if not name.startswith("_")} - set(dir(Gpu))
     assert "module_launch_kernel" in calls
     assert calls - set(result.stdout.splitlines()[-1].split()) == set()
 
