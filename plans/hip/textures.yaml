@@ -3,6 +3,14 @@ description: Texture and surface objects.
 
 params:
   float1: {x: 32, f: float}
+  kernels: |
+    #include <hip/hip_runtime.h>
+    extern "C" __global__ void sample(float* out, hipTextureObject_t texture, float shift) {
+      out[threadIdx.x] = tex2D<float>(texture, threadIdx.x + 0.5f + shift, 0.5f);
+    }
+    extern "C" __global__ void number(hipSurfaceObject_t surface) {
+      surf2Dwrite(float(threadIdx.x), surface, threadIdx.x * sizeof(float), 0);
+    }
 
 tests:
   - name: a-texture-keeps-its-array-sampling-and-view
@@ -82,6 +90,45 @@ tests:
         as: array
       - {hip.create_surface_object: {resource: {res: $array}}, expect_status: success, as: surface}
       - {hip.destroy_surface_object: $surface, expect_status: success}
+
+  - name: a-kernel-samples-a-texture
+    description: The row is 1, 2, 3, 4. Each thread reads `shift` texels right of its own.
+    skip: &needs_image_instructions
+      if: machine.backend == 'emulated'
+      reason: the emulator cannot run image instructions
+    include:
+      - {address: clamp, filter: point, shift: 2.0, wanted: [3, 4, 4, 4]}
+      - {address: border, filter: point, shift: 2.0, wanted: [3, 4, 0, 0]}
+      - {address: clamp, filter: linear, shift: 0.5, wanted: [1.5, 2.5, 3.5, 4]}
+    steps:
+      - {hip.malloc: 16, as: row}
+      - buffer.fill: {buffer: $row, ramp: {start: 1, step: 1}}
+      - {hip.malloc_array: {format: $float1, width: 4, height: 1}, as: array}
+      - hip.memcpy_2d_to_array: {dst: $array, src: $row, width: 16, height: 1}
+      - hip.create_texture_object:
+          resource: {res: $array}
+          sampling: {address_mode: [$address, $address], filter_mode: $filter}
+        as: texture
+      - kernel.run:
+          {source: $kernels, name: sample, grid: 1, block: 4, args: [$row, $texture, $shift]}
+      - hip.device_synchronize:
+      - repeat:
+          for: i
+          in: $range(4)
+          steps:
+            - buffer.expect: {buffer: "$row.slice(4 * i, 4)", value: "$wanted[i]"}
+
+  - name: a-kernel-writes-a-surface
+    skip: *needs_image_instructions
+    steps:
+      - hip.malloc_array: {format: $float1, width: 16, height: 1, flags: surface_load_store}
+        as: array
+      - {hip.create_surface_object: {resource: {res: $array}}, as: surface}
+      - kernel.run: {source: $kernels, name: number, grid: 1, block: 16, args: [$surface]}
+      - {hip.host_malloc: 64, as: row}
+      - buffer.fill: {buffer: $row, byte: 0xee}
+      - hip.memcpy_2d_from_array: {dst: $row, src: $array, width: 64, height: 1}
+      - buffer.expect: {buffer: $row, ramp: {start: 0, step: 1}}
 
   - name: refusals
     let: {refused: [hipErrorInvalidValue, hipErrorInvalidHandle]}
