@@ -113,3 +113,12 @@ def test_an_answer_cannot_be_longer_than_its_room(run, answers):
         - hip.mem_range_get_attribute: {attribute: accessed_by, buffer: $buffer, value_size: 1KiB}
           expect_status: any_error
     """).erred("value_size is 1,024; the limit is 512")
+
+
+@pytest.mark.parametrize("kind", ["unregistered", "device", "managed"])
+def test_is_managed_is_true_or_false_though_cuda_has_no_such_field(run, answers, kind):
+    answers["hipPointerGetAttributes"] = {"type": kind, "device": 0}
+    run(f"""
+        - {{hip.pointer_get_attributes: null, as: found}}
+        - assert: found.is_managed == {str(kind == "managed").lower()}
+    """).passed()

@@ -17,7 +17,7 @@ def _plain_attributes(proceed: Proceed, context: Context, arguments: Arguments) 
     if found is None:
         return None
     if found.type == "unregistered":
-        return replace(found, device=None)
+        return replace(found, device=None, is_managed=False)
     is_managed = found.is_managed or found.type == "managed"
     return replace(found, type="managed" if is_managed else found.type, is_managed=is_managed)
 
