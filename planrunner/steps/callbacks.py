@@ -36,6 +36,7 @@ def create(
 
     sleep: How long each run takes.
     dst: Each run then copies `src` here, to keep what it saw or to feed later work.
+    src: A host buffer, read as each run ends.
     """
     buffers = [each for each in (dst, src) if each]
     if len(buffers) == 1:
