@@ -85,7 +85,7 @@ tests:
     steps:
       - {hip.malloc: 1KiB, as: values}
       - buffer.fill: {buffer: $values, type: int32, each: i}
-      - kernel.run: {source: $source, name: reverse, grid: 1, block: 256, shared_bytes: 1KiB, args: [$values]}
+      - kernel.run: {source: $source, name: reverse, grid: {y: 1}, block: 256, shared_bytes: 1KiB, args: [$values]}
       - hip.device_synchronize:
       - buffer.expect: {buffer: $values, type: int32, each: 255 - i}
 

@@ -74,8 +74,7 @@ OptionalEvent = Event(default=None)
 
 
 def _axes(shape: str) -> dict[str, Any]:
-    one = Unsigned(default=1)
-    return {f"{shape}_x": Unsigned, f"{shape}_y": one, f"{shape}_z": one}
+    return {f"{shape}_{axis}": Unsigned(default=1) for axis in "xyz"}
 
 
 Launch = Struct(
