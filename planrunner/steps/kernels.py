@@ -105,7 +105,7 @@ def _source(
     folders = [folder, *include_folders(options or (), plan_folder)]
     others = [option for option in options or () if not option.startswith("-I")]
     headers = headers_of(text.encode(errors="replace"), folders)
-    searched = [f"-I{each.absolute()}" for each in folders if headers]
+    searched = [f"-I{each.absolute()}" for each in folders if headers or options]
     return Source(text, name, (*searched, *others), tuple(headers.values()))
 
 
