@@ -53,6 +53,8 @@ class CallFailed(Exception):
         self.detail = detail
         self.result: Any = None
         """The outputs of a call that uses them to say why it failed."""
+        self.is_incidental = False
+        """It is not the call that the step names, so it meets no `expect_status`."""
 
     def __str__(self) -> str:
         return f"{self.call} gave {self.status}" + (f": {self.detail}" if self.detail else "")

@@ -226,6 +226,8 @@ def _expecting(statuses: list[str], call: Callable[[], Any]) -> Any:
     try:
         result, status, outcome = call(), SUCCESS, "the call succeeded"
     except CallFailed as error:
+        if error.is_incidental:
+            raise
         result, status, outcome = error.result, error.status, str(error)
     if status not in statuses and (status == SUCCESS or ANY_ERROR not in statuses):
         wanted = " or ".join(statuses)

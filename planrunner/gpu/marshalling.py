@@ -215,7 +215,7 @@ class ListCodec(_Array):
 
     def room(self, siblings: Siblings, least: int = 0) -> Any:
         """An array that is long enough for the count, so that no count can overrun it."""
-        if (length := max(siblings[self._length], least)) > _LONGEST_LIST:
+        if (length := max(siblings[self._length] or 0, least)) > _LONGEST_LIST:
             raise PlanMistake(f"{self._length} is {length:,}; the limit is {_LONGEST_LIST:,}")
         return (self._item.c_type * length)()
 
@@ -240,7 +240,7 @@ class ListCodec(_Array):
     def load(self, cell: Any, siblings: Siblings) -> Any:
         if not cell.value:
             return []
-        array = (self._item.c_type * siblings[self._length]).from_address(cell.value)
+        array = (self._item.c_type * (siblings[self._length] or 0)).from_address(cell.value)
         return self.items(array, siblings)
 
 

@@ -98,6 +98,10 @@ class Truth(Integer):
     """A plan sees true or false."""
 
 
+class BytesOrTruth(Bytes, Truth):
+    """An input that a plan may write either way."""
+
+
 class Ordinal(Integer):
     """A GPU's number. Null means the thread's current GPU."""
 

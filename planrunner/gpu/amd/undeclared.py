@@ -14,7 +14,7 @@ from planrunner.core.errors import PlanMistake, Unsupported
 from planrunner.hip import kinds
 from planrunner.hip.calls import CALLS
 from planrunner.hip.kinds import Kind
-from planrunner.hip.resources import Pointer
+from planrunner.hip.resources import Pointer, Stream
 from planrunner.hip.table import Call, snake_case
 
 Shape = Literal["out", "mapping", "text", "other"] | int
@@ -100,7 +100,9 @@ class Header:
             return kinds.Out(kinds.Chars(_LONGEST_TEXT) if is_text else self._pointee(target))
         if isinstance(shape, int):
             return kinds.Ref(kinds.Array(self._pointee(target), shape))
-        if shape == "text":
+        if member.type == "hipStream_t":
+            return kinds.AnyPointer(Stream.noun, named=Stream.named)
+        if shape == "text" and target in ("char", "void"):
             return kinds.Text
         return (
             kinds.Ref(self._pointee(target)) if shape == "mapping" else kinds.AnyPointer("pointer")

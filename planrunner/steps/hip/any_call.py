@@ -84,8 +84,10 @@ def _read(context: Context, name: str, kind: kinds.Kind, value: object) -> dict[
         return {name: None}
     if is_output and not isinstance(kind, kinds.InOut):
         raise PlanMistake(f"this is an output, so write `out` or null, not {describe(value)}")
-    if isinstance(kind, kinds.Integer) and isinstance(value, str) and value.startswith("hip"):
-        value = _constants(value)
+    is_a_constant = isinstance(value, str) and value.startswith("hip")
+    if is_a_constant and isinstance(kind, kinds.Integer) and not isinstance(kind, kinds.Status):
+        bits = _constants(str(value))
+        value = kind.c_type(bits).value or 0  # A signed one, such as hipCpuDeviceId, is negative.
     return {name: reader_for(kind).parse(value)}
 
 

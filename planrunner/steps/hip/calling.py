@@ -68,7 +68,12 @@ class Caller:
         arguments = Arguments()
         arguments.context, arguments.handles = context, []
         self._fields.complete(arguments, arguments, given)
-        return self._proceed(context, arguments)
+        try:
+            return self._proceed(context, arguments)
+        except CallFailed as failure:
+            # Guards and wrappers make calls too. Every call gives the status of a failed start.
+            failure.is_incidental = failure.call not in (self._call.name, "hipInit")
+            raise
 
     def _make(self, context: Context, arguments: Arguments) -> Any:
         call = self._call

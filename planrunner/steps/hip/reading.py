@@ -7,7 +7,7 @@ import dataclasses
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from planrunner.core.errors import PlanMistake
@@ -47,8 +47,10 @@ def _reader(kind: kinds.Kind) -> Reader:  # noqa: C901 (a line for each kind)
             return _enum(kind)
         case kinds.FileName():
             return Reader("Relative to the plan.", _TEXT, as_text, Form.TEXT)
-        case kinds.String() | kinds.Chars():
+        case kinds.String():
             return _or_null(Reader("", _TEXT, as_text, Form.TEXT))
+        case kinds.Chars():
+            return _or_null(Reader("", _TEXT, partial(_short_text, kind.length - 1), Form.TEXT))
         case kinds.Opaque():
             return Reader("", {"type": "string"}, _hex_digits(2 * kind.length), Form.TEXT)
         case kinds.CodeObject():
@@ -58,7 +60,7 @@ def _reader(kind: kinds.Kind) -> Reader:  # noqa: C901 (a line for each kind)
         case kinds.Memory():
             return handles.ANY_BUFFER
         case kinds.AnyPointer():
-            return Reader("", {}, _any_pointer, Form.HANDLE)
+            return Reader("", {}, partial(_any_pointer, kind), Form.HANDLE)
         case kinds.Resource():
             return handles.handle_kind(kind.noun, kind.named)
         case kinds.Struct():
@@ -92,7 +94,7 @@ def _integer(kind: kinds.Integer) -> Reader:
     in_range = reader.parse
     if isinstance(kind, kinds.Bytes):
         schema = arguments.SIZE_SCHEMA
-        return Reader("", schema, lambda value: in_range(arguments.parse_size(value)))
+        reader = Reader("", schema, lambda value: in_range(arguments.parse_size(value)))
     if isinstance(kind, kinds.Status):
         names = Vocabulary("status", STATUS_NUMBERS, spelt={"success": "hipSuccess"})
         return Reader(
@@ -101,23 +103,36 @@ def _integer(kind: kinds.Integer) -> Reader:
             lambda v: STATUS_NUMBERS[names.parse(v)] if isinstance(v, str) else in_range(v),
         )
     if isinstance(kind, kinds.Truth):
-        schema = {"type": ["boolean", "integer"]}
-        return Reader("", schema, lambda v: int(v) if isinstance(v, bool) else in_range(v))
+        schema, number = {"anyOf": [{"type": "boolean"}, reader.schema]}, reader.parse
+        return Reader("", schema, lambda v: int(v) if isinstance(v, bool) else number(v))
+    if kind.c_type is ctypes.c_void_p:
+        schema = {"anyOf": [reader.schema, {"type": "null"}]}
+        return Reader("", schema, lambda value: 0 if value is None else in_range(value))
     return reader
 
 
 def _enum(kind: kinds.Enum) -> Reader:
-    """A number passes as it is, so that a plan can try one that means nothing."""
+    """A number that means nothing to HIP passes as it is, so that a plan can try it."""
     vocabulary = Vocabulary(kind.noun, kind.values, kind.prefixes, kind.spelt)
     word, number = arguments.word_kind("", vocabulary), arguments.whole_number(-(2**31), 2**32 - 1)
+    names = {value: name for name, value in reversed(kind.values.items())}
     return dataclasses.replace(
         word,
         schema={"anyOf": [*word.schema["anyOf"], {"type": "integer"}]},
-        parse=lambda value: number(value) if isinstance(value, int) else word.parse(value),
+        parse=lambda v: names.get(number(v), v) if isinstance(v, int) else word.parse(v),
     )
 
 
-def _any_pointer(value: object) -> handles.Handle:
+def _short_text(most_bytes: int, value: object) -> str:
+    text = as_text(value)
+    if (size := len(text.encode(errors="replace"))) > most_bytes:
+        raise PlanMistake(f"expected at most {most_bytes:,} bytes of text, not {size:,}")
+    return text
+
+
+def _any_pointer(kind: kinds.AnyPointer, value: object) -> handles.Handle:
+    if isinstance(value, str) and value in kind.named:
+        return handles.Handle(kind.noun, kind.named[value])
     if isinstance(value, int):
         return handles.Handle("address", arguments.parse_size(value))
     return value if isinstance(value, handles.Handle) else handles.any_buffer(value)
@@ -155,7 +170,7 @@ def _struct(kind: kinds.Struct) -> Reader:
 
     def parse(value: Any) -> dict[str, Any]:
         if dataclasses.is_dataclass(value):
-            value = {name: getattr(value, name) for name in readers if hasattr(value, name)}
+            value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
             value = {name: each for name, each in value.items() if each is not None}
         elif not isinstance(value, dict) or list(value) == ["handle"]:
             items = value if isinstance(value, list) else [value]
