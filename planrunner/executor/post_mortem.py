@@ -12,7 +12,7 @@ from planrunner.engine.findings import Finding, describe, fill_in
 from planrunner.engine.metrics import Metrics
 
 _MOST_THREADS_NAMED = 8
-_STEPS_THAT_WAIT = ("barrier", "parallel")
+_STEPS_THAT_WAIT = ("barrier", "parallel", "spawn")
 
 
 def recover(

@@ -41,8 +41,7 @@ class WorkerHandle:
     def __init__(self, config: WorkerConfig, env: Environment, startup_timeout: float) -> None:
         self.env = env
         self._scratch = config.scratch / f"worker-{next(_numbers)}"
-        of_every_worker = config.backend.worker_environment({}, None)
-        own = dict(env.items() - of_every_worker.items())
+        own = config.backend.own_part(env)
         self.child = Child(partial(serve, config, own, self._scratch), env, config.plugins)
         self.jobs: deque[Job] = deque()
         self.is_spent = False

@@ -3,29 +3,26 @@
 Each nested mapping is validated apart, so that one mistake does not hide the others.
 """
 
-import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
 
 from planrunner.core import limits
 from planrunner.core.errors import PlanMistake
-from planrunner.core.idlist import parse_id_list
 from planrunner.core.spelling import Vocabulary
-from planrunner.core.values import as_text, describe, show
+from planrunner.core.values import as_text, show
 from planrunner.engine.arguments import (
     Boolean,
     Count,
     Text,
     Timeout,
     integer_kind,
-    whole_number,
     word_kind,
 )
 from planrunner.engine.kinds import Form, Kind
+from planrunner.engine.spawning import Environment, GpuNumbers
 
 PLAN_VERSION = 1
-_gpu_number = whole_number(0, 1 << 16)
 
 
 def _version(value: object) -> int:
@@ -43,22 +40,6 @@ def _title(value: object) -> str:
     return text
 
 
-def _environment(value: object) -> dict[str, str | None]:
-    if not isinstance(value, dict):
-        raise PlanMistake(f"expected a mapping of variables to values, not {describe(value)}")
-    changes = {str(name): None if text is None else as_text(text) for name, text in value.items()}
-    for name, text in changes.items():
-        if not name or "=" in name or re.search("[\0\ud800-\udfff]", f"{name}{text}"):
-            raise PlanMistake(f"{show(name)} with {show(text)} cannot be put in an environment")
-    return changes
-
-
-def _gpu_numbers(value: object) -> tuple[int, ...]:
-    if isinstance(value, str):
-        return tuple(gpu for part in value.split(",") for gpu in parse_id_list(part))
-    return tuple(map(_gpu_number, value if isinstance(value, list) else [value]))
-
-
 def _choice(noun: str, *names: str) -> Kind:
     return word_kind("", Vocabulary(noun, names))
 
@@ -68,18 +49,6 @@ Title = Annotated[str, Kind("", {"type": _SCALAR}, _title, Form.TEXT)]
 Condition = Annotated[Any, Kind("", {"type": ["string", "boolean"]}, form=Form.CONDITIONS)]
 System = Annotated[str, _choice("system", "linux", "windows", "darwin")]
 StepList = Annotated[list[Any], Field(min_length=1)]
-Environment = Annotated[
-    dict[str, str | None],
-    Kind(
-        "",
-        {"type": "object", "additionalProperties": {"type": [*_SCALAR, "null"]}},
-        _environment,
-        Form.TEXT,
-    ),
-]
-GpuNumbers = Annotated[
-    tuple[int, ...], Kind("", {"type": ["integer", "array", "string"]}, _gpu_numbers)
-]
 
 
 class Keys(BaseModel):

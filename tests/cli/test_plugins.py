@@ -21,7 +21,7 @@ ALIGNED = """
 
 def test_the_documented_example_runs(tmp_path):
     results = cli.run(EXAMPLES / "site.yaml", *PLUGIN, "--backend", "sim", cwd=tmp_path)
-    assert results.counts == {"passed": 1, "skipped": 2}
+    assert results.counts == {"passed": 2, "skipped": 2}
 
 
 def test_its_check_can_fail(tmp_path):

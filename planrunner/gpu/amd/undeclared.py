@@ -175,7 +175,9 @@ def _declared_structs() -> dict[str, Kind]:
     used = kinds.kinds_in(kind for call in CALLS.values() for kind in call.parameters.values())
     structs = (kind for kind in used if isinstance(kind, kinds.Struct))
     # Afresh, without the defaults and guards that suit only the call that they were found in.
-    return {each.c_name: type(each)(each.c_name, **each.fields) for each in structs}
+    return {
+        each.c_name: type(each)(each.c_name, cuda=kinds.NAMESAKE, **each.fields) for each in structs
+    }
 
 
 def wrong_count(function: str, names: list[str], given: int) -> PlanMistake:

@@ -8,16 +8,15 @@ from typing import Any
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.gpu.marshalling import with_defaults
 from planrunner.gpu.protocol import Bound
+from planrunner.gpu.sim.status import REMEDY
 from planrunner.hip.kinds import Derived, Values
 from planrunner.hip.table import Call, snake_case
-
-_REMEDY = "--backend emulated runs AMD's real runtime"
 
 
 def _create_pool(sim: Any, a: Values) -> Any:
     given = Values(a.properties or {})
     if not given or given.handle_types or {given.alloc_type, given.location.type} - _POOL_WORDS:
-        raise Unsupported(f"the simulator has only plain pools of device memory; {_REMEDY}")
+        raise Unsupported(f"the simulator has only plain pools of device memory; {REMEDY}")
     return sim.mem_pool_create(given.location.id, given.max_size)
 
 
@@ -55,14 +54,14 @@ def bind(sim: Any, call: Call) -> Bound:
     }
     taken = [name for name in call.inputs if name not in assumed]
     if not (method or call.name in _ADAPTERS):
-        raise Unsupported(f"the simulator has no {call.name}; {_REMEDY}")
+        raise Unsupported(f"the simulator has no {call.name}; {REMEDY}")
     adapter = _ADAPTERS.get(call.name) or (lambda _, a: method(*(a[name] for name in taken)))  # type: ignore[misc]
 
     def simulated(given: Mapping[str, Any]) -> Any:
         values = with_defaults(call.inputs, given)
         odd = [name for name, value in assumed.items() if values[name] != value]
         if odd := odd + [name for name in call.outputs if name in values]:
-            raise Unsupported(f"the simulator has no {call.name} with this {odd[0]}; {_REMEDY}")
+            raise Unsupported(f"the simulator has no {call.name} with this {odd[0]}; {REMEDY}")
         try:
             return adapter(sim, values)
         except CallFailed as failure:

@@ -50,7 +50,7 @@ class ModuleCalls(SimState):
         self._modules = Handles[Module]("module", INVALID_HANDLE, NOT_FOUND)
         self._functions = Handles[Function]("function", INVALID_HANDLE, INVALID_HANDLE)
 
-    def compile(self, source: str, name: str, arch: str) -> bytes:
+    def compile(self, source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
         return build_image(source, name, arch)
 
     @hip_call

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from planrunner.core.errors import CallFailed
+from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device
 from planrunner.core.text import count
 from planrunner.gpu.sim.handles import Handles
@@ -19,9 +19,11 @@ from planrunner.gpu.sim.status import (
     INVALID_DEVICE,
     INVALID_HANDLE,
     INVALID_VALUE,
+    REMEDY,
     HipError,
 )
 from planrunner.gpu.sim.work import Action, Work, advance_all, marker
+from planrunner.hip.resources import PER_THREAD
 from planrunner.host.protocol import Host
 
 Calls = TypeVar("Calls", bound="SimState")
@@ -77,6 +79,8 @@ class SimState:
         return self._sim_device(self._caller.device)
 
     def _stream(self, handle: int) -> Stream:
+        if handle == PER_THREAD:
+            raise Unsupported(f"the simulator has no per-thread stream; {REMEDY}")
         return self._streams[handle] if handle else self._current_card().null_stream
 
     def _allocation(

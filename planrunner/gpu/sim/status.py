@@ -12,6 +12,9 @@ NOT_FOUND = "hipErrorNotFound"
 NOT_READY = "hipErrorNotReady"
 OUT_OF_MEMORY = "hipErrorOutOfMemory"
 
+REMEDY = "--backend emulated runs AMD's real runtime"
+"""For what the simulator does not have."""
+
 
 class HipError(Exception):
     def __init__(self, status: str, detail: str = "") -> None:

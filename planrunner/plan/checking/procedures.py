@@ -55,7 +55,7 @@ class Procedures:
         keys = node.entries
         params, defaults = self._params(keys.get("params"))
         names = self._shared | params
-        builder = RoutineBuilder(checker, self.find)
+        builder = RoutineBuilder(checker, self.find, self._shared)
         steps = builder.build(keys.get("steps"), names)
         result = result_template(checker, keys["result"], names) if "result" in keys else None
         builder.traits.reads_gpu_facts |= checker.gpu_fact_reads > reads_before

@@ -113,6 +113,8 @@ def arguments_of(checker: Checker, step: Step, written: Node, position: Position
     all_known = given.entries.keys() <= step.parameters.keys()
     if step.one_of and all_known and len(given.entries.keys() & set(step.one_of)) != 1:
         checker.error(position, f"{step.name} takes exactly one of {', '.join(step.one_of)}")
+    if all_known and (complaint := step.missing(given.entries.keys())):
+        checker.error(position, complaint)
     return given
 
 

@@ -37,7 +37,7 @@ def build_test(
     skips = [_pending(checker, Skip, n, "skip", names) for n in _listed(keys.get("skip"))]
     xfails = [_pending(checker, Xfail, n, "xfail", names) for n in _listed(keys.get("xfail"))]
     settings = _pending(checker, Settings, node.only(Settings.model_fields), "this test", names)
-    routine = RoutineBuilder(checker, procedures.find)
+    routine = RoutineBuilder(checker, procedures.find, shared)
     steps = routine.build(keys.get("steps"), names | {THREAD: Symbol()})
     built_lets = lets.finish()
     built_matrix = matrix.build(pairwise=str(fixed.get("coverage")).lower() == "pairwise")
