@@ -128,8 +128,7 @@ class Devices:
 
     def compile(self, source: Source, arch: str) -> Image:
         text, name, options, _ = source
-        more = [options] if options else []
-        return self._images.get(source, arch, lambda: self.gpu.compile(text, name, arch, *more))
+        return self._images.get(source, arch, lambda: self.gpu.compile(text, name, arch, options))
 
     def builtin_image(self, arch: str) -> Image:
         return self.compile(Source(kernels.builtin_source(), "builtin.hip"), arch)
