@@ -214,7 +214,7 @@ tests:
       - buffer.fill: {buffer: $buffer, seed: 8}
       - {hip.mem_export_to_shareable_handle: $physical, as: descriptor}
       - spawn:
-          with: {descriptor: $descriptor, chunk: $chunk}
+          with: {descriptor: $descriptor}
           steps:
             - {hip.mem_import_from_shareable_handle: $descriptor, as: imported}
             - {call: {procedure: new-mapping, with: {handle: $imported, size: $chunk}}, as: shared}

@@ -78,10 +78,10 @@ class RoutineBuilder:
         self,
         checker: Checker,
         find_callee: Callable[[Node], Callee | None],
-        shared: Names | None = None,
+        shared: Names,
     ) -> None:
         """`shared` has the plan's params and `machine`."""
-        self._shared = shared or {}
+        self._shared = shared
         self._checker = checker
         self._find_callee = find_callee
         self.outline: list[StepOutline | Procedure] = []
