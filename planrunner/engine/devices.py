@@ -180,7 +180,7 @@ class Devices:
             )
 
     def staging(self, device: int) -> Staging:
-        """Only while a hold is in force."""
+        """The memory through which a kernel copies for the runner while a stream is held."""
         if any(stream.live and stream.device == device for stream in self.queue_sharers):
             raise PlanMistake(
                 "device memory cannot be reached while a stream is held, because this case's "

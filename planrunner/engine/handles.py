@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Handle:
-    """A stream, event, pool, module or function; or the memory behind buffers."""
+    """Something of the runtime's, such as a stream or a graph; or the memory behind buffers."""
 
     exposed: tuple[str, ...] = ()
     element_size = 1
@@ -47,7 +47,7 @@ class Handle:
 
 
 class Allocation(Handle):
-    """Its kind is `pageable`, `pinned`, `device`, or `registration` for a part of another."""
+    """Its kind is `pageable`, `pinned`, `device` or `managed`; or `registration` for a part."""
 
     reservation: Reservation | None = None
     """Only virtual memory has one."""

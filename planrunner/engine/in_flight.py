@@ -23,17 +23,17 @@ class InFlight:
         self._resources = resources
         self._lock = Lock()
         self._generations: dict[_Use, object] = {}
-        """Lending again gives a new ticket, which a synchronise already under way cannot redeem."""
+        """Each queuing is a new generation, so that a wait that began before it does not end it."""
 
     def note_queued(self, allocation: Allocation, device: int, stream: Hashable) -> None:
-        """Once the work is queued."""
+        """Call this after work that uses the memory has been queued on the stream."""
         if allocation.kind == "pageable":
             with self._lock:
                 self._generations[_Use(allocation, device, stream)] = object()
 
     @contextmanager
     def synchronising(self, device: int, stream: Hashable = None) -> Iterator[None]:
-        """Around a wait for one stream, or for all of a device's."""
+        """Wrap a wait for one stream, or for all of a GPU's. What they were using is then idle."""
         with self._lock:
             due = [
                 (use, generation)

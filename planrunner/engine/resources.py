@@ -42,13 +42,13 @@ class Resources:
         self._releases[Handle("clean-up", 0)] = lambda _: clean_up()
 
     def release(self, handle: Handle) -> None:
-        """Now, unless that has been done."""
+        """Release it now and not after the case. A second call does nothing."""
         handle.released = True
         if release := self._releases.pop(handle, None):
             release(handle.value)
 
     def held(self) -> list[Handle]:
-        """Oldest first."""
+        """All that the case still owns, oldest first."""
         return list(self._releases)
 
     def live_at(self, value: int) -> Handle | None:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class WorkerServices(NamedTuple):
-    """What a worker lends to each of its cases."""
+    """What all the cases of one worker share."""
 
     host: Host
     machine: Machine
@@ -57,7 +57,7 @@ class CaseState:
     metrics: Metrics = field(init=False)
     graphs: defaultdict[Handle, Contents] = field(default_factory=lambda: defaultdict(Contents))
     captures: list[Capture] = field(default_factory=list)
-    """Those under way."""
+    """The stream captures that have begun and not ended."""
     loaded_kernels: dict[object, Handle] = field(default_factory=dict)
     """The modules and functions of `kernel.run`."""
     callback_turns: Iterator[int] = field(default_factory=itertools.count)

@@ -15,7 +15,7 @@ if sys.platform == "linux":
     _current_cpu = ctypes.PyDLL(None).sched_getcpu
 
     def stay_on_this_cpu() -> Callable[[], None] | None:
-        """Give what undoes it, which this thread and each that it starts meanwhile must call."""
+        """Pin this thread. It and the threads that it starts must call the result to undo that."""
         try:
             allowed = os.sched_getaffinity(0)
             os.sched_setaffinity(0, [_current_cpu()])

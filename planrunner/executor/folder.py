@@ -88,19 +88,19 @@ class OutputFolder:
         self._put_by = path / "previous" / f".{JOURNAL_FILE}"
         self._archived: Path | None = None
         self.earlier: Run | None = None
-        """The run to carry on from, once `make_way` has kept its journal."""
+        """The run to resume, once `make_way` has kept its journal."""
         self.obstacle: str | None = None
-        """Why the journal that was found cannot be carried on."""
+        """Why the journal that was found cannot be resumed."""
 
     def remove_scratch(self) -> None:
-        """With the drafts of reports that a killed run left."""
+        """Also removes the unfinished reports that a killed run left."""
         shutil.rmtree(self.scratch, ignore_errors=True)
         for draft in (each for name in _REPORTS for each in self.path.glob(f".{name}.*.tmp")):
             with suppress(OSError):
                 draft.unlink()
 
     def make_way(self, is_resuming: bool) -> None:
-        """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
+        """Archive old results first, so that a run that cannot start leaves CI no old verdict."""
         if is_resuming and not self.journal.exists():
             with suppress(OSError):
                 self._put_by.replace(self.journal)
@@ -136,7 +136,7 @@ class OutputFolder:
 
     @contextmanager
     def starting(self) -> Iterator[None]:
-        """If the command turns out to be mistyped, the earlier run can still be carried on."""
+        """If the command turns out to be mistyped, the earlier run can still be resumed."""
         try:
             yield
         except CommandError:

@@ -34,7 +34,7 @@ class Job:
 
 
 class Outcome(NamedTuple):
-    """Of one try."""
+    """How one try of a job ended."""
 
     job: Job
     record: CaseRecord

@@ -39,7 +39,7 @@ def conclude(record: CaseRecord, death: Finding, earlier: list[Finding]) -> list
 
 
 def likeliest_failure(threads: list[ThreadState], outline: list[StepOutline]) -> Failure:
-    """At a thread that was doing more than wait for others, if there is one."""
+    """Where to blame a crash: a thread that was not just waiting for others, if there is one."""
     places = [Failure(t.step, outline[t.step].line, t.name) for t in threads if t.step is not None]
     return min(
         places, key=lambda at: outline[at.step or 0].name in _STEPS_THAT_WAIT, default=Failure()

@@ -1,4 +1,4 @@
-"""Plans meet the machine: the cases that they come to, and what is wrong before any has run."""
+"""Expands plans into this machine's cases, and finds what is wrong before any has run."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def _faults(
 
 
 def unmet_gpu_count(found: Discovery, wanted: int | None) -> list[CaseRecord]:
-    """The message ends with the number wanted, which a run that carries on reads back."""
+    """The message ends with the number wanted, which a resumed run reads back."""
     if wanted in (None, gpus := len(found.machine.gpus)):
         return []
     message = f"found {count(gpus, 'GPU')}, and --expect-gpus wants {wanted}"

@@ -24,7 +24,7 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 _JOBS_AHEAD = 32
 """A lone worker gets its next jobs early, so that it never waits for the supervisor."""
 _SECONDS_TO_GATHER = 0.002
-"""While it has plenty in hand, its answers are left to gather: waking us for each slows it."""
+"""While it has many jobs queued, we read its replies in batches: waking us for each slows it."""
 _SECONDS_FOR_OUR_OWN_SIGNAL = 0.2
 
 
@@ -40,7 +40,7 @@ class Policy(NamedTuple):
 
 
 class Supervisor:
-    """It has one thread, so that it can fork."""
+    """Runs cases on workers. It has only one thread, so that it can fork."""
 
     def __init__(
         self,
@@ -169,7 +169,7 @@ class Supervisor:
                 pass
 
     def _take_answer(self, worker: WorkerHandle) -> bool:
-        """Say whether the worker goes on."""
+        """Handle a worker's next reply, and say whether it can run more cases."""
         if (outcome := worker.receive()) is None:
             if not worker.is_exiting or worker.has_exited(_SECONDS_BETWEEN_LOOKS):
                 self._lose(worker, complaint=None)
@@ -182,7 +182,7 @@ class Supervisor:
         return not (worker.is_spent or worker.is_exiting)
 
     def _watch(self) -> None:
-        """What need not be done for every case."""
+        """Now and then, show progress and stop the workers that have hung or died."""
         if (now := time.monotonic()) - self._last_look < _SECONDS_BETWEEN_LOOKS:
             return
         self._last_look = now

@@ -1,4 +1,4 @@
-"""The supervisor's view of one worker: the jobs in its hands, and what became of the first."""
+"""The supervisor's view of one worker: the jobs sent to it, and what became of the oldest."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class WorkerHandle:
 
     @property
     def awaits_exit(self) -> bool:
-        """Its isolated job has run, and the worker's exit is the last of it."""
+        """Its isolated job has run, and is not over until the worker has exited."""
         return self.is_exiting and self._is_isolated and bool(self.jobs)
 
     def suits(self, job: Job) -> bool:
@@ -75,7 +75,7 @@ class WorkerHandle:
         return job.env == self.env and (self.is_fresh or not (is_single_use or self.is_exiting))
 
     def send(self, job: Job) -> bool:
-        """False if too much is waiting already."""
+        """Queue a job on the worker. False if too much is queued there already."""
         case, settings = job.case, job.settings
         serial = self._answered + len(self.jobs) + 1
         visible = settings.visible_gpus
@@ -108,29 +108,29 @@ class WorkerHandle:
         self.is_exiting, self._waiting_since = True, time.monotonic()
 
     def receive(self) -> Outcome | None:
-        """That of the first job. None if the worker is gone, or is going.
+        """The oldest job's outcome. None if the worker is gone, or is going.
 
         An isolated job is not over until its worker has exited: `post_mortem` then gives it.
         """
         message = self.child.receive()
         if message is None:
             return None
-        report, job = CaseReply(*message), self.jobs[0]
+        reply, job = CaseReply(*message), self.jobs[0]
         self._sizes.popleft()
         self._answered += 1
         self._waiting_since = time.monotonic()
         self._tests_run[job.case.test.test.id] = None
         record = job.case.record(Status.PASSED)
-        if report.record:
-            report.record.id, report.record.params = record.id, record.params
-            report.record.repetition = record.repetition
-            record = report.record
-        record.duration_s = report.duration_s
-        self._last = Outcome(job, record, report.findings)
-        if report.sequel != Sequel.GOES_ON:
-            self.is_spent = report.sequel == Sequel.IS_SPENT
+        if reply.record:
+            reply.record.id, reply.record.params = record.id, record.params
+            reply.record.repetition = record.repetition
+            record = reply.record
+        record.duration_s = reply.duration_s
+        self._last = Outcome(job, record, reply.findings)
+        if reply.sequel != Sequel.GOES_ON:
+            self.is_spent = reply.sequel == Sequel.IS_SPENT
             self.is_exiting = not self.is_spent
-            if report.has_numpy and self.child.is_forked:
+            if reply.has_numpy and self.child.is_forked:
                 import_module("planrunner.core.numeric")  # so that its successors fork with it
             if self.is_exiting and job.is_isolated:
                 return None
@@ -138,7 +138,7 @@ class WorkerHandle:
         return self._last
 
     def has_exited(self, patience: float) -> bool:
-        """Its connection closes a moment before its status can be had."""
+        """Waits a little, since the connection closes a moment before the exit status is there."""
         return bool(wait_for_any([self.child], 0)) and self.child.wait(patience)
 
     def _running_since(self) -> float | None:
@@ -164,7 +164,7 @@ class WorkerHandle:
 
     @property
     def was_killed_while_idle(self) -> bool:
-        """From outside, as by the OOM killer, which is no case's fault. A crash is always news."""
+        """Killed from outside, as by the OOM killer, which is no case's fault. Not a crash."""
         was_idle = self._ended_while_idle if self.is_exiting else self._is_between_cases
         return was_idle and self.child.exit_status in _KILLED_FROM_OUTSIDE
 
@@ -175,13 +175,13 @@ class WorkerHandle:
         return self.child.take_output() + output_left_in(self._scratch)
 
     def describe_first_job(self) -> str:
-        """Once the child is stopped."""
+        """The oldest job's id, where its threads were and its last output. Stop the child first."""
         job, printed = self.jobs[0], self._take_output().strip()
         text = job.case.id + thread_positions(self.child.breadcrumbs.threads(), self._outline(job))
         return f"{text}; it last printed: {one_line(printed[-_LAST_WORDS:])}" if printed else text
 
     def _death(self, complaint: str | None, when: str, output: str) -> Finding:
-        """With no complaint, the worker died by itself."""
+        """`complaint` is why we stopped the worker. It is None if the worker died by itself."""
         is_emulated = self._config.backend.name == "emulated"
         if is_emulated and (reason := refusal(self.child.exit_status, output)):
             return Finding(Status.SKIPPED, reason)
@@ -191,7 +191,7 @@ class WorkerHandle:
         return Finding(Status.ERROR, message)
 
     def post_mortem(self, complaint: str | None) -> Outcome:
-        """Of the first job, once the child is stopped."""
+        """The outcome of the job that the worker was running. Stop the child first."""
         if self.awaits_exit:
             return self._after_own_exit(complaint)
         job, started = self.jobs.popleft(), self._running_since()
@@ -221,7 +221,7 @@ class WorkerHandle:
         return Outcome(job, record, conclude(record, death, []))
 
     def bad_exit(self, complaint: str | None) -> CaseRecord | None:
-        """Once a shared worker is stopped. Any of its cases may be the cause."""
+        """A record for a stopped worker that exited badly. Any of its cases may be the cause."""
         if self.child.exit_status == 0 and not self._ended_while_idle:
             return None
         assert self._last

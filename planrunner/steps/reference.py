@@ -152,7 +152,7 @@ def _meaning(parameter: Parameter) -> str:
     default = parameter.default
     if isinstance(default, Handle):
         sentences.append("Default: the null stream.")
-    elif not parameter.required and default not in (None, ""):
+    elif not parameter.required and default not in (None, "", "default"):
         sentences.append(f"Default: {default if isinstance(default, str) else show(default)}.")
     return " ".join(filter(None, sentences))
 

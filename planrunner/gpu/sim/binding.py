@@ -44,7 +44,7 @@ _ADAPTERS: dict[str, Callable[[Any, Values], Any]] = {
 
 
 def bind(sim: Any, call: Call) -> Bound:
-    """To the method of the call's name, which takes its arguments in C's order."""
+    """Bind a call to the simulator's method of that name, which takes arguments in C's order."""
     method = getattr(sim, snake_case(call.name), None)
     # A copy's direction always follows from its addresses here.
     assumed = {

@@ -61,7 +61,7 @@ class CopyCalls(SimState):
     def _span(self, address: int, size: int) -> Span:
         region = self._addresses.find(address)
         if not region and address and is_mapped(address, size):
-            region = Region("pageable", address, size, self._current_card())
+            region = Region("pageable", address, size, self._current_sim_device())
         if not region:
             raise HipError(INVALID_VALUE, f"there are no {size:,} bytes of memory at {address:#x}")
         if not 0 < size <= region.end - address:

@@ -28,7 +28,7 @@ class DeviceMemoryCalls(SimState):
 
     @hip_call
     def malloc(self, size: int) -> int:
-        sim_device = self._current_card()
+        sim_device = self._current_sim_device()
         if size == 0:
             return 0
         sim_device.take_memory(size)

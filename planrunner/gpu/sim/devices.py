@@ -28,11 +28,11 @@ class DeviceCalls(SimState):
 
     @hip_call
     def get_device(self) -> int:
-        return self._current_card().index
+        return self._current_sim_device().index
 
     @hip_call
     def get_device_count(self) -> int:
-        self._current_card()
+        self._current_sim_device()
         return len(self._sim_devices)
 
     @hip_call
@@ -46,7 +46,7 @@ class DeviceCalls(SimState):
 
     @hip_call
     def mem_get_info(self) -> tuple[int, int]:
-        sim_device = self._current_card()
+        sim_device = self._current_sim_device()
         return sim_device.free_bytes, sim_device.device.total_bytes
 
     @hip_call
@@ -55,14 +55,14 @@ class DeviceCalls(SimState):
 
     @hip_call
     def device_enable_peer_access(self, peer: int) -> None:
-        peers, other = self._current_card().peers, self._peer(peer)
+        peers, other = self._current_sim_device().peers, self._peer(peer)
         if other in peers:
             raise HipError("hipErrorPeerAccessAlreadyEnabled")
         peers.add(other)
 
     @hip_call
     def device_disable_peer_access(self, peer: int) -> None:
-        peers, other = self._current_card().peers, self._peer(peer)
+        peers, other = self._current_sim_device().peers, self._peer(peer)
         if other not in peers:
             raise HipError("hipErrorPeerAccessNotEnabled")
         peers.remove(other)

@@ -90,7 +90,7 @@ def _threads() -> dict[int, FrameType]:
 
 
 class PolicyCrossesThreads(HostMemoryCalls):
-    """It reaches the threads alive at that moment: siblings in any order, but no later case."""
+    """One thread's policy reaches every thread that is alive then, and so no later case."""
 
     def __init__(self, host: Host, gpus: Sequence[Device]) -> None:
         super().__init__(host, gpus)

@@ -23,7 +23,7 @@ from planrunner.host.protocol import Mode, Policy
 class HostMemoryCalls(DeviceMemoryCalls):
     @hip_call
     def host_malloc(self, size: int, flags: int) -> int:
-        sim_device = self._current_card()
+        sim_device = self._current_sim_device()
         check_at_most_one(flags, HostMallocFlag.COHERENT | HostMallocFlag.NON_COHERENT)
         if size == 0:
             return 0
@@ -44,7 +44,7 @@ class HostMemoryCalls(DeviceMemoryCalls):
 
     @hip_call
     def host_register(self, address: int, size: int, flags: int) -> None:
-        sim_device = self._current_card()
+        sim_device = self._current_sim_device()
         check_known(flags, HostRegisterFlag)
         known = self._addresses.find(address, size) if size > 0 else None
         if known and known.kind == "registered":
@@ -91,7 +91,7 @@ class HostMemoryCalls(DeviceMemoryCalls):
 
     def _nearest_node(self) -> int:
         """The memory closest to the current GPU. With no known node, HIP takes the first."""
-        machine, home = self._host.machine, self._current_card().device.node
+        machine, home = self._host.machine, self._current_sim_device().device.node
         return min(machine.memory_nodes if home is None else machine.nearest_memory(home))
 
     def _thread_policy(self) -> Policy:

@@ -111,7 +111,7 @@ class ModuleCalls(SimState):
         work.spins = kernel.name == HOLD
 
     def _load(self, image: bytes) -> int:
-        sim_device, arch = self._current_card(), image_arch(image)
+        sim_device, arch = self._current_sim_device(), image_arch(image)
         # What follows a colon names features, as in gfx90a:xnack-.
         if arch.partition(":")[0] != sim_device.device.arch.partition(":")[0]:
             raise HipError(

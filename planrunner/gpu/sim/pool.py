@@ -1,4 +1,4 @@
-"""A memory pool's books, as ROCm keeps them.
+"""A memory pool's blocks and counters, as ROCm keeps them.
 
 A freed block goes whole into the pool's cache, and is never split. `Pool` is ROCm 6's, where each
 block is an allocation of its own. `ChunkedPool` is ROCm 7's, which takes its blocks from a heap.
@@ -99,7 +99,7 @@ class Pool:
         self._shrink_cache_to(self.attributes["release_threshold"])
 
     def _shrink_cache_to(self, size: int) -> bool:
-        """Whole blocks go, smallest first, so less may be left. True if all had their turn."""
+        """Free whole blocks, smallest first. False if it got down to the size before the last."""
         for block in self._smallest_first():
             if self._cached_bytes <= size:
                 return False

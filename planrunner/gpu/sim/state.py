@@ -75,13 +75,13 @@ class SimState:
             raise HipError(status_if_invalid, f"there is no device {device} among {among}")
         return self._sim_devices[device]
 
-    def _current_card(self) -> SimDevice:
+    def _current_sim_device(self) -> SimDevice:
         return self._sim_device(self._caller.device)
 
     def _stream(self, handle: int) -> Stream:
         if handle == PER_THREAD:
             raise Unsupported(f"the simulator has no per-thread stream; {REMEDY}")
-        return self._streams[handle] if handle else self._current_card().null_stream
+        return self._streams[handle] if handle else self._current_sim_device().null_stream
 
     def _allocation(
         self, address: int, kinds: Sequence[Kind], status_if_invalid: str = INVALID_VALUE

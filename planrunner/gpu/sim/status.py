@@ -1,4 +1,4 @@
-"""How the simulator's parts say no. The call that they serve adds its own name."""
+"""The error that the simulator's parts raise. The HIP call that they serve adds its name."""
 
 from enum import IntFlag
 

@@ -43,20 +43,20 @@ class StreamCalls(DeviceMemoryCalls):
 
     @hip_call
     def device_synchronize(self) -> None:
-        sim_device = self._current_card()
+        sim_device = self._current_sim_device()
         self._drain(sim_device)
         self._release_spare_memory(sim_device)
 
     @hip_call
     def stream_create(self, flags: int) -> int:
         check_known(flags, StreamFlag)
-        return self._streams.add(Stream(self._current_card(), flags))
+        return self._streams.add(Stream(self._current_sim_device(), flags))
 
     @hip_call
     def stream_create_with_priority(self, flags: int, priority: int) -> int:
         """Simulated streams share nothing, so a priority changes nothing."""
         check_known(flags, StreamFlag)
-        return self._streams.add(Stream(self._current_card(), flags))
+        return self._streams.add(Stream(self._current_sim_device(), flags))
 
     @hip_call
     def stream_destroy(self, stream: int) -> None:
@@ -89,7 +89,7 @@ class StreamCalls(DeviceMemoryCalls):
         check_at_most_one(flags, _FENCES)
         if flags & EventFlag.INTERPROCESS and not flags & EventFlag.DISABLE_TIMING:
             raise HipError(INVALID_VALUE, "an interprocess event must disable timing")
-        return self._events.add(Event(self._current_card(), flags))
+        return self._events.add(Event(self._current_sim_device(), flags))
 
     @hip_call
     def event_record(self, event: int, stream: int) -> None:
