@@ -62,7 +62,7 @@ def call(context: Context, function: FunctionName, args: CArguments = []) -> Any
         from planrunner.gpu.amd.undeclared import wrong_count
 
         raise wrong_count(function, list(declared.parameters), len(args))
-    given = {}
+    given: dict[str, Any] = {}
     for (name, kind), value in zip(declared.parameters.items(), args, strict=True):
         try:
             given |= _read(context, name, kind, value)
