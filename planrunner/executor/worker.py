@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 _CHOOSES_GPUS = re.compile("_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$")
 DISMISSAL = b""
-"""In place of an order: there are no more, so exit."""
+"""Sent in place of a request: there are no more cases, so exit."""
 
 
 class WorkerConfig(NamedTuple):
@@ -70,7 +70,7 @@ class Sequel(IntEnum):
 
     GOES_ON = auto()
     EXITS = auto()
-    """Normally, and how that goes is judged."""
+    """It exits normally, and the supervisor judges how that goes."""
     IS_SPENT = auto()
     """The case was bad, so the worker is not trusted even to exit."""
 
@@ -99,9 +99,9 @@ def serve(config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> 
             return
         if message == DISMISSAL:
             break
-        report = worker.run(CaseRequest(*pickle.loads(message)))
-        link.connection.send_bytes(pickle.dumps(tuple(report)))
-        sequel = report.sequel
+        reply = worker.run(CaseRequest(*pickle.loads(message)))
+        link.connection.send_bytes(pickle.dumps(tuple(reply)))
+        sequel = reply.sequel
     _exit(link, sequel)
 
 
@@ -132,18 +132,18 @@ class _SpawnedCase(NamedTuple):
                 raise PlanMistake("result holds a descriptor, which closes with its process")
             result = value
 
-        report = _Worker(self.config, self.env, self.scratch, link).run(self.request, wrapper)
-        record = report.record or CaseRecord("", Status.PASSED)
+        reply = _Worker(self.config, self.env, self.scratch, link).run(self.request, wrapper)
+        record = reply.record or CaseRecord("", Status.PASSED)
         print(record.output, end="")  # back to the file that it was taken from
         reply = SpawnReply(
-            report.findings,
+            reply.findings,
             [series for case in cases for series in case.metrics.measured()],
             frozenset(step for case in cases for step in case.checks),
             record.message if record.status is Status.SKIPPED else None,
             result,
         )
         link.connection.send_bytes(pickle.dumps(reply))
-        _exit(link, report.sequel)
+        _exit(link, reply.sequel)
 
 
 def _exit(link: Link, sequel: int) -> None:

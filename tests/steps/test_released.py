@@ -6,6 +6,7 @@ import yaml
 from planrunner.engine.step import STEPS
 from planrunner.expressions.attributes import attributes_of, methods_of
 from planrunner.steps import builtin  # noqa: F401
+from tests.support import cli
 from tests.support.needs import ROOT
 
 RELEASED = yaml.safe_load((ROOT / "tests/fixtures/steps-1.yaml").read_text(encoding="utf-8"))
@@ -47,3 +48,17 @@ def test_a_released_step_takes_and_gives_what_it_did(name):
 )
 def test_a_released_spelling_means_what_it_did(name, argument, written, meant):
     assert STEPS[name].parameters[argument].kind.parse(written) == meant
+
+
+def test_any_pool_attribute_takes_a_boolean(tmp_path):
+    attribute = "pool: $pool, attribute: release_threshold"
+    plan = f"""
+tests:
+  - name: t
+    steps:
+      - {{hip.mem_pool_create: 0, as: pool}}
+      - hip.mem_pool_set_attribute: {{{attribute}, value: true}}
+      - {{hip.mem_pool_get_attribute: {{{attribute}}}, as: threshold}}
+      - assert: threshold == 1
+"""
+    assert cli.run_text(plan, "--backend", "sim", cwd=tmp_path).counts == {"passed": 1}

@@ -1,8 +1,11 @@
 """Memory pools and stream-ordered allocation."""
 
+import ctypes
+
 from planrunner.hip.kinds import (
     Address,
     Boolean,
+    BytesOrTruth,
     Choice,
     Count,
     Creates,
@@ -38,6 +41,7 @@ PoolAttribute = Enum(
 )
 POOL_ATTRIBUTES = tuple(PoolAttribute.values)
 POOL_REUSE_ATTRIBUTES = tuple(name for name in POOL_ATTRIBUTES if name.startswith("reuse_"))
+Setting = BytesOrTruth(ctypes.c_size_t)
 PoolProperties = Struct(
     "hipMemPoolProps",
     alloc_type=AllocationType,
@@ -93,7 +97,7 @@ Call(
     "Set an attribute of a pool.",
     pool=Pool,
     attribute=PoolAttribute,
-    value=Ref(Choice("attribute", dict.fromkeys(POOL_REUSE_ATTRIBUTES, Boolean), Size))(
+    value=Ref(Choice("attribute", dict.fromkeys(POOL_REUSE_ATTRIBUTES, Boolean), Setting))(
         "Bytes, or true or false for a reuse attribute."
     ),
 )

@@ -46,7 +46,7 @@ Granularity = Enum(
     {"minimum": 0, "recommended": 1},
     cuda_prefixes="CU_MEM_ALLOC_GRANULARITY_",
 )
-WideAccess = Enum(Access.noun, *Access.prefixes, Access.values, c_type=ctypes.c_uint64)
+WideAccess = Enum(Access.noun, " ".join(Access.prefixes), Access.values, c_type=ctypes.c_uint64)
 AllocationProperties = Struct(
     "hipMemAllocationProp",
     type=AllocationType,
@@ -136,7 +136,7 @@ Call(
 Call(
     "hipMemGetAccess",
     "A GPU's access to a mapped address: none, read or read_write.",
-    flags=Out(WideAccess),
+    access=Out(WideAccess),
     location=Ref(Location)("By default, the current GPU.", default={}),
     buffer=Range,
     cuda=Cuda("cuMemGetAccess"),
