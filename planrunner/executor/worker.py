@@ -135,14 +135,14 @@ class _SpawnedCase(NamedTuple):
         reply = _Worker(self.config, self.env, self.scratch, link).run(self.request, wrapper)
         record = reply.record or CaseRecord("", Status.PASSED)
         print(record.output, end="")  # back to the file that it was taken from
-        reply = SpawnReply(
+        to_parent = SpawnReply(
             reply.findings,
             [series for case in cases for series in case.metrics.measured()],
             frozenset(step for case in cases for step in case.checks),
             record.message if record.status is Status.SKIPPED else None,
             result,
         )
-        link.connection.send_bytes(pickle.dumps(reply))
+        link.connection.send_bytes(pickle.dumps(to_parent))
         _exit(link, reply.sequel)
 
 
