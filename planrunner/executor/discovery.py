@@ -160,10 +160,15 @@ class Probe:
 
 def _describe(backend: Backend, link: Link) -> None:
     try:
-        runtime = backend.open_gpu(backend.open_host(), {}).describe()
+        gpu = backend.open_gpu(backend.open_host(), {})
+
+        from concurrent.futures import ThreadPoolExecutor
 
         from planrunner.gpu.libraries import loaded_libraries
 
+        with ThreadPoolExecutor() as background:
+            background.submit(loaded_libraries)  # Hashes those that are loaded so far, meanwhile.
+            runtime = gpu.describe()
         link.connection.send(replace(runtime, libraries=loaded_libraries()))
     except NoRuntime as error:
         link.connection.send((str(error), False))

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from planrunner.core.machine import Library
@@ -34,6 +35,7 @@ def loaded_libraries() -> tuple[Library, ...]:
         return tuple(threads.map(_identify, loaded_files()))
 
 
+@cache
 def _identify(path: Path) -> Library:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return Library(str(path), hashlib.sha256(data).hexdigest())

@@ -10,7 +10,7 @@ from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.engine.context import Context
 from planrunner.engine.handles import NULL, Buffer, Handle
 from planrunner.hip.calls import CALLS
-from planrunner.hip.kinds import Frees, Resource
+from planrunner.hip.kinds import REQUIRED, Bytes, Frees, Resource, Values
 from planrunner.hip.resources import Stream
 from planrunner.hip.table import Call
 from planrunner.steps.hip.inputs import Arguments, Fields
@@ -60,11 +60,31 @@ class Caller:
         self._proceed: Proceed = self._make
         if call.explains_failure:
             self._proceed = self._make_and_explain
-        for applies, wrapper in _WRAPPERS:
-            if applies(call):
-                self._proceed = partial(wrapper, self._proceed)
+        wrappers = [wrapper for applies, wrapper in _WRAPPERS if applies(call)]
+        for wrapper in wrappers:
+            self._proceed = partial(wrapper, self._proceed)
+        is_special = wrappers or call.needs or call.taints or call.explains_failure
+        self.run = self._run if is_special or not _is_simple(call) else self._simple_run()
 
-    def run(self, context: Context, given: Mapping[str, Any]) -> Any:
+    def _simple_run(self) -> Callable[[Context, Mapping[str, Any]], Any]:
+        """The same as `_run`, in two thirds of the time. Tight loops are made of such calls."""
+        call, freed, result = self._call, self._freed, self._result
+        handles = [name for name, kind in call.inputs.items() if isinstance(kind, Resource | Frees)]
+
+        def run(context: Context, given: Mapping[str, Any]) -> Any:
+            values = dict(given)
+            for name in handles:
+                context.admit(name, given[name])
+                values[name] = given[name].value
+            if freed:
+                outputs = self._free(context, given[freed], values)
+            else:
+                outputs = context.gpu.invoke(call, values)
+            return result(context, outputs, Values(given)) if result else None
+
+        return run
+
+    def _run(self, context: Context, given: Mapping[str, Any]) -> Any:
         arguments = Arguments()
         arguments.context, arguments.handles = context, []
         self._fields.complete(arguments, arguments, given)
@@ -105,10 +125,19 @@ class Caller:
                 outputs = context.gpu.invoke(self._call, values)
             handle = handle.allocation
         else:
-            context.case.tainted |= handle.is_the_runtimes
+            if handle.is_the_runtimes:
+                context.case.tainted = True
             outputs = context.gpu.invoke(self._call, values)
         context.resources.disown(handle)
         return outputs
+
+
+def _is_simple(call: Call) -> bool:
+    """It takes nothing, or one size or handle, which has no default and is not a buffer."""
+    kinds = [kind.of if isinstance(kind, Frees) else kind for kind in call.inputs.values()]
+    return len(kinds) < 2 and all(
+        type(kind) in (Resource, Bytes) and kind.default is REQUIRED for kind in kinds
+    )
 
 
 caller_for = cache(Caller)

@@ -16,7 +16,7 @@ from planrunner.engine.step import STEPS, Parameter, Step
 from planrunner.hip.calls import CALLS
 from planrunner.hip.kinds import REQUIRED, Derived, Kind, Struct, kinds_in
 from planrunner.hip.table import Call, snake_case
-from planrunner.steps.hip.calling import caller_for
+from planrunner.steps.hip.calling import Caller, caller_for
 from planrunner.steps.hip.outputs import result_type
 from planrunner.steps.hip.reading import offered_fields, reader_for
 
@@ -53,12 +53,16 @@ class CallStep(Step):
         vars(self).update(_result=result)
 
     def _run(self, context: Context, /, **given: Any) -> Any:
-        if not (context.expects_status or self._outputs.isdisjoint(given)):
+        if not (self._outputs.isdisjoint(given) or context.expects_status):
             null = min(self._outputs.intersection(given))
             raise PlanMistake(f"{null} is an output; only a step with expect_status may null it")
         if self._body:
             return self._body(context, **given)
-        return caller_for(self.call).run(context, given)
+        return self._caller.run(context, given)
+
+    @cached_property
+    def _caller(self) -> Caller:
+        return caller_for(self.call)
 
     @cached_property
     def _outputs(self) -> frozenset[str]:

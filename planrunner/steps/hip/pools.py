@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from planrunner.core.errors import CheckFailed
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Handle, handle_kind
 from planrunner.hip.calls.pools import PoolProperties
@@ -38,8 +39,16 @@ def _create(context: Context, device: int | None = None, **given: Any) -> Any:
 )
 def _change_a_pool(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     """What a case does to a default pool would reach the next case."""
-    context.case.tainted |= arguments.pool.is_the_runtimes
+    if arguments.pool.is_the_runtimes:
+        context.case.tainted = True
     return proceed(context, arguments)
+
+
+@around("hipDeviceGetDefaultMemPool", "hipDeviceGetMemPool")
+def _expect_a_pool(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    if (pool := proceed(context, arguments)) is None and "pool" not in arguments:
+        raise CheckFailed("the call reported success and returned null")
+    return pool
 
 
 @step("pool.stats", gpu=True)
