@@ -151,7 +151,7 @@ class Devices:
         if not ready.builtins:
             self.gpu.call("hipSetDevice", device=device)
             module = self.gpu.call("hipModuleLoadData", image=self.builtin_image(arch).data)
-            names = (*kernels.SIGNATURES, kernels.HOLD, kernels.COPY_BYTES)
+            names = (*kernels.SIGNATURES, *kernels.MEASURING, kernels.HOLD, kernels.COPY_BYTES)
             ready.builtins = {
                 name: self.gpu.call("hipModuleGetFunction", module=module, name=name)
                 for name in names

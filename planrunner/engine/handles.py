@@ -136,7 +136,7 @@ def any_buffer(value: object) -> Buffer:
     return value if isinstance(value, Buffer) else Buffer(_made_up(value, "a buffer"))
 
 
-def _real_buffer(value: object) -> Buffer:
+def real_buffer(value: object) -> Buffer:
     if not isinstance(value, Buffer):
         raise PlanMistake(f"expected a buffer, not {describe(value)}")
     if not value.size:
@@ -145,7 +145,7 @@ def _real_buffer(value: object) -> Buffer:
 
 
 def _host_buffer(value: object) -> Buffer:
-    buffer = _real_buffer(value)
+    buffer = real_buffer(value)
     if buffer.kind == "device":
         raise PlanMistake("expected host memory, not a device buffer")
     return buffer
@@ -181,6 +181,6 @@ def handle_kind(kind: str, named: Mapping[str, int] | None = None) -> Kind:
 
 ANY_BUFFER = Kind("The buffer.", _OR_MADE_UP, any_buffer, Form.HANDLE)
 AnyBuffer = Annotated[Buffer, ANY_BUFFER]
-RealBuffer = Annotated[Buffer, Kind("The buffer.", FROM_A_STEP, _real_buffer, Form.HANDLE)]
+RealBuffer = Annotated[Buffer, Kind("The buffer.", FROM_A_STEP, real_buffer, Form.HANDLE)]
 HostBuffer = Annotated[Buffer, Kind("A host buffer.", FROM_A_STEP, _host_buffer, Form.HANDLE)]
 Stream = Annotated[Handle, handle_kind("stream", resources.Stream.named)]

@@ -41,3 +41,49 @@ extern "C" __global__ void hold(const volatile unsigned* released, uint64 millis
     while (!*released && milliseconds_now() - start < milliseconds) {
     }
 }
+
+// The measuring kernels load the same memory again and again, and no cache may answer for the far
+// end of a link. NVIDIA has a load for that. On AMD, no launch loads an address twice.
+#ifdef __CUDA_ARCH__
+#define FETCH(pointer) __ldcv(pointer)
+#else
+#define FETCH(pointer) (*(pointer))
+#endif
+
+// Copies `size` bytes `passes` times. A thread has several loads under way, to hide their latency.
+extern "C" __global__ void copy_vectors(const uint4* src, uint4* dst, uint64 size, uint64 passes) {
+    const uint64 n = size / sizeof(uint4), stride = (uint64)gridDim.x * blockDim.x;
+    const uint64 thread = (uint64)blockIdx.x * blockDim.x + threadIdx.x;
+    for (uint64 pass = 0; pass < passes; pass++) {
+        uint64 i = thread;
+        for (; i + 3 * stride < n; i += 4 * stride) {
+            const uint4 a = FETCH(src + i), b = FETCH(src + i + stride);
+            const uint4 c = FETCH(src + i + 2 * stride), d = FETCH(src + i + 3 * stride);
+            dst[i] = a, dst[i + stride] = b, dst[i + 2 * stride] = c, dst[i + 3 * stride] = d;
+        }
+        for (; i < n; i += stride) dst[i] = FETCH(src + i);
+        asm volatile("" ::: "memory");  // Or the compiler could merge the passes.
+    }
+    if (thread < size % sizeof(uint4)) ((char*)(dst + n))[thread] = ((const char*)(src + n))[thread];
+}
+
+#define LINE_BYTES 128
+
+// Writes at the start of each cache line the offset of the next, and at the last line 0.
+extern "C" __global__ void link_lines(char* ring, uint64 size) {
+    FOR_EACH(line, size / LINE_BYTES) {
+        const uint64 next = (line + 1) * LINE_BYTES;
+        *(uint64*)(ring + line * LINE_BYTES) = next < size ? next : 0;
+    }
+}
+
+// Follows those offsets, and stops at one that is outside the ring. Only one block works, so that
+// the caller can choose the compute unit.
+extern "C" __global__ void chase(const char* ring, uint64 size, uint64 start, uint64 loads,
+                                 uint64 block, uint64* end) {
+    if (blockIdx.x != block) return;
+    uint64 offset = start;
+    for (uint64 load = 0; load < loads && offset < size; load++)
+        offset = FETCH((const uint64*)(ring + offset));
+    *end = offset;
+}

@@ -16,6 +16,20 @@ HOLD = "hold"
 COPY_BYTES = "copy_bytes"
 """copy_bytes(const uint8* src, uint8* dst, uint64 n) needs no alignment."""
 
+COPY_VECTORS, LINK_LINES, CHASE = "copy_vectors", "link_lines", "chase"
+MEASURING = {
+    COPY_VECTORS: {"src": "pointer", "dst": "pointer", "size": "uint64", "passes": "uint64"},
+    LINK_LINES: {"ring": "pointer", "size": "uint64"},
+    CHASE: {
+        "ring": "pointer",
+        **dict.fromkeys(("size", "start", "loads", "block"), "uint64"),
+        "end": "pointer",
+    },
+}
+"""The kernels of the `measure` steps. Their buffers start at a multiple of `VECTOR_BYTES`."""
+VECTOR_BYTES = 16
+LINE_BYTES = 128
+
 
 @cache
 def builtin_source() -> str:

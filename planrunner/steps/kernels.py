@@ -155,7 +155,7 @@ def run(
     arguments = kernel_arguments.parse_kernel_arguments(args or [])
     for place, argument in enumerate(arguments):
         for handle in kernel_arguments.handles_in(argument):
-            _check_reach(f"args[{place}]", handle)
+            check_reach(f"args[{place}]", handle)
     with context.on_device(stream.device):
         function = _function(context, (source, file, options), name or "")
         check_arguments(context, function, arguments, allow_more=False)
@@ -216,13 +216,13 @@ def _pointer(context: Context, name: str, buffer: object, n: int) -> bytes:
     if not isinstance(buffer, Buffer):
         raise PlanMistake(f"{name} must be a buffer, not {describe(buffer)}")
     context.admit(name, buffer)
-    _check_reach(name, buffer)
+    check_reach(name, buffer)
     if n * 4 > buffer.size:
         raise PlanMistake(f"n is {n:,}, but {name} holds {buffer.size // 4:,} float32 elements")
     return scalars.pack("uint64", access.device_pointer(context, buffer))
 
 
-def _check_reach(name: str, handle: Handle) -> None:
+def check_reach(name: str, handle: Handle) -> None:
     if isinstance(handle, Buffer) and handle.kind == "pageable" and not handle.registration:
         raise PlanMistake(f"{name} is pageable memory, which a kernel cannot reach; register it")
 

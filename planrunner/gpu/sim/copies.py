@@ -74,7 +74,7 @@ class CopyCalls(SimState):
 
     def _copy(self, target: Span, source: Span, stream: Stream, after: Iterable[Work] = ()) -> Work:
         def copy_bytes(began: float) -> int:
-            ctypes.memmove(target.for_writing(self._host), source.for_reading(), target.size)
+            self._move(target, source)
             return timing.nanoseconds(target.size, self._rate(target, source))
 
         work = self._submit(stream, copy_bytes, after)
@@ -82,6 +82,9 @@ class CopyCalls(SimState):
         if any(end.kind == "pageable" for end in ends) or not any(end.on_device for end in ends):
             self._wait([work])
         return work
+
+    def _move(self, target: Span, source: Span) -> None:
+        ctypes.memmove(target.for_writing(self._host), source.for_reading(), target.size)
 
     def _rate(self, target: Span, source: Span) -> float:
         if _on_one_gpu(target.region, source.region):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from planrunner.core.memory import view
-from planrunner.gpu.kernels import COPY_BYTES, HOLD, SIGNATURES
+from planrunner.gpu.kernels import COPY_BYTES, HOLD, MEASURING, SIGNATURES
 from planrunner.gpu.sim import timing
 from planrunner.gpu.sim.regions import AddressSpace, Span
 from planrunner.gpu.sim.sim_device import SimDevice
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 RUNNERS_OWN = {
     HOLD: {"released": "pointer", "milliseconds": "uint64"},
     COPY_BYTES: {"src": "pointer", "dst": "pointer", "n": "uint64"},
+    **MEASURING,
 }
 """The kernels that steps use for their own ends, which no plan tests."""
 PARAMETERS = SIGNATURES | RUNNERS_OWN
@@ -63,11 +64,11 @@ class Launch:
         return timing.nanoseconds(self.values["n"] * _WORD, timing.DEVICE_RATE)
 
     def output(self) -> NDArray[Any]:
-        span = self._span(_OUTPUTS[self.name], self.values["n"] * _WORD)
+        span = self.span(_OUTPUTS[self.name], self.values["n"] * _WORD)
         return _floats(span.for_writing(self._host), span.size)
 
     def _input(self, parameter: str) -> NDArray[Any]:
-        span = self._span(parameter, self.values["n"] * _WORD)
+        span = self.span(parameter, self.values["n"] * _WORD)
         return _floats(span.for_reading(), span.size)
 
     def _compute(self) -> None:
@@ -82,16 +83,16 @@ class Launch:
 
     def _copy_bytes(self, size: int) -> int:
         if size:
-            target, source = self._span("dst", size), self._span("src", size)
+            target, source = self.span("dst", size), self.span("src", size)
             ctypes.memmove(target.for_writing(self._host), source.for_reading(), size)
         return timing.nanoseconds(size, timing.DEVICE_RATE)
 
     def _hold(self, began: float) -> int | None:
-        flag = ctypes.c_uint32.from_address(self._span("released", _WORD).for_reading())
+        flag = ctypes.c_uint32.from_address(self.span("released", _WORD).for_reading())
         spun, limit = max(0.0, time.monotonic() - began), self.values["milliseconds"] / 1000
         return round(min(spun, limit) * 1e9) if flag.value or spun >= limit else None
 
-    def _span(self, parameter: str, size: int) -> Span:
+    def span(self, parameter: str, size: int) -> Span:
         region, address = self._regions[parameter], self.values[parameter]
         if not region:
             raise self._illegal(parameter, "is not device, pinned or registered memory")

@@ -10,18 +10,17 @@ from planrunner.core.text import unknown
 from planrunner.core.units import GiB
 from planrunner.gpu.protocol import Bound, Gpu
 from planrunner.gpu.sim.binding import bind
-from planrunner.gpu.sim.copies import CopyCalls
 from planrunner.gpu.sim.devices import DeviceCalls
 from planrunner.gpu.sim.faults import FAULTS
 from planrunner.gpu.sim.faulty_calls import faulty_calls
 from planrunner.gpu.sim.host_memory import HostMemoryCalls
-from planrunner.gpu.sim.modules import ModuleCalls
+from planrunner.gpu.sim.measuring import MeasuringKernels
 from planrunner.gpu.sim.streams import StreamCalls
 from planrunner.hip.table import Call
 from planrunner.host.protocol import Host
 
 
-class SimGpu(DeviceCalls, HostMemoryCalls, CopyCalls, StreamCalls, ModuleCalls, Gpu):
+class SimGpu(DeviceCalls, HostMemoryCalls, StreamCalls, MeasuringKernels, Gpu):
     """Each fault adds a further base class, which overrides some calls."""
 
     def __new__(cls, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> SimGpu:

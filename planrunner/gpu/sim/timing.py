@@ -13,6 +13,9 @@ DEVICE_RATE = 800.0
 HOST_RATE = 10.0
 
 _LATENCY_NS = 8_000
+_LOCAL_LOAD_NS = 300
+_PEER_LOAD_NS = 800
+_HOST_LOAD_NS = 1_200
 _PAGEABLE_SHARE = 0.45
 _LOCAL_DISTANCE = 10
 _DISTANCE_THAT_HALVES = 40
@@ -21,6 +24,13 @@ _PAGES_SAMPLED = 64
 
 def nanoseconds(size: int, rate: float) -> int:
     return _LATENCY_NS + round(size / rate)
+
+
+def load_nanoseconds(host: Host, memory: Span, sim_device: SimDevice) -> float:
+    """How long a kernel waits for one load."""
+    if not memory.region.on_device:
+        return _HOST_LOAD_NS / share_of_link(host, memory, sim_device)
+    return _LOCAL_LOAD_NS if memory.region.sim_device is sim_device else _PEER_LOAD_NS
 
 
 def share_of_link(host: Host, memory: Span, sim_device: SimDevice) -> float:
