@@ -7,6 +7,7 @@ import pytest
 
 from tests.support import cli
 from tests.support.needs import ROOT
+from tests.support.rocm import emulated
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 YAML_BLOCK = re.compile(r"^ *```yaml\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
@@ -26,8 +27,10 @@ def plans_in(page):
         for number, plan in enumerate(plans_in(page), 1)
     ],
 )
-def test_a_plan_in_the_docs_passes_on_the_simulator(tmp_path, plan):
+def test_a_plan_in_the_docs_passes_without_a_gpu(tmp_path, plan):
     results = cli.run_text(plan, "--backend", "sim", cwd=tmp_path)
+    if any("--backend emulated" in case["message"] for case in results.having("skipped")):
+        results = cli.run_text(plan, "--backend", "emulated", cwd=tmp_path, env=emulated())
     assert (results.exit_code, results.done.stderr) == (0, ""), results.done.stdout
 
 

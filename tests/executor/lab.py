@@ -158,7 +158,7 @@ def refuse(context: Context, after_a_failure: bool = False) -> None:
     """End the process as the emulator does. A sibling may first be given time to fail."""
     if after_a_failure:
         _in_step.wait()
-        while not context.case.bench.breadcrumbs.notes():
+        while not context.case.services.breadcrumbs.notes():
             time.sleep(0.01)
     os.write(2, b"planrunner: the emulator cannot run v_nothing\n")
     os._exit(77)
