@@ -20,6 +20,7 @@ from planrunner.executor.supervisor import Policy
 from planrunner.expressions import Expression
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import check_without_machine
+from planrunner.plan.expectations import load_expectations
 from planrunner.plan.loader import load_plans
 from planrunner.plan.overrides import read_overrides
 from planrunner.plan.plan import Plan
@@ -28,7 +29,7 @@ from planrunner.steps.plugins import load_steps
 Options = Mapping[str, Any]
 _MAIN_JOB = Path("plans/numa.yaml")
 _NEEDED_TO_RERUN = (
-    *("plans", "settings", "params_files", "plugins"),
+    *("plans", "settings", "params_files", "plugins", "expectations"),
     *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
     *("emulated_gpus", "emulated_nodes", "emulated_arch", "emulated_memory"),
 )
@@ -38,7 +39,7 @@ def prepare_execution(
     context: click.Context, search: Search, folder: OutputFolder, interrupts: Interrupts
 ) -> Execution:
     given = context.params
-    selection = selection_from(given)
+    selection, expectations = selection_from(given), load_expectations(given["expectations"])
     preflight = run_preflight(plans_from(given), selection, search, interrupts)
     print_problems(preflight.problems)
     for test in preflight.suite.tests:
@@ -55,6 +56,7 @@ def prepare_execution(
         ],
         plugins=[path.absolute() for path in given["plugins"]],
         repeat=given["repeat"],
+        expectations=expectations,
     )
     return Execution(preflight, options, folder, interrupts)
 

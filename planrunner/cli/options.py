@@ -157,6 +157,14 @@ expect_gpus_option = click.option(
     help="Exit with status 3 unless there are exactly N GPUs.",
 )
 
+expectations_option = click.option(
+    "--expectations",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="A YAML list of known failures: cases that are to fail, err, be skipped or be flaky.",
+)
+
 selection_options = together(
     click.option(
         "-k", "keywords", metavar="TEXT", multiple=True, help="Cases whose id has this text."
@@ -201,6 +209,7 @@ run_options = together(
     click.option("--fail-fast", is_flag=True, help="Stop at the first bad case."),
     click.option("--timeout", type=DURATION, help="For each case, instead of its test's."),
     expect_gpus_option,
+    expectations_option,
     click.option("--no-skips", is_flag=True, help="Fail every case that would be skipped."),
     click.option(
         "--resume", is_flag=True, help="Run only what the run in --out has no result for."

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field, fields
 from enum import Enum
 from typing import Any, TypeVar
 
+from planrunner.core.expectations import Expectation, Sighting
 from planrunner.core.machine import Machine
 
 JOURNAL_FORMAT = 1
@@ -137,6 +138,8 @@ class CaseRecord:
     repetition: int = 1
     suspects: list[str] = field(default_factory=list)
     """For a worker's bad exit: the tests that it had run."""
+    expectations: dict[str, Sighting] = field(default_factory=dict)
+    """Those of the header that applied to it, by key."""
 
     @property
     def is_planned(self) -> bool:
@@ -190,6 +193,8 @@ class CaseRecord:
             data["repetition"] = self.repetition
         if self.suspects:
             data["suspects"] = self.suspects
+        if self.expectations:
+            data["expectations"] = {key: seen.value for key, seen in self.expectations.items()}
         return data
 
     @classmethod
@@ -204,6 +209,8 @@ class CaseRecord:
             repetition=data.get("repetition", 1),
             suspects=data.get("suspects") or [],
         )
+        if expectations := data.get("expectations"):
+            case.expectations = {key: Sighting(seen) for key, seen in expectations.items()}
         if metrics := data.get("metrics"):
             case.metrics = {name: _build(Metric, metric) for name, metric in metrics.items()}
         if failure := data.get("failure"):
@@ -252,6 +259,7 @@ class RunHeader:
     """The command that runs these plans again, without any selection of cases."""
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know, such as why GPU cases were skipped."""
+    expectations: list[Expectation] = field(default_factory=list)
 
     def rerun_command(self, case_id: str | None = None) -> str:
         return self._typed([*self.rerun, "--case", case_id] if case_id else self.rerun)
@@ -268,6 +276,7 @@ class RunHeader:
     def to_json(self) -> Json:
         data = {f.name: getattr(self, f.name) for f in fields(self)}
         data |= {"machine": self.machine.to_json(), "tests": [asdict(t) for t in self.tests]}
+        data["expectations"] = [asdict(entry) for entry in self.expectations]
         return {"type": "run", "format": JOURNAL_FORMAT} | data
 
     @classmethod
@@ -279,6 +288,7 @@ class RunHeader:
             machine=machine,
             host=data.get("host") or machine.hostname,
             shard=tuple(data["shard"]) if data.get("shard") else None,
+            expectations=[_build(Expectation, entry) for entry in data.get("expectations", ())],
             tests=[
                 _build(TestOutline, test, steps=[_build(StepOutline, s) for s in test["steps"]])
                 for test in data.get("tests", ())

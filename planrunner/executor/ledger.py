@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import IntEnum, auto
 
 from planrunner.core.records import CaseRecord, Run, Status
@@ -21,8 +22,11 @@ _ENTRIES = {Status.SKIPPED: Entry.SKIPPED, Status.FAILED: Entry.BAD, Status.ERRO
 
 
 class Ledger:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, has_other_expectations: Callable[[CaseRecord], bool]) -> None:
         self.run = run
+        self._has_other_expectations = has_other_expectations
+        self.judged_otherwise: set[str] = set()
+        """The cases to which other expectations apply now."""
         self.entries: dict[str, bytearray] = {}
         """For each case, one for each round."""
         self.faults: list[CaseRecord] = []
@@ -42,6 +46,8 @@ class Ledger:
         if case.test not in self._tests:
             (self.faults if case.is_planned else self.exits).append(case)
             return False
+        if self._has_other_expectations(case):
+            self.judged_otherwise.add(case.id)
         rounds = self.entries.setdefault(case.id, bytearray())
         rounds += bytes(max(case.repetition - len(rounds), 0))
         if is_first := not rounds[case.repetition - 1]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, product
 
 from planrunner.core.errors import CommandError
 from planrunner.core.records import CaseRecord, Run, RunHeader, Status, id_of_test
@@ -182,13 +182,15 @@ class CarryPlanner:
         resumption, request = self._resumption, self._request
         suspects = self._sort_exits(selected)
         for test, cases in whole.marking(selected):
-            disposition = partial(
-                request.disposition, is_stale=test in self._stale, is_suspect=test in suspects
-            )
-            tables = [_table(partial(disposition, is_selected=each)) for each in (False, True)]
+            disposition = partial(request.disposition, is_suspect=test in suspects)
+            tables = {
+                (chosen, stale): _table(partial(disposition, is_selected=chosen, is_stale=stale))
+                for chosen, stale in product((False, True), repeat=2)
+            }
             for case_id, is_selected in cases:
+                is_stale = test in self._stale or case_id in self._ledger.judged_otherwise
                 gaps = resumption.rounds_to_fill * is_selected
-                self._left_out += not self._settle(case_id, tables[is_selected], gaps)
+                self._left_out += not self._settle(case_id, tables[is_selected, is_stale], gaps)
         table = _table(
             lambda entry: _Disposition.VANISHED if entry in _FAILURES else _Disposition.DROPPED
         )
@@ -233,7 +235,8 @@ class CarryPlanner:
                 self._counts[disposition] += number
                 records += number * (disposition in _STANDING or disposition in _RUNNING)
                 if disposition in (_Disposition.RUN_AS_STALE, _Disposition.DROPPED_AS_STALE):
-                    self._stale_counts[disposition, self._stale[test]] += number
+                    cause = self._stale.get(test, "the expectations for them have changed")
+                    self._stale_counts[disposition, cause] += number
         else:
             self._added += bool(records)
         self._planned[test] += records

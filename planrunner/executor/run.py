@@ -30,7 +30,9 @@ from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.worker import WorkerConfig
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.fingerprint import digest_of_set, fingerprint, surroundings
+from planrunner.plan.cases.known_failures import KnownFailures
 from planrunner.plan.cases.suite import Suite
+from planrunner.plan.expectations import Entry
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import load_writers, write_reports
@@ -46,6 +48,7 @@ class RunOptions:
     rerun_command: list[str]
     plugins: list[Path] = field(default_factory=list)
     repeat: int = 1
+    expectations: list[Entry] = field(default_factory=list)
 
 
 class Execution:
@@ -61,6 +64,7 @@ class Execution:
         self._folder = folder
         self._interrupts = interrupts
         whole = preflight.whole_suite()
+        self._known = self._known_failures(whole)
         self._resumption = self._plan_resumption(whole) if options.resumption else None
         header = (
             self._resumption.header
@@ -71,6 +75,14 @@ class Execution:
         self._tally: Counter[Status] = Counter()
         """Of the planned records."""
         self._has_bad_exit = False
+
+    def _known_failures(self, whole: Suite | None) -> KnownFailures:
+        """Over the whole plan, or an entry for a case that is left out would seem to match none."""
+        if not (entries := self._options.expectations):
+            return KnownFailures()
+        preflight = self._preflight
+        every = preflight.all_shards() if preflight.selection.shard else whole
+        return KnownFailures(entries, (every or preflight.suite).tests)
 
     def _header_for(self, suite: Suite, whole: Suite | None) -> RunHeader:
         preflight, options, found = self._preflight, self._options, self._preflight.found
@@ -94,6 +106,7 @@ class Execution:
             plan_digest=self._plan_digest() if preflight.selection.shard else "",
             tests=[_outline(bound, options.plugins, host) for bound in suite.tests],
             rerun=options.rerun_command,
+            expectations=self._known.outline(),
             notes=[
                 *preflight.notes,
                 *([f"{obstacle}. This run starts afresh"] if obstacle else []),
@@ -117,7 +130,8 @@ class Execution:
                 else f"--rerun-failed found no earlier run in {folder.path}; name it with --out"
             )
         earlier = replace(folder.earlier, cases=_Heeding(folder.earlier.cases, self._interrupts))
-        ledger, known = Ledger(earlier), preflight.suite if whole is None else whole
+        ledger = Ledger(earlier, self._known.have_changed)
+        known = preflight.suite if whole is None else whole
         now = self._header_for(known, whole)
         preflight.faults.extend(
             unjudged_faults(ledger.faults, preflight, options.machine.expect_gpus)
@@ -169,6 +183,7 @@ class Execution:
         with open_progress(replace(self._header, planned=to_come), stream) as progress:
 
             def on_record(record: CaseRecord) -> None:
+                self._known.stamp(record)
                 record = resumption.judge(record) if resumption else record
                 journal.write(record)
                 self._count(record)
@@ -185,7 +200,7 @@ class Execution:
             if faults and policy.fail_fast:
                 return None
             supervisor = Supervisor(self._config(), policy, self._interrupts, on_record, on_tick)
-            supervisor.run(self._cases())
+            supervisor.run(map(self._known.apply, self._cases()))
             if resumption and self._is_whole and not self._interrupts:
                 for error in resumption.uncleared_exits():
                     on_record(error)

@@ -9,15 +9,17 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from planrunner.core.errors import PlanMistake, RunnerStopped
+from planrunner.core.expectations import NO_SKIPS
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.units import Duration
 from planrunner.engine.findings import Finding, fill_in
 from planrunner.executor.interrupts import Interrupts
-from planrunner.executor.job import Job, Outcome, apply_xfail
+from planrunner.executor.job import Job, Outcome
 from planrunner.executor.processes import wait_for_any
 from planrunner.executor.programs import Programs
 from planrunner.executor.worker import WorkerConfig
 from planrunner.executor.worker_handle import WorkerHandle
+from planrunner.executor.xfail import apply_xfail
 from planrunner.plan.cases.case import Case
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -252,7 +254,7 @@ class Supervisor:
             message = f"timed out after {Duration(job.timeout)}"
             findings = [Finding(Status.ERROR, message, is_crash=True)]
             fill_in(record, findings)
-        apply_xfail(record, findings, job.case.xfails)
+        apply_xfail(record, findings, job.case)
         if record.status.is_bad and len(job.failures) < self._policy.retries:
             job.failures.append(record)
             self._waiting.appendleft(job)
@@ -262,6 +264,6 @@ class Supervisor:
     def _record(self, record: CaseRecord) -> None:
         if record.status is Status.SKIPPED and self._policy.no_skips:
             record.status = Status.FAILED
-            record.message = f"skipped, which --no-skips forbids: {record.message}"
+            record.message = NO_SKIPS + record.message
         self._failed |= record.status.is_bad
         self._on_record(record)

@@ -86,7 +86,7 @@ class WorkerHandle:
             threads=settings.threads,
             device=settings.device,
             timeout=job.timeout,
-            may_fail=bool(case.xfails),
+            may_fail=case.may_fail,
             is_isolated=job.is_isolated,
             gpus=None if visible is None else len(set(visible)),
         )

@@ -16,12 +16,13 @@ from planrunner.fleet.request import Request
 from planrunner.fleet.resume import digest
 from planrunner.fleet.run import FleetOptions, FleetRun
 from planrunner.fleet.watch import Patience
+from planrunner.plan.expectations import load_expectations
 from planrunner.plan.plan import Plan, need_gpu
 
 _SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
 _NOT_IN_THE_DIGEST = {
     *("jobs", "retries", "fail_fast", "startup_timeout"),  # They spoil no pass.
-    *("plans", "params_files", "plugins"),  # Their contents count, and not their names.
+    *("plans", "params_files", "plugins", "expectations"),  # Their contents count instead.
 }
 _AFTER_THE_DASHES = "planrunner.slurm_options"
 _LEAST_SILENCE_S = 300
@@ -108,11 +109,12 @@ def command(
         slurm_options = [f"--{name}={value}" for name, value in named if value is not None]
         passed_on = given.keys() - _SET_FOR_EACH_NODE
         decisive = given_arguments(context, passed_on - _NOT_IN_THE_DIGEST)
+        files = [*given["params_files"], *given["plugins"], *given["expectations"]]
         silence = silence_timeout or max(_LEAST_SILENCE_S, 3 * given["startup_timeout"])
         options = FleetOptions(
             nodelist=nodelist,
             run_arguments=given_arguments(context, passed_on),
-            digest=digest(plans, [*given["params_files"], *given["plugins"]], decisive),
+            digest=digest(plans, files, decisive),
             counts_gpus=_counts_gpus(plans, given),
             request=Request(slurm_options + context.meta[_AFTER_THE_DASHES], not allow_partial),
             patience=Patience(queue_timeout, silence, at_once),
@@ -130,6 +132,7 @@ def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
     selection, plans = inputs.selection_from(given), inputs.plans_from(given)
     selection.check_against(plans)
     inputs.check_matrices(plans)
+    load_expectations(given["expectations"])
     return plans
 
 

@@ -6,11 +6,13 @@ from pathlib import Path
 import click
 
 from planrunner.cli.options import PATH
-from planrunner.core.errors import CommandError, ExitCode, InvalidInput
+from planrunner.core.errors import CommandError, ExitCode, InvalidInput, RunnerStopped
 from planrunner.core.records import Result, Run
+from planrunner.core.text import count, one_line
 from planrunner.executor.folder import locked, writing_to
 from planrunner.executor.journal import read_run
 from planrunner.fleet.gather import gather
+from planrunner.reports.files import replacing
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_reports
 
@@ -21,7 +23,16 @@ from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_re
     "--out", type=PATH, metavar="DIR", help="By default DIR itself, or merged/ for several."
 )
 @click.option("--some-shards", is_flag=True, help="Do not count an absent shard as an error.")
-def command(folders: tuple[Path, ...], out: Path | None, some_shards: bool) -> ExitCode:
+@click.option(
+    "--draft-expectations",
+    "draft",
+    type=PATH,
+    metavar="FILE",
+    help="Also write the failures to this new file, as entries for `run --expectations`.",
+)
+def command(
+    folders: tuple[Path, ...], out: Path | None, some_shards: bool, draft: Path | None
+) -> ExitCode:
     """Write the reports again from journals, merging shards and hosts.
 
     DIR is a run's folder, a fleet's, or a folder of such folders. The exit status is that of all
@@ -31,7 +42,10 @@ def command(folders: tuple[Path, ...], out: Path | None, some_shards: bool) -> E
     Examples:
       planrunner report results
       planrunner report shard-* --out merged
+      planrunner report results --draft-expectations known.yaml
     """
+    if draft and draft.exists():
+        raise CommandError(f"{draft} exists, and a draft never replaces a file; name a new one")
     if out is None and len(folders) > 1:
         out = Path("merged")
     try:
@@ -49,7 +63,23 @@ def command(folders: tuple[Path, ...], out: Path | None, some_shards: bool) -> E
             (out / COMPARISON_FILE).unlink(missing_ok=True)
         summary = write_reports(results, out, all_shards=not some_shards)
     print_summary(summary, out, sys.stdout)
+    if draft:
+        _write_draft(results, draft)
     return summary.exit_code
+
+
+def _write_draft(results: Sequence[Result], path: Path) -> None:
+    from planrunner.reports.draft import draft_expectations
+
+    draft = draft_expectations(results)
+    try:
+        with replacing(path) as file:
+            file.write(draft.text.encode())
+    except OSError as error:
+        raise RunnerStopped(f"cannot write {path}: {error.strerror}; name another file") from None
+    rest = f"; its comments name {count(draft.left_out, 'bad case')} with none"
+    entries = count(draft.entries, "entry", "entries")
+    click.echo(one_line(f"Drafted {entries} in {path}{rest if draft.left_out else ''}"))
 
 
 def _refuse_to_cover(out: Path, results: Sequence[Result]) -> None:

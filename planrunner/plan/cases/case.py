@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from planrunner.core.errors import PlanMistake, Position, Problem
+from planrunner.core.expectations import Expectation
 from planrunner.core.idlist import name_ids
 from planrunner.core.machine import Machine
 from planrunner.core.records import CaseRecord, Failure, Status
@@ -35,6 +36,11 @@ class Case:
     verdict: CaseRecord | None = None
     xfails: list[Xfail] = field(default_factory=list)
     repetition: int = 1
+    expectations: Sequence[Expectation] = ()
+
+    @property
+    def may_fail(self) -> bool:
+        return bool(self.xfails or self.expectations)
 
     def record(self, status: Status, message: str = "") -> CaseRecord:
         return CaseRecord(self.id, status, to_json(self.row), message, repetition=self.repetition)
@@ -62,7 +68,7 @@ class BoundTest:
             case_id = make_case_id(self.test.id, row.labels)
             if selection.admits_id(self.test, case_id) and (
                 not selection.conditions
-                or selection.admits_values(self._best_effort_scope(row), self.test.lets)
+                or selection.admits_values(self.best_effort_scope(row), self.test.lets)
             ):
                 yield case_id, row, reason
 
@@ -78,8 +84,8 @@ class BoundTest:
         if not any_rows:
             yield Row({}, ()), self._unmet or "every row of the matrix is excluded on this machine"
 
-    def _best_effort_scope(self, row: Row) -> Scope:
-        """For `--where`. A `let` that fails is left out here, and reported if its case runs."""
+    def best_effort_scope(self, row: Row) -> Scope:
+        """For conditions outside the plan. A `let` that fails is left out, until its case runs."""
         scope = Scope(self.shared | row.values)
         for let in self.test.lets:
             try:

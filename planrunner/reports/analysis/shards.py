@@ -20,6 +20,8 @@ def _differences(shards: Sequence[RunHeader]) -> Iterator[str]:
             yield f"the shards ran different versions of {test.id}"
     if len({(shard.backend, *sorted(shard.sim_faults)) for shard in shards}) > 1:
         yield "the shards ran on different backends, or with different injected faults"
+    if len({frozenset(entry.key for entry in shard.expectations) for shard in shards}) > 1:
+        yield "the shards ran with different --expectations"
     for host, own in groupby(shards, lambda shard: shard.host):
         if len({_runtime(shard) for shard in own}) > 1:
             yield f"the GPU runtime of {host} changed between its shards; run the older ones again"

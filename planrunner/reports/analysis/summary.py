@@ -13,6 +13,7 @@ from planrunner.core.errors import ExitCode
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
 from planrunner.core.text import shorten
 from planrunner.reports.analysis.banners import Banner, banners, cases_left_out
+from planrunner.reports.analysis.expectations import ExpectationResults
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
@@ -46,6 +47,7 @@ class Summary:
     def __init__(self, hosts: Sequence[Host]) -> None:
         self.hosts = hosts
         self.tests: dict[str, TestResults] = {}
+        self.expectations = ExpectationResults(hosts)
         self.flaky: list[Example] = []
         self._skips: dict[str, SkipReason] = {}
         self._examples: list[tuple[tuple[int, int], Example]] = []
@@ -56,6 +58,8 @@ class Summary:
         test = self.tests.get(case.test) or self._add_test(case.test, host)
         if case.status is not Status.PASSED or case.attempts:
             self._notice(Example(Explanation(case, self.hosts[host]), len(test.outcomes)), host)
+        if case.expectations:
+            self.expectations.add(case, self.hosts[host])
         test.add(case, host, note)
 
     @cached_property

@@ -16,6 +16,7 @@ from junit_xml import TestCase, TestSuite
 
 from planrunner.core.records import CaseRecord, Status
 from planrunner.core.text import one_line
+from planrunner.reports.analysis.expectations import ExpectationResults
 from planrunner.reports.analysis.facts import outline, system_facts
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import mark, warning
@@ -23,6 +24,7 @@ from planrunner.reports.analysis.tally import ERROR, FAILED, SKIPPED, XFAILED, T
 from planrunner.reports.junit.text import CaseFormatter, CaseText
 
 _CHUNK = 100
+_MOST_UNMATCHED = 50
 _ROOM_FOR_COUNTS = 120
 _FACTS = ("Backend", "Kernel", "ROCm", "Runtime", "Driver")
 
@@ -141,6 +143,7 @@ def _properties(host: Host) -> dict[str, str]:
         properties["left_out"] = "unknown" if host.left_out is None else str(host.left_out)
     if shards := [run.header.shard for run in host.runs if run.header.shard]:
         properties["shards"] = ", ".join("{}/{}".format(*shard) for shard in sorted(shards))
+    properties |= _unmatched_expectations(host)
     facts = system_facts(header.machine)
     properties |= {name.lower(): facts[name] for name in _FACTS if name in facts}
     libraries = dict.fromkeys(each for run in host.runs for each in run.header.machine.libraries)
@@ -148,6 +151,16 @@ def _properties(host: Host) -> dict[str, str]:
         properties[f"library.{number}.path"] = library.path
         properties[f"library.{number}.sha256"] = library.sha256
     return {name: one_line(value) for name, value in properties.items()}
+
+
+def _unmatched_expectations(host: Host) -> dict[str, str]:
+    """An entry that now passes needs no property, since its cases are failures that name it."""
+    if not (unmatched := ExpectationResults([host]).unmatched):
+        return {}
+    return {"expectations.unmatched": str(len(unmatched))} | {
+        f"expectations.unmatched.{number}": f"{entry.place}: {entry.case}: {entry.complaint}"
+        for number, entry in enumerate(unmatched[:_MOST_UNMATCHED], 1)
+    }
 
 
 def _add_attempts(element: Element, case: CaseRecord, case_text: CaseText) -> None:

@@ -13,6 +13,7 @@ from planrunner.reports.analysis.realism import mark
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.tally import ERROR, FLAKY, Tally
 from planrunner.reports.screen import STYLES, Screen, Span
+from planrunner.reports.terminal.expectations import print_expectations
 from planrunner.reports.wording import duration, first_line, listing
 from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
 
@@ -37,6 +38,7 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
     _print_skips(screen, summary)
     _print_flaky(screen, summary)
     _print_failures(screen, summary)
+    print_expectations(screen, summary.expectations)
     _print_logs(screen, summary)
     if summary.fleet:
         _print_fleet(screen, summary.fleet)
@@ -46,6 +48,8 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
     )
     screen.line()
     _print_runtime(screen, summary)
+    if summary.expectations:
+        screen.prose("Expectations: ", str(summary.expectations))
     screen.banners(summary.banners)
     _print_verdict(screen, summary)
     screen.line(f"Reports: {out / PAGE_FILE}, {out / JUNIT_FILE}")

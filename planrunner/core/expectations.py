@@ -1,0 +1,45 @@
+"""An entry of `--expectations`, as a journal holds it."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from enum import Enum
+
+PASSED_THOUGH = "passed, though "
+"""Starts the message of a case that was expected to fail."""
+NO_SKIPS = "skipped, which --no-skips forbids: "
+
+
+class Sighting(str, Enum):
+    """What one case showed of one entry."""
+
+    MET = "met"
+    """It failed as the entry says, or the entry skipped it."""
+    PASSED = "passed"
+    NEITHER = "neither"
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    key: str
+    """A digest of what it says. It stays the same when the entry moves within its file."""
+    case: str
+    expect: str
+    """`fail`, `error`, `skip` or `flaky`."""
+    reason: str
+    condition: str = ""
+    match: str = ""
+    place: str = ""
+    """`FILE:LINE`."""
+    applies: bool = False
+    """To some case of the whole plan, on this machine."""
+    complaint: str = ""
+    """Why it matched nothing. Empty if it applies, or if its condition is false here."""
+
+    @classmethod
+    def of(
+        cls, case: str, expect: str, reason: str, condition: str, match: str, place: str
+    ) -> Expectation:
+        said = (case, expect, reason, condition, match)
+        return cls(hashlib.sha256(ascii(said).encode()).hexdigest()[:16], *said, place)

@@ -1,0 +1,123 @@
+"""Which expectations apply to which cases on this machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from planrunner.core.errors import PlanMistake
+from planrunner.core.expectations import Expectation, Sighting
+from planrunner.core.globs import IdIndex
+from planrunner.core.records import CaseRecord, Status, id_of_test
+from planrunner.core.text import unknown
+from planrunner.expressions import Scope
+from planrunner.plan.cases.case import BoundTest, Case
+from planrunner.plan.cases.selection import Selection
+from planrunner.plan.expectations import Entry
+
+_IDS_AT_ONCE = 8192
+
+
+class KnownFailures:
+    def __init__(self, entries: Sequence[Entry] = (), tests: Sequence[BoundTest] = ()) -> None:
+        """Every case of these tests is considered, whatever the selection and the shard."""
+        self._entries = entries
+        self._by_id: dict[str, list[Expectation]] = {}
+        """By the id of a case, or of a test if they apply to all of its cases."""
+        self._ruled_out: set[str] = set()
+        self._problems: dict[str, str] = {}
+        for bound in tests:
+            self._match(bound)
+
+    def outline(self) -> list[Expectation]:
+        """Every entry, with what became of it, for the journal."""
+        applied = {each.key for own in self._by_id.values() for each in own}
+        return [
+            replace(written, applies=True)
+            if written.key in applied
+            else replace(written, complaint=self._complaint(written.key))
+            for written, _, _ in self._entries
+        ]
+
+    def _complaint(self, key: str) -> str:
+        """An entry whose `if` is false draws none, since it is meant for another machine."""
+        if key in self._ruled_out:
+            return ""
+        if key in self._problems:
+            return f"its condition cannot be worked out: {self._problems[key]}"
+        return "no case has such an id"
+
+    def apply(self, case: Case) -> Case:
+        case.expectations = self._of(case.id)
+        skip = next((each for each in case.expectations if each.expect == "skip"), None)
+        if skip and not (case.verdict and case.verdict.status is Status.SKIPPED):
+            case.settings, case.verdict = None, case.record(Status.SKIPPED, skip.reason)
+            case.verdict.expectations[skip.key] = Sighting.MET
+        return case
+
+    def stamp(self, record: CaseRecord) -> None:
+        """Record what the case was judged by, so that a later run can tell if that has changed."""
+        for each in self._of(record.id):
+            record.expectations.setdefault(each.key, Sighting.NEITHER)
+
+    def have_changed(self, record: CaseRecord) -> bool:
+        return record.expectations.keys() != {each.key for each in self._of(record.id)}
+
+    def _of(self, case_id: str) -> list[Expectation]:
+        if not self._by_id:
+            return []
+        own, test = self._by_id.get(case_id, []), id_of_test(case_id)
+        return own if test == case_id else [*own, *self._by_id.get(test, ())]
+
+    def _match(self, bound: BoundTest) -> None:
+        test_id = bound.test.id
+        own_names = {*bound.test.matrix.names, *(let.name for let in bound.test.lets)}
+        by_case: list[tuple[Entry, bool]] = []
+        for entry in self._entries:
+            if not (entry.glob.matches(test_id) or entry.glob.may_match_in(test_id)):
+                continue
+            varies = bool(entry.condition and entry.condition.names & own_names)
+            if not (varies or self._holds(entry, bound.shared, own_names)):
+                continue
+            if entry.glob.matches(test_id) and not varies:
+                self._by_id.setdefault(test_id, []).append(entry.written)
+            else:
+                by_case.append((entry, varies))
+        for case_id, entry in self._cases(bound, by_case) if by_case else ():
+            self._by_id.setdefault(case_id, []).append(entry.written)
+
+    def _cases(
+        self, bound: BoundTest, entries: list[tuple[Entry, bool]]
+    ) -> Iterator[tuple[str, Entry]]:
+        """entries: Each with whether its condition depends on the case."""
+        every = bound.selected(Selection())
+        while cases := list(islice(every, _IDS_AT_ONCE)):
+            index = IdIndex([case_id for case_id, _, _ in cases])
+            scopes: dict[int, Scope] = {}
+            for entry, varies in entries:
+                is_for_all = varies and entry.glob.matches(bound.test.id)
+                for place in range(len(cases)) if is_for_all else index.find(entry.glob):
+                    case_id, row, _ = cases[place]
+                    if varies and place not in scopes:
+                        scopes[place] = bound.best_effort_scope(row)
+                    if not varies or self._holds(entry, scopes[place]):
+                        yield case_id, entry
+
+    def _holds(self, entry: Entry, scope: Scope, others: Iterable[str] = ()) -> bool:
+        """A condition that cannot be worked out excuses nothing, and the reports say why."""
+        written, _, condition = entry
+        if condition is None:
+            return True
+        if not condition.names <= scope.keys():
+            if written.key not in self._problems:
+                stranger = min(condition.names - scope.keys())
+                self._problems[written.key] = unknown("name", stranger, {*scope, *others})
+            return False
+        try:
+            if condition.holds(scope):
+                return True
+            self._ruled_out.add(written.key)
+        except PlanMistake as mistake:
+            self._problems.setdefault(written.key, str(mistake))
+        return False
