@@ -7,39 +7,55 @@ Only a synchronous copy that has returned early is waited for.
 import ctypes
 
 from planrunner.core import memory
+from planrunner.core.errors import CheckFailed
 from planrunner.engine import launches
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Buffer
 from planrunner.gpu.kernels import COPY_BYTES
+from planrunner.gpu.sweeps import CHUNK
 
 
 def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview:
-    _wait_for_late_copies(context, buffer)
+    """Host memory is not copied."""
     if buffer.kind != "device":
+        wait_for_late_copies(context, buffer)
         return memory.view(buffer.host_address + offset, size)
-    data = bytearray(size)
+    data = memoryview(bytearray(size))
+    read_into(context, buffer, offset, data)
+    return data
+
+
+def read_into(context: Context, buffer: Buffer, offset: int, data: memoryview) -> None:
+    """For device memory."""
+    wait_for_late_copies(context, buffer)
+    # A copy that did nothing must not leave the bytes of the one before it.
+    ctypes.memset(_address_of(data), 0, len(data))
     context.aside(lambda: _transfer(context, buffer, offset, data, to_device=False))
-    return memoryview(data)
 
 
-def write(context: Context, buffer: Buffer, offset: int, data: bytes) -> None:
-    _wait_for_late_copies(context, buffer)
+def write(context: Context, buffer: Buffer, offset: int, data: bytes | memoryview) -> None:
+    wait_for_late_copies(context, buffer)
+    source = data if isinstance(data, memoryview) else memoryview(bytearray(data))
     if buffer.kind == "device":
-        context.aside(lambda: _transfer(context, buffer, offset, bytearray(data), to_device=True))
+        context.aside(lambda: _transfer(context, buffer, offset, source, to_device=True))
     else:
         context.host.note_write(buffer.host_address + offset, len(data))
-        ctypes.memmove(buffer.host_address + offset, data, len(data))
+        ctypes.memmove(buffer.host_address + offset, _address_of(source), len(data))
 
 
-def _wait_for_late_copies(context: Context, buffer: Buffer) -> None:
+def wait_for_late_copies(context: Context, buffer: Buffer) -> None:
     if buffer.kind not in ("pinned", "pageable"):
         context.aside(lambda: context.case.late_copies.wait(context.gpu, context.devices.holds))
 
 
+def _address_of(data: memoryview) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(data))
+
+
 def _transfer(
-    context: Context, buffer: Buffer, offset: int, data: bytearray, to_device: bool
+    context: Context, buffer: Buffer, offset: int, data: memoryview, to_device: bool
 ) -> None:
-    host, remote = ctypes.addressof(ctypes.c_char.from_buffer(data)), buffer.address + offset
+    host, remote = _address_of(data), buffer.address + offset
     size, devices = len(data), context.devices
     with context.on_device(buffer.device) as device, devices.holds.copy_engine() as is_safe:
         stream = devices.private_stream(device)
@@ -59,9 +75,18 @@ def _transfer(
 
 
 def _copy_by_kernel(context: Context, device: int, dst: int, src: int, size: int) -> None:
-    stream = context.devices.private_stream(device)
+    """A second launch copies a mark, since a read that never ran would find the last write."""
+    stream, staging = context.devices.private_stream(device), context.devices.staging(device)
+    marks, mark = memory.view(staging.host_address + CHUNK, 2), staging.device_address + CHUNK
+    marks[:] = b"\1\0"
     launches.start(context, COPY_BYTES, device, size, launches.words(src, dst, size), stream)
+    launches.start(context, COPY_BYTES, device, 1, launches.words(mark, mark + 1, 1), stream)
     context.gpu.call("hipStreamSynchronize", stream=stream)
+    if not marks[1]:
+        raise CheckFailed(
+            f"GPU {device} did not run the kernel that copies for this step, "
+            "though the runtime reported success"
+        )
 
 
 def device_pointer(context: Context, buffer: Buffer) -> int:

@@ -1,7 +1,5 @@
 """Buffers: their contents, wherever they are. None of these steps synchronises."""
 
-import ctypes
-from collections.abc import Iterator
 from typing import Annotated
 
 from planrunner.core.errors import PlanMistake
@@ -24,12 +22,13 @@ from planrunner.engine.kinds import Form, Kind
 from planrunner.engine.scalars import ScalarType
 from planrunner.expressions import Expression
 from planrunner.expressions.formulas import check_formula
+from planrunner.gpu import contents
+from planrunner.gpu.sweeps import Action, Sweep, Wanted
 from planrunner.hip.bits import HostRegisterFlag
-from planrunner.steps import numa, patterns
+from planrunner.steps import mismatches, numa, patterns
 from planrunner.steps.hip.calling import make_call
-from planrunner.steps.mismatches import Mismatches
-from planrunner.steps.patterns import CHUNK, Pattern
 from planrunner.steps.registry import step
+from planrunner.steps.sweeps import run_sweep
 
 
 def _ramp(value: object) -> tuple[float, float]:
@@ -94,13 +93,8 @@ def fill(
 
     same_as: The contents of this other buffer.
     """
-    if byte is not None and buffer.kind != "device":
-        context.host.note_write(buffer.host_address, buffer.size)
-        ctypes.memset(buffer.host_address, byte, buffer.size)
-        return
-    pattern = _pattern(context, buffer, byte, seed, value, ramp, each, same_as, type)
-    for offset, size in _chunks(buffer):
-        access.write(context, buffer, offset, pattern(offset, size))
+    wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type)
+    run_sweep(context, buffer, Sweep(Action.FILL, wanted))
 
 
 @step("buffer.expect", check=True, one_of=_CONTENTS)
@@ -122,19 +116,15 @@ def expect(
     tolerance: How far an element may be from its number, except with `byte` or `seed`. A
         percentage is a share of that number.
     """
-    pattern = _pattern(context, buffer, byte, seed, value, ramp, each, same_as, type)
     if tolerance and (byte is not None or seed is not None):
         raise PlanMistake("tolerance goes with value, ramp, each or same_as, and not with bytes")
     is_typed = bool(tolerance) or any(given is not None for given in (value, ramp, each))
-    if is_typed:
-        _count_elements(buffer, type)
-    tally = Mismatches(type if is_typed else None, tolerance)
-    for offset, size in _chunks(buffer):
-        wanted, found = pattern(offset, size), access.read(context, buffer, offset, size)
-        # `startswith` is a memcmp, whereas == on a memoryview goes byte by byte.
-        if not wanted.startswith(found):
-            tally.add(offset, wanted, bytes(found))
-    tally.raise_if_any(buffer.size)
+    type_name = type if is_typed else "uint8"
+    wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type_name)
+    _count_elements(buffer, type_name)
+    sweep = Sweep(Action.CHECK, wanted, tolerance)
+    if (verdict := run_sweep(context, buffer, sweep)).wrong:
+        raise mismatches.failure(verdict, sweep, buffer.size, is_typed)
 
 
 @step("buffer.read")
@@ -152,10 +142,6 @@ def read(
     return scalars.unpack(type, access.read(context, buffer, index * width, width))
 
 
-def _chunks(buffer: Buffer) -> Iterator[tuple[int, int]]:
-    return ((at, min(CHUNK, buffer.size - at)) for at in range(0, buffer.size, CHUNK))
-
-
 def _count_elements(buffer: Buffer, type_name: str) -> int:
     elements, spare = divmod(buffer.size, scalars.size_of(type_name))
     if spare:
@@ -165,7 +151,7 @@ def _count_elements(buffer: Buffer, type_name: str) -> int:
     return elements
 
 
-def _pattern(
+def _wanted(
     context: Context,
     buffer: Buffer,
     byte: int | None,
@@ -175,11 +161,11 @@ def _pattern(
     each: Expression | None,
     same_as: Buffer | None,
     type_name: str,
-) -> Pattern:
+) -> Wanted:
     if byte is not None:
-        return patterns.repeated(bytes([byte]))
+        return contents.repeated(bytes([byte]))
     if seed is not None:
-        return patterns.seeded(seed)
+        return contents.seeded(seed)
     if same_as is not None:
         if same_as.size != buffer.size:
             raise PlanMistake(
@@ -187,10 +173,13 @@ def _pattern(
             )
         if same_as.allocation is buffer.allocation and same_as.offset == buffer.offset:
             raise PlanMistake("same_as is the buffer itself, so this step would prove nothing")
-        return lambda offset, size: bytes(access.read(context, same_as, offset, size))
+        return patterns.SameAs(context, same_as, type_name)
     elements = _count_elements(buffer, type_name)
     if each is not None:
-        return patterns.each(each, context.scope, type_name)
-    if ramp is not None:
-        return patterns.ramp(*ramp, type_name, elements)
-    return patterns.repeated(scalars.pack(type_name, value))
+        return patterns.Formula(each, context.scope, type_name)
+    if ramp is None:
+        return contents.repeated(scalars.pack(type_name, value)).typed(type_name)
+    start, step = ramp
+    for index in (0, min(1, elements - 1), elements - 1):
+        scalars.pack(type_name, start + step * index)
+    return contents.ramp(start, step, type_name)

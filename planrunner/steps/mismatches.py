@@ -1,63 +1,64 @@
-"""Judges a buffer's contents against what was wanted, a chunk at a time."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+"""Puts a sweep's verdict into words."""
 
 from planrunner.core.errors import CheckFailed
+from planrunner.core.idlist import name_ids
 from planrunner.core.text import count
-from planrunner.core.units import Percent
 from planrunner.engine import scalars
+from planrunner.gpu.contents import Contents, Kind
+from planrunner.gpu.sweeps import Sweep, Verdict
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+
+def failure(verdict: Verdict, sweep: Sweep, size: int, is_typed: bool) -> CheckFailed:
+    """It counts wrong elements, or wrong bytes where there is no type."""
+    type_name = sweep.wanted.type_name
+    width = scalars.size_of(type_name)
+    noun, place = ("element", "index") if is_typed else ("byte", "offset")
+    first, *others = (f"{offset // width:,}" for offset in verdict.offsets)
+    found, wanted = (
+        _element(word, verdict.offsets[0] % 8, type_name, is_typed)
+        for word in (verdict.found, verdict.wanted)
+    )
+    if sweep.tolerance:
+        wanted += f", give or take {sweep.tolerance}"
+    parts = [
+        f"{verdict.wrong:,} of {count(size // width, noun)} wrong",
+        f"first at {place} {first}: {found}, wanted {wanted}",
+    ]
+    if others:
+        *most, last = others
+        parts.append(f"next at {', '.join(most)} and {last}" if most else f"next at {last}")
+    if not is_typed:
+        parts.append(_flipped_bits(verdict))
+    if (other := _other_offset(verdict, sweep, size)) is not None:
+        own = verdict.offsets[0] // 8 * 8
+        parts.append(f"the word at offset {own:,} is the one that belongs at offset {other:,}")
+    return CheckFailed("; ".join(parts), expected=wanted, actual=found)
 
 
-class Mismatches:
-    """Counts wrong elements, or wrong bytes where there is no type."""
+def _element(word: int, start: int, type_name: str, is_typed: bool) -> str:
+    from planrunner.core.numeric import np
 
-    def __init__(self, type_name: str | None, tolerance: float) -> None:
-        self._type = type_name or "uint8"
-        self._noun, self._place = ("element", "index") if type_name else ("byte", "offset")
-        self._spell = str if type_name else "{:#04x}".format
-        self._tolerance = tolerance
-        self._count = 0
-        self._first = (0, "", "")
+    element = np.frombuffer(word.to_bytes(8, "little"), type_name, 1, start)[0]
+    return str(element) if is_typed else f"{element:#04x}"
 
-    def add(self, offset: int, wanted_bytes: bytes, found_bytes: bytes) -> None:
-        from planrunner.core.numeric import np
 
-        wanted, found = (np.frombuffer(data, self._type) for data in (wanted_bytes, found_bytes))
-        with np.errstate(all="ignore"):
-            right = (found == wanted) | ((found != found) & (wanted != wanted))
-            if self._tolerance:
-                right |= self._within_tolerance(wanted, found)
-        (wrong,) = (~right).nonzero()
-        if len(wrong) and not self._count:
-            at = int(wrong[0])
-            index = offset // wanted.itemsize + at
-            self._first = (index, self._spell(wanted[at]), self._spell(found[at]))
-        self._count += len(wrong)
+def _flipped_bits(verdict: Verdict) -> str:
+    if verdict.raised == verdict.dropped:
+        return f"in 64-bit words, {_name_bits(verdict.raised)} flipped both ways"
+    ways = ((verdict.raised, "1 for 0"), (verdict.dropped, "0 for 1"))
+    flips = (f"{_name_bits(mask)} read {way}" for mask, way in ways if mask)
+    return f"in 64-bit words, {', and '.join(flips)}"
 
-    def _within_tolerance(self, wanted: NDArray[Any], found: NDArray[Any]) -> NDArray[Any]:
-        from planrunner.core.numeric import np
 
-        if "float" in self._type:
-            gap = abs(found.astype("float64") - wanted)
-        else:  # A float64 would round large integers together.
-            gap = (np.maximum(found, wanted) - np.minimum(found, wanted)).view(f"u{found.itemsize}")
-        scale = abs(wanted.astype("float64")) if isinstance(self._tolerance, Percent) else 1
-        within: NDArray[Any] = np.isfinite(wanted) & (gap <= float(self._tolerance) * scale)
-        return within
+def _name_bits(mask: int) -> str:
+    return name_ids("bit", (bit for bit in range(64) if mask >> bit & 1))
 
-    def raise_if_any(self, size: int) -> None:
-        if self._count:
-            index, wanted, found = self._first
-            total = count(size // scalars.size_of(self._type), self._noun)
-            wanted += f", give or take {self._tolerance}" if self._tolerance else ""
-            raise CheckFailed(
-                f"{self._count:,} of {total} wrong; first at {self._place} {index:,}: "
-                f"{found}, wanted {wanted}",
-                expected=wanted,
-                actual=found,
-            )
+
+def _other_offset(verdict: Verdict, sweep: Sweep, size: int) -> int | None:
+    """In the address pattern, where the first wrong word should have been, if anywhere."""
+    wanted = sweep.wanted
+    if isinstance(wanted, Contents) and wanted.kind == Kind.ADDRESS:
+        offset = verdict.found ^ wanted.flip
+        if offset % 8 == 0 and 0 < offset < size:  # A 0 is more likely a word never written.
+            return offset
+    return None

@@ -1,65 +1,46 @@
-"""What `buffer.fill` writes and `buffer.expect` looks for, a chunk at a time."""
+"""The contents that only a running case can work out: a formula's, and another buffer's."""
 
-import hashlib
-from collections.abc import Callable
-from functools import lru_cache
+from dataclasses import dataclass
 from typing import Any
 
 from planrunner.core.errors import PlanMistake
-from planrunner.core.units import MiB
-from planrunner.engine import scalars
+from planrunner.engine import access, scalars
+from planrunner.engine.context import Context
+from planrunner.engine.handles import Buffer
 from planrunner.expressions import Expression, Scope
 
-CHUNK = 1 * MiB
-"""Small enough to stay in the cache, so that no second copy of a buffer is ever made."""
 _FORMULA_BATCH = 16_384
 """Elements worked out at once. Each may take hundreds of bytes on its way."""
 
-Pattern = Callable[[int, int], bytes]
-"""The bytes at an offset, which is a multiple of `CHUNK`, for a size of at most `CHUNK`."""
+
+@dataclass(frozen=True, slots=True)
+class SameAs:
+    context: Context
+    buffer: Buffer
+    type_name: str
+    is_periodic = False
+
+    def write(self, offset: int, target: memoryview) -> None:
+        target[:] = access.read(self.context, self.buffer, offset, len(target))
 
 
-def repeated(element: bytes) -> Pattern:
-    chunk_of = lru_cache(maxsize=1)(lambda size: element * (size // len(element)))
-    return lambda offset, size: chunk_of(size)
+class Formula:
+    is_periodic = False
 
+    def __init__(self, expression: Expression, scope: Scope, type_name: str) -> None:
+        from planrunner.expressions import vectorised
 
-def seeded(seed: int) -> Pattern:
-    # Unlike `random`, this is the same on every Python, and a short read is a prefix of a long one.
-    return lambda offset, size: hashlib.shake_128(f"{seed}@{offset}".encode()).digest(size)
+        self._formula = vectorised.Formula(expression, scope)
+        self.type_name = type_name
 
-
-def ramp(start: float, step: float, type_name: str, elements: int) -> Pattern:
-    from planrunner.core.numeric import np
-
-    for value in (start, start + step * min(1, elements - 1), start + step * (elements - 1)):
-        scalars.pack(type_name, value)
-    width = scalars.size_of(type_name)
-
-    def chunk(offset: int, size: int) -> bytes:
-        index = np.arange(offset // width, (offset + size) // width, dtype=np.uint64)
-        if "float" in type_name:
-            return (index * float(step) + float(start)).astype(type_name).tobytes()
-        # Wrapping arithmetic is exact here, since both ends fit the type.
-        first, stride = (np.uint64(int(number) % (1 << 64)) for number in (start, step))
-        return (index * stride + first).astype(type_name).tobytes()
-
-    return chunk
-
-
-def each(expression: Expression, scope: Scope, type_name: str) -> Pattern:
-    from planrunner.expressions.vectorised import Formula
-
-    formula, width = Formula(expression, scope), scalars.size_of(type_name)
-
-    def chunk(offset: int, size: int) -> bytes:
-        end = (offset + size) // width
-        return b"".join(
-            _packed(formula.values(start, min(start + _FORMULA_BATCH, end)), start, type_name)
+    def write(self, offset: int, target: memoryview) -> None:
+        width = scalars.size_of(self.type_name)
+        end = (offset + len(target)) // width
+        batches = (
+            (self._formula.values(start, min(start + _FORMULA_BATCH, end)), start)
             for start in range(offset // width, end, _FORMULA_BATCH)
         )
-
-    return chunk
+        target[:] = b"".join(_packed(values, start, self.type_name) for values, start in batches)
 
 
 def _packed(values: Any, first_index: int, type_name: str) -> bytes:

@@ -51,7 +51,9 @@ def test_it_agrees_with_the_expression_for_each_index(type_name):
             return b"".join(scalars.pack(type_name, value) for value in values)
 
         def together(expression=expression, first=first):
-            return patterns.each(expression, Scope(), type_name)(first * width, 6 * width)
+            data = bytearray(6 * width)
+            patterns.Formula(expression, Scope(), type_name).write(first * width, memoryview(data))
+            return bytes(data)
 
         wanted = outcome(one_at_a_time)
         assert outcome(together) == wanted, (expression.source, first)
