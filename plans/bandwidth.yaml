@@ -1,12 +1,87 @@
 # yaml-language-server: $schema=../schemas/plan.schema.json
 version: 1
 name: bandwidth
-description: Copy bandwidth between each node and each GPU, from memory that is known to be there.
+description: Bandwidth and latency between each node and each GPU, with pages known to be there.
 
 params:
-  sizes: [4MiB, 256MiB]
+  # Emulated and simulated GPUs have no speed to measure, so small copies prove as much there.
+  usual:
+    real: {sizes: [4MiB, 256MiB], curve: [64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 512MiB]}
+    modelled: {sizes: [256KiB], curve: [4KiB, 32KiB, 256KiB]}
+  sizes: $usual['modelled' if machine.backend in ['emulated', 'sim'] else 'real'].sizes
+  curve: $usual['modelled' if machine.backend in ['emulated', 'sim'] else 'real'].curve
   kinds: [pinned, registered, pageable]
-  repeats: $1 if machine.backend == 'emulated' else 5  # The emulator's timings mean nothing.
+  engines: [copy, kernel]
+  repeats: null  # Samples of each figure. If null, the steps choose.
+  near: >-  # The node whose memory each GPU uses, in the tests that do not try every node.
+    $[machine.memory_nodes[0] if machine.gpu(gpu).node == null
+    else machine.node(machine.gpu(gpu).node).nearest_memory[0] for gpu in machine.gpus]
+
+procedures:
+  on-node:
+    description: Host memory that a kernel can reach, with every page checked to be on a node.
+    params: [node, size]
+    steps:
+      - numa.run_on: {nodes: $node}
+        if: node in machine.cpu_nodes
+      - numa.set_policy: {mode: bind, nodes: $node}
+      # Pinned memory spills from a full node, and ROCm cannot pin on every node. Registered memory
+      # has neither fault.
+      - let:
+          has_room: $len(machine.memory_nodes) == 1 or (machine.node(node).free_bytes or 0) > 8 * size
+          in_reach: >-
+            $machine.vendor != 'amd'
+            or node < len([n for n in machine.nodes if len(machine.node(n).all_cpus) > 0])
+      - hip.host_malloc: {size: $size, flags: [mapped, numa_user]}
+        if: has_room and in_reach
+        as: host
+      - buffer.alloc: {size: $size, kind: registered}
+        if: not (has_room and in_reach)
+        as: host
+      - buffer.fill: {buffer: $host, byte: 0}
+      - numa.pages: $host
+        as: pages
+      - skip: NVIDIA's runtime put the pinned memory on another node, and promises none
+        if: machine.vendor == 'nvidia' and has_room and pages.node != node
+      - numa.expect: {buffer: $host, nodes: $node}
+    result: $host
+
+  checked-copies:
+    description: >-
+      Makes a copy for each {gpu, node, direction}, all at once, and checks the data. Gives what
+      measure.copies does.
+    params: [routes, size, engine]
+    steps:
+      - repeat:
+          for: i
+          in: $len(routes)
+          steps:
+            - let: {route: "$routes[i]"}
+            - hip.set_device: $route.gpu
+            - hip.malloc: $size
+              as: device
+            - call: {procedure: on-node, with: {node: $route.node, size: $size}}
+              if: route.direction != 'within'
+              as: other
+            - hip.malloc: $size
+              if: route.direction == 'within'
+              as: other
+            - let:
+                src: $other if route.direction == 'to_device' else device
+                dst: $device if route.direction == 'to_device' else other
+            - buffer.fill: {buffer: $src, seed: $i}
+            - buffer.fill: {buffer: $dst, byte: 0}
+          result: {dst: $dst, src: $src}
+        as: copies
+      - measure.copies: {copies: $copies, engine: $engine, repeats: $repeats}
+        as: rates
+      - repeat:
+          for: i
+          in: $len(routes)
+          steps:
+            - buffer.expect: {buffer: "$copies[i].dst", seed: $i}
+              label: $f"GPU {routes[i].gpu}, {routes[i].direction}"
+    result: $rates
 
 tests:
   - name: copy
@@ -51,7 +126,7 @@ tests:
       - let:
           src: $host if direction == 'to_device' else device
           dst: $device if direction == 'to_device' else host
-      - buffer.fill: {buffer: $src, byte: 0xA5}
+      - buffer.fill: {buffer: $src, seed: 1}
       - buffer.fill: {buffer: $dst, byte: 0}
       - numa.pages: $host
         as: pages
@@ -60,5 +135,94 @@ tests:
       - numa.expect: {buffer: $host, nodes: $node}
       - measure.copy: {dst: $dst, src: $src, repeats: $repeats}
         as: rate
-      - buffer.expect: {buffer: $dst, byte: 0xA5}
+      - buffer.expect: {buffer: $dst, seed: 1}
       - metric: {name: bandwidth, value: $rate.gb_per_s, unit: GB/s, better: higher}
+
+  - name: by-size
+    description: Each GPU with the memory nearest to it, and within its own, from small copies up.
+    tags: [bandwidth]
+    requires: {os: linux}
+    matrix:
+      gpu: $machine.gpus
+      direction: [to_device, to_host, within]
+      engine: $engines
+      size: $curve
+    exclusive: true
+    steps:
+      - call:
+          procedure: checked-copies
+          with:
+            routes: [{gpu: $gpu, node: "$near[gpu]", direction: $direction}]
+            size: $size
+            engine: $engine
+        as: rates
+      - metric: {name: bandwidth, value: $rates.total, unit: GB/s, better: higher}
+
+  - name: both-ways
+    description: Copies to and from a GPU at once. The total is of both directions.
+    tags: [bandwidth]
+    requires: {os: linux}
+    matrix:
+      gpu: $machine.gpus
+      node: $machine.memory_nodes
+      engine: $engines
+      size: $sizes
+    exclusive: true
+    steps:
+      - call:
+          procedure: checked-copies
+          with:
+            routes:
+              - {gpu: $gpu, node: $node, direction: to_device}
+              - {gpu: $gpu, node: $node, direction: to_host}
+            size: $size
+            engine: $engine
+        as: rates
+      - metric: {name: to_device, value: "$rates.each[0]", unit: GB/s, better: higher}
+      - metric: {name: to_host, value: "$rates.each[1]", unit: GB/s, better: higher}
+      - metric: {name: total, value: $rates.total, unit: GB/s, better: higher}
+
+  - name: all-gpus
+    description: Every GPU copies at once, with the memory nearest to it. Shared links show here.
+    tags: [bandwidth]
+    requires: {os: linux}
+    matrix:
+      directions: [[to_device], [to_host], [to_device, to_host]]
+      engine: $engines
+    exclusive: true
+    steps:
+      - call:
+          procedure: checked-copies
+          with:
+            routes: >-
+              $[{'gpu': gpu, 'node': near[gpu], 'direction': direction}
+              for gpu in machine.gpus for direction in directions]
+            size: $max(sizes)
+            engine: $engine
+        as: rates
+      - metric: {name: total, value: $rates.total, unit: GB/s, better: higher}
+      - repeat:
+          for: gpu
+          in: $machine.gpus
+          steps:
+            - metric:
+                name: $f"gpu_{gpu}"
+                value: $sum(rates.each[gpu * len(directions):][:len(directions)])
+                unit: GB/s
+                better: higher
+
+  - name: latency
+    description: How long a kernel waits for one load from each node.
+    tags: [bandwidth]
+    requires: {os: linux}
+    matrix:
+      gpu: $machine.gpus
+      node: $machine.memory_nodes
+    device: $gpu
+    exclusive: true
+    steps:
+      - call: {procedure: on-node, with: {node: $node, size: 2MiB}}
+        as: host
+      - measure.latency: {buffer: $host, repeats: $repeats}
+        as: latency
+      - metric: {name: latency, value: $latency, unit: ns, better: lower}

@@ -10,10 +10,15 @@ from tests.support.junit import assert_valid_junit
 SMALL = [
     *("--set", "size=512KiB", "--set", "elements=4096", "--set", "sizes=[64KiB]"),
     *("--set", "threads_per_gpu=[1, 4]", "--set", "threads=[2]", "--set", "loads=5"),
+    *("--set", "curve=[4KiB]"),
 ]
+NEED_2_GPUS = {"peer/without-access", "peer/with-access", "peer/all-to-all"}
+NEED_3_GPUS = {"peer/one-and-all"}
 SKIPPED = {
-    "nps4-memoryless": {"gpu-locality/thread-per-gpu"},  # A GPU's node has no memory.
-    "gh200": {"numa/pinned-policy-is-per-thread"},
+    "cxl-2socket": NEED_3_GPUS,
+    "sparse-8node": NEED_3_GPUS,
+    "nps4-memoryless": {"gpu-locality/thread-per-gpu", *NEED_3_GPUS},  # A GPU's node has no memory.
+    "gh200": {"numa/pinned-policy-is-per-thread", *NEED_2_GPUS, *NEED_3_GPUS},
 }
 NUMA_USER = {"numa/pinned-follows-policy", "bandwidth/copy"}
 OUT_OF_REACH = {
