@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 _SET_BYTE = re.compile(rb"[^\0]")
 
 
-def _words(text: str) -> list[str]:
-    """A test's id and each `axis=label`. Ids escape these separators inside labels."""
-    return text.replace("[", ",").replace("]", ",").split(",")
+def _with_commas(text: str) -> str:
+    """Then commas part the words: a test's id and each `axis=label`. Labels escape all three."""
+    return text.replace("[", ",").replace("]", ",")
 
 
 class Glob:
@@ -19,8 +19,9 @@ class Glob:
         self.text = text
         self._pieces = text.split("*")
         self.is_literal = len(self._pieces) == 1
-        self.fragments = {word for piece in self._pieces for word in _words(piece) if word}
-        """Each lies inside one word of any id that matches."""
+        parts = _with_commas(text).replace(",", ",*,").split("*")
+        self.fragments = {part for part in parts if part.strip(",")}
+        """Each lies inside one word of any id that matches. A comma marks the word's edge."""
 
     def matches(self, text: str) -> bool:
         """Not a regular expression, which would backtrack without end over many stars."""
@@ -55,7 +56,7 @@ class IdIndex:
         self._with_fragment: dict[str, int] = {}
         for place, case_id in enumerate(ids):
             bit = 1 << place
-            for word in _words(case_id):
+            for word in _with_commas(case_id).split(","):
                 self._with_word[word] |= bit
         self._vocabulary = f",{','.join(self._with_word)},"
 
@@ -73,7 +74,7 @@ class IdIndex:
         if fragment not in self._with_fragment:
             text, ids, end = self._vocabulary, 0, 0
             while (found := text.find(fragment, end)) >= 0:
-                start, end = text.rindex(",", 0, found) + 1, text.index(",", found)
+                start, end = text.rindex(",", 0, found + 1) + 1, text.index(",", found + 1)
                 ids |= self._with_word[text[start:end]]
             self._with_fragment[fragment] = ids
         return self._with_fragment[fragment]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
+from typing import NamedTuple
 
 from planrunner.core.errors import PlanMistake
 from planrunner.core.expectations import Expectation, Sighting
@@ -15,8 +16,20 @@ from planrunner.expressions import Scope
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.expectations import Entry
+from planrunner.plan.matrix import Row
 
 _IDS_AT_ONCE = 8192
+
+
+class _Candidate(NamedTuple):
+    """An entry that may apply to some of a test's cases."""
+
+    entry: Entry
+    is_for_all: bool
+    """Its glob matches the test's id."""
+    reads: set[str]
+    """The axes and `let` values in its condition."""
+    answers: dict[tuple[str, ...], bool]
 
 
 class KnownFailures:
@@ -73,36 +86,36 @@ class KnownFailures:
     def _match(self, bound: BoundTest) -> None:
         test_id = bound.test.id
         own_names = {*bound.test.matrix.names, *(let.name for let in bound.test.lets)}
-        by_case: list[tuple[Entry, bool]] = []
+        by_case = []
         for entry in self._entries:
-            if not (entry.glob.matches(test_id) or entry.glob.may_match_in(test_id)):
+            is_for_all = entry.glob.matches(test_id)
+            if not (is_for_all or entry.glob.may_match_in(test_id)):
                 continue
-            varies = bool(entry.condition and entry.condition.names & own_names)
-            if not (varies or self._holds(entry, bound.shared, own_names)):
+            reads = own_names.intersection(entry.condition.names if entry.condition else ())
+            if not (reads or self._holds(entry, bound.shared, own_names)):
                 continue
-            if entry.glob.matches(test_id) and not varies:
+            if is_for_all and not reads:
                 self._by_id.setdefault(test_id, []).append(entry.written)
             else:
-                by_case.append((entry, varies))
-        for case_id, entry in self._cases(bound, by_case) if by_case else ():
-            self._by_id.setdefault(case_id, []).append(entry.written)
-
-    def _cases(
-        self, bound: BoundTest, entries: list[tuple[Entry, bool]]
-    ) -> Iterator[tuple[str, Entry]]:
-        """entries: Each with whether its condition depends on the case."""
+                by_case.append(_Candidate(entry, is_for_all, reads, {}))
         every = bound.selected(Selection())
-        while cases := list(islice(every, _IDS_AT_ONCE)):
+        while by_case and (cases := list(islice(every, _IDS_AT_ONCE))):
             index = IdIndex([case_id for case_id, _, _ in cases])
-            scopes: dict[int, Scope] = {}
-            for entry, varies in entries:
-                is_for_all = varies and entry.glob.matches(bound.test.id)
-                for place in range(len(cases)) if is_for_all else index.find(entry.glob):
+            for each in by_case:
+                for place in range(len(cases)) if each.is_for_all else index.find(each.entry.glob):
                     case_id, row, _ = cases[place]
-                    if varies and place not in scopes:
-                        scopes[place] = bound.best_effort_scope(row)
-                    if not varies or self._holds(entry, scopes[place]):
-                        yield case_id, entry
+                    if not each.reads or self._holds_for(each, bound, row):
+                        self._by_id.setdefault(case_id, []).append(each.entry.written)
+
+    def _holds_for(self, candidate: _Candidate, bound: BoundTest, row: Row) -> bool:
+        """Worked out once for the rows that agree on the axes that it reads."""
+        entry, _, reads, answers = candidate
+        labels = row.labels
+        if row.values.keys() >= reads:  # A `let` may depend on any axis.
+            labels = tuple(compress(labels, map(reads.__contains__, row.values)))
+        if labels not in answers:
+            answers[labels] = self._holds(entry, bound.best_effort_scope(row))
+        return answers[labels]
 
     def _holds(self, entry: Entry, scope: Scope, others: Iterable[str] = ()) -> bool:
         """A condition that cannot be worked out excuses nothing, and the reports say why."""
