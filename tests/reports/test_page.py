@@ -12,6 +12,8 @@ from tests.support.browser import chromium, wait_until_ready
 from tests.support.records import (
     HOSTILE_SHOWN,
     bandwidth,
+    between_peers,
+    by_size,
     case,
     every_outcome,
     hostile_run,
@@ -144,6 +146,19 @@ def test_metrics_are_mapped_and_plotted_against_their_bounds(show):
     expect(page.locator(".plot .bound")).to_have_count(16)
     page.locator(".plot .point.failed").first.click()
     expect(page.get_by_role("dialog")).to_contain_text("12.5 GB/s; wanted at least 20 GB/s")
+
+
+def test_peers_get_a_map_and_sizes_a_curve(show):
+    page = show(run(between_peers() + by_size(gpus=2)))
+    peers, sizes = (page.locator(".metric", has_text=test) for test in ("peer/pairs", "by-size"))
+    expect(peers.locator(".grid tr").nth(3).locator(".heat")).to_have_text(["10", "12"])
+    expect(peers.locator(".curve")).to_have_count(0)
+    expect(sizes.locator("th[scope=col]")).to_have_text(["64KiB", "512KiB", "1GiB"])
+    expect(sizes.locator(".swatch")).to_have_text(["gpu=0", "gpu=1"])
+    points = sizes.locator(".curve").first.get_attribute("points").split()
+    (x0, y0), (x1, y1), (x2, y2) = (map(float, point.split(",")) for point in points)
+    assert (x1 - x0) / (x2 - x0) == pytest.approx(3 / 14, abs=0.001)  # In doublings.
+    assert (y0 - y1) / (y0 - y2) == pytest.approx((16 - 6) / (24 - 6))
 
 
 def test_a_fleet_page_starts_with_the_bad_hosts(show):

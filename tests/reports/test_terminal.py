@@ -10,6 +10,8 @@ from planrunner.reports.terminal import print_machine, print_summary
 from tests.support.records import (
     HOSTILE_SHOWN,
     bandwidth,
+    between_peers,
+    by_size,
     case,
     every_outcome,
     header,
@@ -104,6 +106,23 @@ def test_one_node_or_one_gpu_needs_a_single_table(report, gpus, nodes, shared, c
         f"h2d {figures}",
         f"d2h {figures}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("cases", "table"),
+    [
+        (
+            between_peers(),
+            ["peer 0 peer 1 peer 2", "GPU 0 - 1 2", "GPU 1 10 - 12", "GPU 2 20 21 -"],
+        ),
+        (by_size(gpus=2), ["GPU 0 GPU 1", "64KiB 6 12", "512KiB 16 32", "1GiB 24 48"]),
+        (by_size(gpus=1), ["64KiB 512KiB 1GiB", "6 16 24"]),
+    ],
+)
+def test_figures_by_peer_or_by_size_are_tables_too(report, cases, table):
+    lines = [" ".join(line.split()) for line in report(run(cases)).terminal.splitlines()]
+    assert lines[2 : 2 + len(table)] == table
+    assert "Metrics" not in lines
 
 
 def test_hostile_text_cannot_steer_the_terminal(report):

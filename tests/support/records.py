@@ -105,6 +105,23 @@ def bandwidth(speed=lambda row: 25.0, least=None):
     return cases
 
 
+def rates(test, speed, rows):
+    return [case(test, row=row, metrics={"rate": Metric(speed(row), "GB/s")}) for row in rows]
+
+
+def between_peers(gpus=3):
+    """GPU 1 writes to GPU 2 at 12."""
+    pairs = [row for row in rows(gpu=range(gpus), peer=range(gpus)) if row["gpu"] != row["peer"]]
+    return rates("peer/pairs", lambda row: 10 * row["gpu"] + row["peer"], pairs)
+
+
+def by_size(gpus):
+    """The sizes are out of order, and GPU 1 is twice as fast as GPU 0."""
+    speeds = {"1GiB": 24, "64KiB": 6, "512KiB": 16}
+    every = rows(gpu=range(gpus), size=speeds)
+    return rates("bandwidth/by-size", lambda row: speeds[row["size"]] * (1 + row["gpu"]), every)
+
+
 def outline(test, fingerprint="f1"):
     file = f"plans/{test.partition('/')[0]}.yaml"
     return TestOutline(test, "Pages land where asked.", file, 10, [], [], fingerprint, STEPS)

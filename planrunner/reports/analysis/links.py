@@ -1,4 +1,4 @@
-"""The node-by-GPU tables of the tests that measure something between the two."""
+"""Tables of the figures that tests measure by node and GPU, by GPU and peer, or by size and GPU."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from statistics import median
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.wording import label_order
 
-_NODE, _GPU = "node", "gpu"
+_LAYOUTS = (("gpu", "peer"), ("node", "gpu"), ("size", "gpu"))
+"""The axes of the rows and the columns. A test gets the first for which it has both."""
 
 _Pair = tuple[str, str]
-"""A node and a GPU."""
+"""A row and a column."""
 _Setting = tuple[str | None, ...]
 """A label on each of the other axes."""
 
@@ -38,46 +39,49 @@ class LinkTable:
 
     test: str
     series: Series
+    row_axis: str
+    column_axis: str
     axes: list[str]
-    """Those other than the node and the GPU."""
+    """The others."""
     links: dict[_Setting, dict[_Pair, Link]]
     """Over repeats and hosts, the median."""
 
     @cached_property
-    def nodes(self) -> list[str]:
-        return sorted({node for links in self.links.values() for node, _ in links}, key=label_order)
+    def rows(self) -> list[str]:
+        return sorted({row for links in self.links.values() for row, _ in links}, key=label_order)
 
     @cached_property
-    def gpus(self) -> list[str]:
-        return sorted({gpu for links in self.links.values() for _, gpu in links}, key=label_order)
+    def columns(self) -> list[str]:
+        return sorted({col for links in self.links.values() for _, col in links}, key=label_order)
 
     @property
     def has_breach(self) -> bool:
         return any(link.out_of_bounds for links in self.links.values() for link in links.values())
 
 
-def spans_links(test: TestResults) -> bool:
-    return _NODE in test.axes and _GPU in test.axes
+def layout_of(test: TestResults) -> tuple[str, str] | None:
+    return next((axes for axes in _LAYOUTS if all(axis in test.axes for axis in axes)), None)
 
 
 def link_tables(test: TestResults, hosts: Container[int], judged: bool) -> Iterator[LinkTable]:
     """A table for each metric that the given hosts measured. Only a judged figure has bounds."""
-    if not test.series or not spans_links(test):
+    if not test.series or not (layout := layout_of(test)):
         return
     others = {axis: test.column(axis) for axis in test.axes}
-    nodes, gpus = others.pop(_NODE), others.pop(_GPU)
+    rows, columns = map(others.pop, layout)
     for series in test.series.values():
         samples: dict[_Setting, dict[_Pair, list[int]]] = defaultdict(lambda: defaultdict(list))
         for sample, at in enumerate(series.positions):
-            node, gpu = nodes[at], gpus[at]
-            if node is not None and gpu is not None and test.hosts[at] in hosts:
-                samples[tuple([column[at] for column in others.values()])][node, gpu].append(sample)
+            row, column = rows[at], columns[at]
+            if row is not None and column is not None and test.hosts[at] in hosts:
+                setting = tuple([labels[at] for labels in others.values()])
+                samples[setting][row, column].append(sample)
         links = {
             setting: {pair: _link(series, own, judged) for pair, own in cells.items()}
             for setting, cells in samples.items()
         }
         if links:
-            yield LinkTable(test.id, series, list(others), links)
+            yield LinkTable(test.id, series, *layout, list(others), links)
 
 
 def _link(series: Series, samples: list[int], judged: bool) -> Link:

@@ -1,4 +1,4 @@
-"""Figures that were measured between nodes and GPUs."""
+"""Figures that were measured by GPU, as tables against nodes, peers or sizes."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from planrunner.reports.wording import figure
 
 _MOST_GRIDS = 16
 _MOST_ROWS = 48
+_CAPTIONS = {"gpu": "GPU {}", "node": "node {}", "peer": "peer {}", "size": "{}"}
 
 
 def print_links(screen: Screen, summary: Summary) -> None:
@@ -20,33 +21,33 @@ def print_links(screen: Screen, summary: Summary) -> None:
         for table in (table for test in tests for table in link_tables(test, hosts, judged)):
             unit = f" in {table.series.unit}" if table.series.unit else ""
             title = ", ".join([f"{table.test}: {table.series.name}{unit}", *filter(None, remarks)])
-            is_grid = len(table.nodes) > 1 and len(table.gpus) > 1
+            is_grid = len(table.rows) > 1 and len(table.columns) > 1
             (_print_grids if is_grid else _print_list)(screen, table, title)
             if table.has_breach:
                 screen.line(("  ! outside the plan's bounds", "dim"))
 
 
 def _print_grids(screen: Screen, table: LinkTable, title: str) -> None:
-    """Nodes by GPUs, for each setting."""
+    """A grid for each setting."""
+    heads = captions("", *(f"{name} " for name in _names(table.column_axis, table.columns)))
     for setting, links in list(table.links.items())[:_MOST_GRIDS]:
         labels = zip(table.axes, setting, strict=True)
         spelled = ", ".join(f"{axis}={label}" for axis, label in labels if label is not None)
         screen.heading(f"{title} ({spelled})" if spelled else title)
         rows = [
-            [*captions(f"node {node}"), *(_cell(links.get((node, gpu))) for gpu in table.gpus)]
-            for node in table.nodes
+            [*captions(name), *(_cell(links.get((row, column))) for column in table.columns)]
+            for row, name in zip(table.rows, _names(table.row_axis, table.rows), strict=True)
         ]
-        screen.table([captions("", *(f"GPU {gpu} " for gpu in table.gpus)), *rows], numbers_from=1)
+        screen.table([heads, *rows], numbers_from=1)
     _print_rest(screen, len(table.links) - _MOST_GRIDS, "more table")
 
 
 def _print_list(screen: Screen, table: LinkTable, title: str) -> None:
-    """With one node or one GPU, a setting needs only a row."""
-    if len(table.nodes) == 1:
-        shared, names = f"node {table.nodes[0]}", [f"GPU {gpu} " for gpu in table.gpus]
-    else:
-        shared, names = f"GPU {table.gpus[0]}", [f"node {node} " for node in table.nodes]
-    pairs = [(node, gpu) for node in table.nodes for gpu in table.gpus]
+    """Where one of the two axes has a single value, a setting needs only a row."""
+    down, across = _names(table.row_axis, table.rows), _names(table.column_axis, table.columns)
+    (shared,), varied = (down, across) if len(down) == 1 else (across, down)
+    names = [f"{name} " for name in varied]
+    pairs = [(row, column) for row in table.rows for column in table.columns]
     rows = [
         [*(label or "-" for label in setting), *(_cell(links.get(pair)) for pair in pairs)]
         for setting, links in list(table.links.items())[:_MOST_ROWS]
@@ -54,6 +55,10 @@ def _print_list(screen: Screen, table: LinkTable, title: str) -> None:
     screen.heading(f"{title} ({shared})")
     screen.table([captions(*table.axes, *names), *rows], numbers_from=len(table.axes))
     _print_rest(screen, len(table.links) - _MOST_ROWS, "more row")
+
+
+def _names(axis: str, labels: list[str]) -> list[str]:
+    return [_CAPTIONS[axis].format(label) for label in labels]
 
 
 def _cell(link: Link | None) -> Span:

@@ -1,10 +1,10 @@
-"""A line for each metric that has no node-by-GPU table."""
+"""A line for each metric that has no table."""
 
 from __future__ import annotations
 
 from statistics import median
 
-from planrunner.reports.analysis.links import spans_links
+from planrunner.reports.analysis.links import layout_of
 from planrunner.reports.analysis.realism import aside, by_realism
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.analysis.summary import Summary
@@ -14,7 +14,7 @@ from planrunner.reports.wording import figure
 
 def print_metrics(screen: Screen, summary: Summary) -> None:
     """Those outside their bounds come first, in case not all fit."""
-    tests = [test for test in summary.tests.values() if not spans_links(test)]
+    tests = [test for test in summary.tests.values() if not layout_of(test)]
     for realism, hosts in by_realism(summary.hosts).items():
         breaches: list[list[Span]] = []
         others: list[list[Span]] = []

@@ -2,7 +2,10 @@
 // every figure against its bounds.
 
 const FIRST_FACETS = 12;
-const PLOT = { width: 520, height: 124, digit: 10, right: 4, top: 10, bottom: 22, mostLabels: 16 };
+const CURVE_HEIGHT = 180;
+
+/** Steps of the golden ratio keep hues apart. None is red, which is for failures. */
+const hueOf = (index) => 70 + 260 * ((0.7 + 0.618 * index) % 1);
 
 /** A view for each of real, emulated and simulated hosts, whose figures are never mixed. */
 function metricViews(test, series) {
@@ -33,7 +36,9 @@ function metricView(test, series, positions) {
     figureRemark && realismBadge(realism, figureRemark),
   );
   const draw = (rows, columns) => facetsView(metric, positions, rows, columns);
-  return h("div", { class: "card padded metric" }, pivotable(test, ["gpu", "node"], draw, heading));
+  const sizes = test.axes.filter(isSizeAxis).map((axis) => axis.name);
+  const preferred = ["peer", "gpu", "node", ...sizes];
+  return h("div", { class: "card padded metric" }, pivotable(test, preferred, draw, heading));
 }
 
 function facetsView(metric, positions, rows, columns, most = FIRST_FACETS) {
@@ -55,7 +60,7 @@ function facetsView(metric, positions, rows, columns, most = FIRST_FACETS) {
         {},
         h("figcaption", {}, others.map((axis) => spell(axis, axis.codes[members[0]])).join(", ")),
         heatMap(metric, members, rows, columns),
-        metric.judged && plot(metric, members, columns),
+        metric.judged && plot(metric, members, rows, columns),
       ),
     );
   const hidden = all.length - figures.length;
@@ -70,11 +75,6 @@ function facetsView(metric, positions, rows, columns, most = FIRST_FACETS) {
 function median(values) {
   const sorted = Float64Array.from(values).sort();
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-}
-
-function extent(values) {
-  const finite = values.filter(Number.isFinite);
-  return [Math.min, Math.max].map((pick) => finite.reduce((a, b) => pick(a, b)));
 }
 
 function heatMap(metric, positions, rows, columns) {
@@ -101,67 +101,71 @@ function heatMap(metric, positions, rows, columns) {
   return pivot({ rows, columns, positions, isAlarming: metric.isOut, drawCell });
 }
 
-function plot(metric, positions, axis) {
-  const { width, height, digit, right, top, bottom, mostLabels } = PLOT;
-  const { codes } = visibleCodes(axis, positions, metric.isOut, Infinity);
-  const slotOf = new Map(codes.map((code, slot) => [code, slot]));
-  const ends = [metric.value, metric.low, metric.high].flatMap((read) =>
-    extent([0, ...positions.map(read)]),
-  );
-  const [least, most] = extent(ends);
-  const ticks = [...new Set([least, (least + most) / 2, most])];
-  const left = digit * (1 + Math.max(...ticks.map((value) => figure(value).length)));
-  const step = (width - left - right) / codes.length;
-  const x = (position) => left + step * (slotOf.get(codeAt(axis, position)) + 0.5);
-  const y = (value) => top + ((height - top - bottom) * (most - value)) / (most - least || 1);
-
-  // Marks that would fall on one another are drawn once.
-  const marks = new Map();
-  const place = (kind, across, down, draw) => {
-    const key = (Math.round(across) * height + Math.round(down)) * 3 + kind;
-    if (!marks.has(key)) marks.set(key, draw());
-  };
-  for (const at of positions) {
-    for (const bound of [metric.low(at), metric.high(at)].filter(Number.isFinite)) {
-      place(0, x(at), y(bound), () => rule("bound", x(at) - step / 2, x(at) + step / 2, y(bound)));
+/** Every figure, against the columns. Where those are sizes, a curve joins each row's figures. */
+function plot(metric, positions, rows, columns) {
+  const { codes } = visibleCodes(columns, positions, metric.isOut, Infinity);
+  const isCurved = isSizeAxis(columns) && codes.length > 1;
+  const slots = isCurved ? slotsBySize(columns, codes) : codes.map((_, slot) => slot);
+  const shareOf = new Map(codes.map((code, slot) => [code, (slots[slot] + 0.5) / codes.length]));
+  const curves = isCurved ? curvesOf(metric, positions, rows, columns, codes) : [];
+  const draw = (x, y) => {
+    const half = (x(1) - x(0)) / codes.length / 2;
+    // Marks that would fall on one another are drawn once.
+    const marks = new Map();
+    const place = (kind, across, down, make) => {
+      const key = (Math.round(across) * CURVE_HEIGHT + Math.round(down)) * 3 + kind;
+      if (!marks.has(key)) marks.set(key, make());
+    };
+    for (const at of positions) {
+      const [across, down] = [x(shareOf.get(codeAt(columns, at))), y(metric.value(at))];
+      for (const bound of metric.bounds(at).filter(Number.isFinite)) {
+        place(0, across, y(bound), () => rule("bound", across - half, across + half, y(bound)));
+      }
+      place(1 + metric.isOut(at), across, down, () => point(metric, at, across, down));
     }
-    const down = y(metric.value(at));
-    place(1 + metric.isOut(at), x(at), down, () => point(metric, at, x(at), down));
-  }
-  const isBounded = positions.some(
-    (at) => Number.isFinite(metric.low(at)) || Number.isFinite(metric.high(at)),
-  );
-  const text = (content, attributes) => svg("text", attributes, content);
-  const picture = svg(
-    "svg",
-    {
-      class: "plot",
-      viewBox: `0 0 ${width} ${height}`,
-      role: "img",
-      "aria-label": "The same figures, plotted",
-    },
-    ticks.map((value) => [
-      rule("rule", left, width - right, y(value)),
-      text(figure(value), { x: left - 8, y: y(value) + 4, "text-anchor": "end" }),
-    ]),
-    codes.length <= mostLabels &&
-      codes.map((code, slot) =>
-        text(caption(axis, code), {
-          x: left + step * (slot + 0.5),
-          y: height - 6,
-          "text-anchor": "middle",
-        }),
-      ),
-    [...marks.values()],
-  );
+    const toPixels = ([code, value]) => [x(shareOf.get(code)), y(value)];
+    const lines = curves.map(({ points, style }) => curve(points.map(toPixels), { style }));
+    return [...lines, ...marks.values()];
+  };
+  const picture = chart({
+    values: [metric.value, metric.low, metric.high].flatMap((read) =>
+      extent([0, ...positions.map(read)]),
+    ),
+    ticks: codes.map((code) => [shareOf.get(code), caption(columns, code)]),
+    label: "The same figures, plotted",
+    height: isCurved ? CURVE_HEIGHT : undefined,
+    draw,
+  });
+  const isBounded = positions.some((at) => metric.bounds(at).some(Number.isFinite));
+  const keys = curves.map(({ name, style }) => [h("span", { class: "swatch", style }, name), " "]);
   return [
     picture,
+    curves.length > 1 && h("p", { class: "aside key" }, keys),
     isBounded &&
       h("p", { class: "aside key" }, "Dashes are the plan's bounds. ◆ and ✕ are outside them."),
   ];
 }
 
-const rule = (kind, x1, x2, y) => svg("line", { class: kind, x1, x2, y1: y, y2: y });
+/** Each size's slot, from 0 to one less than their number, on a logarithmic scale. */
+function slotsBySize(axis, codes) {
+  const logs = codes.map((code) => Math.log2(1 + bytesIn(axis.labels[code])));
+  const [least, most] = extent(logs);
+  return logs.map((log) => ((log - least) / (most - least || 1)) * (codes.length - 1));
+}
+
+/** For each row, its median at each size. */
+function curvesOf(metric, positions, rows, columns, sizes) {
+  const byRow = Map.groupBy(positions, (at) => codeAt(rows, at));
+  return visibleCodes(rows, positions, metric.isOut, FIRST_ROWS).codes.map((row, index) => {
+    const bySize = Map.groupBy(byRow.get(row), (at) => codeAt(columns, at));
+    const measured = sizes.filter((size) => bySize.has(size));
+    return {
+      name: spell(rows, row),
+      style: `--hue: ${hueOf(index)}`,
+      points: measured.map((size) => [size, median(bySize.get(size).map(metric.value))]),
+    };
+  });
+}
 
 function point(metric, position, x, y) {
   const [tag, shape] = metric.isOut(position)

@@ -9,6 +9,20 @@ const codeAt = (axis, position) => (axis.codes ? axis.codes[position] : 0);
 const caption = (axis, code) => axis.labels[code] ?? "(none)";
 const spell = (axis, code) => (axis === NO_AXIS ? [] : `${axis.name}=${caption(axis, code)}`);
 
+/** What a label such as 4MiB or 4096 stands for, or NaN. */
+function bytesIn(label) {
+  const [, count, prefix, isBinary] = /^([\d.]+)(?:([KMGT])(i)?)?B?$/i.exec(label) ?? [];
+  const power = prefix ? 1 + "KMGT".indexOf(prefix.toUpperCase()) : 0;
+  return count * (isBinary ? 1024 : 1000) ** power;
+}
+
+const isSizeAxis = (axis) =>
+  (axis.isOfSizes ??=
+    !axis.isHost &&
+    (axis.name === "size" || axis.labels.some((label) => label?.endsWith("B"))) &&
+    axis.labels.slice(1).every((label) => bytesIn(label) >= 0) &&
+    !axis.codes.includes(0));
+
 /** The codes that occur, in the plan's order. If not all fit, the alarming ones are kept. */
 function visibleCodes(axis, positions, isAlarming, most) {
   const ranks = new Uint8Array(axis.labels.length);
@@ -19,6 +33,8 @@ function visibleCodes(axis, positions, isAlarming, most) {
   const isNumeric = (code) => /^-?\d+$/.test(axis.labels[code]);
   if (present.length <= most && codes.every(isNumeric)) {
     codes.sort((a, b) => axis.labels[a] - axis.labels[b]);
+  } else if (present.length <= most && isSizeAxis(axis)) {
+    codes.sort((a, b) => bytesIn(axis.labels[a]) - bytesIn(axis.labels[b]));
   }
   return { codes, hidden: present.length - codes.length };
 }
@@ -117,6 +133,11 @@ function startingAxes(test, preferred) {
     return size(axis) > FIRST_COLUMNS || axis.isHost ? 1.5 : size(axis);
   };
   const [first, second = NO_AXIS] = [...test.axes].sort((a, b) => interest(b) - interest(a));
+  // A metric's figures by size make a curve, if the sizes go across.
+  const across = [first, second].find(
+    (axis) => isSizeAxis(axis) && size(axis) > 1 && preferred.includes(axis.name),
+  );
+  if (across) return [across === first ? second : first, across];
   const [shorter, longer] = size(first) < size(second) ? [first, second] : [second, first];
   return size(longer) > FIRST_COLUMNS || longer.isHost ? [longer, shorter] : [shorter, longer];
 }
