@@ -7,6 +7,8 @@ from typing import Any
 
 from planrunner.core.idlist import format_id_list, parse_id_list
 
+NODE_KINDS = ("dram", "gpu", "other", "empty")
+
 
 @dataclass(frozen=True, slots=True)
 class Node:
@@ -17,6 +19,12 @@ class Node:
     free_bytes: int | None
     distances: tuple[int, ...] = ()
     """To each of the machine's nodes, in their order. Empty where the system does not say."""
+    kind: str = ""
+    """Of its memory. Left out, it is `dram` beside CPUs and `other` (CXL, HBM) without them."""
+
+    def __post_init__(self) -> None:
+        kind = "empty" if self.total_bytes == 0 else self.kind or ("dram" if self.cpus else "other")
+        object.__setattr__(self, "kind", kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +85,12 @@ class Machine:
         """The nodes with CPUs that this process may use."""
         usable = set(self.cpus)
         return tuple(node.id for node in self.nodes if not usable.isdisjoint(node.cpus))
+
+    @property
+    def host_memory_nodes(self) -> tuple[int, ...]:
+        """The usable nodes whose memory is not a GPU's."""
+        of_gpus = {node.id for node in self.nodes if node.kind == "gpu"}
+        return tuple(node for node in self.memory_nodes if node not in of_gpus)
 
     def node(self, node_id: int) -> Node | None:
         return next((node for node in self.nodes if node.id == node_id), None)

@@ -87,7 +87,7 @@ def parse_number(value: object) -> int | float:
     return +value
 
 
-def _finite_number(value: object) -> int | float:
+def parse_finite(value: object) -> int | float:
     number = parse_number(value)
     if not abs(number) < math.inf or abs(number) > 1e300:
         raise PlanMistake(f"expected a finite number, not {show(value)}")
@@ -96,11 +96,11 @@ def _finite_number(value: object) -> int | float:
 
 def _bound(value: Any) -> Any:
     """A finite number that still knows its unit."""
-    _finite_number(value)
+    parse_finite(value)
     return value
 
 
-def _boolean(value: object) -> bool:
+def parse_boolean(value: object) -> bool:
     if not isinstance(value, bool):
         raise PlanMistake(f"expected true or false, not {describe(value)}")
     return value
@@ -192,8 +192,8 @@ def quantity_schema(units: str) -> dict[str, Any]:
 
 Text = Annotated[str, Kind("Text.", _TEXT, as_text, Form.TEXT)]
 Name = Annotated[str, Kind("A name.", {"type": "string"}, parse_name, Form.NAME)]
-Boolean = Annotated[bool, Kind("true or false.", {"type": "boolean"}, _boolean)]
-Number = Annotated[float, Kind("A number.", quantity_schema("[A-Za-z%]+"), _finite_number)]
+Boolean = Annotated[bool, Kind("true or false.", {"type": "boolean"}, parse_boolean)]
+Number = Annotated[float, Kind("A number.", quantity_schema("[A-Za-z%]+"), parse_finite)]
 Bound = Annotated[float, Kind("A number.", quantity_schema("[A-Za-z%]+"), _bound)]
 Count = Annotated[int, integer_kind("A count.", 0, (1 << 63) - 1)]
 Byte = Annotated[int, integer_kind("A byte, from 0 to 255.", 0, 255)]

@@ -35,7 +35,7 @@ def _conditions(header: RunHeader) -> dict[str, object]:
         "host": header.host,
         "backend": (header.backend, header.topology),
         "injected faults": sorted(header.sim_faults),
-        "nodes": [(node.id, node.cpus, node.distances) for node in machine.nodes],
+        "nodes": [(node.id, node.cpus, node.distances, node.kind) for node in machine.nodes],
         "usable CPUs or memory": (machine.cpus, machine.memory_nodes, sorted(machine.blocked)),
         "GPUs": machine.gpus,
         "versions": (

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import pairwise
 
+from planrunner.core.machine import NODE_KINDS
 from planrunner.core.text import shorten, unknown
 from planrunner.core.units import parse_quantity
 from planrunner.expressions.machine_view import MachineView
@@ -47,6 +48,10 @@ def doubts_about(tree: ast.expr) -> Iterator[str]:
                     words = MachineView.WORDS.get(fact, (word,))
                     if word not in words:
                         yield f"machine.{fact} is never that: {unknown(fact, word, words)}"
+                case ast.Attribute(
+                    ast.Call(ast.Attribute(ast.Name("machine"), "node")), "kind"
+                ), ast.Constant(str(word)) if word not in NODE_KINDS:
+                    yield f"a node's kind is never that: {unknown('kind', word, NODE_KINDS)}"
 
 
 def _sides(node: ast.Compare) -> Iterator[tuple[ast.expr, ast.expr]]:

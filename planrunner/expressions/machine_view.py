@@ -15,6 +15,7 @@ from planrunner.expressions.versions import Version
 
 @dataclass(frozen=True, slots=True)
 class NodeView:
+    kind: str
     cpus: tuple[int, ...]
     """Those that this process may use."""
     all_cpus: tuple[int, ...]
@@ -34,7 +35,7 @@ class MachineView:
     exposed = (
         *("hostname", "os", "arch", "kernel", "page_size", "numa_balancing", "memlock_bytes"),
         *("backend", "vendor", "runtime_version", "driver_version", "rocm_version"),
-        *("gpus", "env", "cpus", "nodes", "memory_nodes", "cpu_nodes"),
+        *("gpus", "env", "cpus", "nodes", "memory_nodes", "host_memory_nodes", "cpu_nodes"),
     )
     exposed_methods = ("distance", "node", "gpu")
     GPU_FACTS = frozenset(
@@ -97,6 +98,7 @@ class MachineView:
         group_size = self._machine.cpu_group_size
         groups = groupby(cpus, lambda cpu: cpu // group_size if group_size else 0)
         return NodeView(
+            kind=node.kind,
             cpus=cpus,
             all_cpus=node.cpus,
             cpu_groups=[list(group) for _, group in groups],

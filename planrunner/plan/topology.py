@@ -9,20 +9,24 @@ from pydantic import Field
 
 from planrunner.core.errors import InvalidInput, PlanMistake, Position
 from planrunner.core.idlist import name_ids
-from planrunner.core.machine import Device, Machine
+from planrunner.core.machine import NODE_KINDS, Device, Machine
 from planrunner.core.machine import Node as NumaNode
+from planrunner.core.spelling import Vocabulary
 from planrunner.core.units import GiB
-from planrunner.core.values import as_text
-from planrunner.engine.arguments import Boolean, Count, NodeId, Text
+from planrunner.engine.arguments import Boolean, Count, NodeId, Text, word_kind
 from planrunner.engine.kinds import Kind
 from planrunner.host.topologies import named_topology
 from planrunner.plan import pasted
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.models import Keys, System
+from planrunner.plan.param_types import parse_version
 from planrunner.plan.yaml import Node, read_file
 
 Model = TypeVar("Model", bound=Keys)
 _LOCAL, _REMOTE = 10, 20
+_GRACE_GPU = re.compile(r"\bG[HB][23]00\b")
+_SIZE_TOLERANCE = 0.1
+"""Drivers and firmware keep some of a GPU's memory from Linux."""
 _WHOLE_OUTPUT = re.compile(rb"^(available: [0-9]+ nodes|Architecture: )", re.MULTILINE)
 
 
@@ -34,12 +38,7 @@ def _page_size(value: object) -> int:
 
 
 def _version(value: object) -> tuple[int, ...]:
-    parts = (
-        [as_text(part) for part in value] if isinstance(value, list) else as_text(value).split(".")
-    )
-    if not all(part.isdecimal() for part in parts):
-        raise PlanMistake("expected a version such as [7, 2]")
-    return tuple(map(int, parts))
+    return () if value == [] else tuple(parse_version(value))
 
 
 Version = Annotated[tuple[int, ...], Kind("", {}, _version)]
@@ -54,6 +53,7 @@ class NodeKeys(Keys):
     total_bytes: TotalSize | None
     free_bytes: Size | None = None
     distances: Annotated[tuple[int, ...], Kind("", {}, pasted.distances)] = ()
+    kind: Annotated[str, word_kind("", Vocabulary("kind", NODE_KINDS))] = ""
 
 
 class GpuKeys(Keys):
@@ -127,6 +127,7 @@ def _read(path: Path) -> Machine:
     if keys and not checker.errors:
         machine = _machine(keys, [*filter(None, nodes)], [*filter(None, gpus)], path.stem)
         _check_consistency(checker, machine, root)
+        _check_kinds(checker, machine, root)
         if not checker.errors:
             return machine
     raise InvalidInput(checker.errors)
@@ -139,6 +140,7 @@ def _validate(checker: Checker, model: type[Model], node: Node, owner: str) -> M
 
 
 def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], stem: str) -> Machine:
+    of_gpus = _gpu_memory_nodes(keys.arch, nodes, gpus)
     numa_nodes = tuple(
         NumaNode(
             node.id,
@@ -146,6 +148,7 @@ def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], ste
             node.total_bytes,
             node.total_bytes if node.free_bytes is None else node.free_bytes,
             tuple(node.distances or (_LOCAL if other is node else _REMOTE for other in nodes)),
+            "gpu" if node.id in of_gpus else str(node.kind),
         )
         for node in nodes
     )
@@ -161,6 +164,25 @@ def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], ste
         gpus=tuple(Device(**dict(gpu)) for gpu in gpus),
     )
     return Machine(**facts)
+
+
+def _gpu_memory_nodes(arch: str, nodes: list[NodeKeys], gpus: list[GpuKeys]) -> list[int]:
+    """Of those with no stated kind. A wrong guess would leave host memory untested.
+
+    So the GPUs must be of a model whose memory Linux lists, with one node of their size for each.
+    """
+    sizes = [
+        gpu.total_bytes
+        for gpu in gpus
+        if _GRACE_GPU.search(gpu.name) or (arch == "ppc64le" and gpu.arch == "sm_70")
+    ]
+    alike = [
+        node.id
+        for node in nodes
+        if not (node.kind or node.cpus)
+        and any(abs((node.total_bytes or 0) - size) <= _SIZE_TOLERANCE * size for size in sizes)
+    ]
+    return alike if len(alike) + sum(node.kind == "gpu" for node in nodes) == len(sizes) else []
 
 
 def _check_consistency(checker: Checker, machine: Machine, root: Node) -> None:
@@ -191,3 +213,11 @@ def _check_consistency(checker: Checker, machine: Machine, root: Node) -> None:
         if not usable or not present.issuperset(usable):
             message = f"{key} must be one or more of those that the nodes have"
             checker.error(root.entries.get(key, root.entries["nodes"]), message)
+
+
+def _check_kinds(checker: Checker, machine: Machine, root: Node) -> None:
+    for node, where in zip(machine.nodes, root.entries["nodes"].items, strict=True):
+        if node.kind == "empty" and node.total_bytes != 0:
+            checker.error(where, "a node of kind empty has total_bytes 0; change one of the two")
+        if node.kind == "gpu" and node.cpus:
+            checker.error(where, "a node with CPUs is host memory, even on an APU; remove its kind")

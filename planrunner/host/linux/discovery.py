@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from planrunner.core.errors import CallFailed
@@ -17,10 +18,13 @@ from planrunner.host.identity import identify
 from planrunner.host.linux import syscalls
 
 NODES = Path("/sys/devices/system/node")
+NVIDIA_GPUS = Path("/proc/driver/nvidia/gpus")
 HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage")
 
 _PCI_ADDRESS = re.compile(r"([0-9a-f]{4,8}):([0-9a-f]{2}:[0-9a-f]{2}\.[0-7])")
 _LOCAL_DISTANCE = 10
+_NODES_OF_A_GPU = 8
+"""Grace's firmware gives each GPU a run of ids: its own, and seven for MIG instances."""
 
 
 def describe_machine() -> Machine:
@@ -29,7 +33,7 @@ def describe_machine() -> Machine:
     cpus = _usable_cpus()
     reserved = reserved_bytes(_read("/proc/zoneinfo"))
     nodes = tuple(_read_node(node, reserved[node]) for node in online_nodes())
-    nodes = nodes or (_whole_machine_as_node(cpus),)
+    nodes = _with_gpu_memory_marked(nodes) or (_whole_machine_as_node(cpus),)
     with_memory = [node.id for node in nodes if node.total_bytes != 0]
     allowed = set(allowed_memory_nodes()).intersection(with_memory) or with_memory
     balancing = _number(r"(\d+)", _read("/proc/sys/kernel/numa_balancing"))
@@ -100,6 +104,20 @@ def _read_node(node_id: int, reserved: int) -> Node:
     distances = tuple(map(int, _read(folder / "distance").split()))
     total, free = _total_and_free(folder / "meminfo")
     return Node(node_id, cpus, total, free and max(0, free - reserved), distances)
+
+
+def _with_gpu_memory_marked(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+    """On Grace and POWER9, NVIDIA's driver hands each GPU's memory to Linux, and names its node."""
+    without_cpus = {node.id for node in nodes if not node.cpus}
+    of_gpus: set[int] = set()
+    for status in NVIDIA_GPUS.glob("*/numa_status") if without_cpus else ():
+        if (first := _number(r"Node:\s*(\d+)", _read(status))) is not None:
+            run = set(range(first, first + _NODES_OF_A_GPU))
+            of_gpus |= run if run <= without_cpus else {first}
+    return tuple(
+        replace(node, kind="gpu") if node.id in of_gpus and node.kind == "other" else node
+        for node in nodes
+    )
 
 
 def _whole_machine_as_node(usable_cpus: tuple[int, ...]) -> Node:

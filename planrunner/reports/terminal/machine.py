@@ -28,13 +28,14 @@ def print_machine(machine: Machine, stream: TextIO) -> None:
             format_id_list(node.cpus) or "-",
             _bytes(node.total_bytes) + _unusable(machine, node.id, node.total_bytes),
             _bytes(node.free_bytes),
+            node.kind,
             format_id_list(i for i, gpu in enumerate(machine.gpus) if gpu.node == node.id) or "-",
             " ".join(f"{distance:>3}" for distance in node.distances) or "unknown",
         ]
         for node in machine.nodes
     ]
     screen.heading("Nodes")
-    screen.table([captions("node", "CPUs", "memory", "free", "GPUs", "distances"), *nodes])
+    screen.table([captions("node", "CPUs", "memory", "free", "kind", "GPUs", "distances"), *nodes])
     gpus: list[list[Span]] = [
         [
             str(index),
