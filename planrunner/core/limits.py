@@ -3,6 +3,8 @@
 from planrunner.core.units import KiB, MiB
 
 FILE_BYTES = 1 * MiB
+IMPORTS = 64
+"""Files for one plan, counting those that they import."""
 NESTING = 64
 VALUES_AFTER_ALIASES = 200_000
 PROBLEMS = 100

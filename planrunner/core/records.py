@@ -46,8 +46,14 @@ class StepOutline:
     arguments: str
     line: int
     depth: int
-    """How many `repeat`, `parallel`, `timed` or `call` steps enclose it."""
+    """How many steps, such as `repeat` and `call`, enclose it."""
     label: str = ""
+    file: str = ""
+    """The imported file that it stands in. Empty for the test's own file."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file else f"line {self.line}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,6 +51,7 @@ class Context:
         self.state = "cancelled"  # until its thread starts
         self.expects_status = False
         self._step_name = ""
+        self._imported_from: Path | None = None
         self.has_runtime_state = False
         """The plan has left a last error or a context on this thread, which `aside` spares."""
         self.per_thread_streams: set[int] = set()
@@ -103,8 +104,8 @@ class Context:
             return thread.submit(calls).result()
 
     def path(self, name: str) -> Path:
-        """A file that the plan names, relative to the plan."""
-        return self.case.folder / name
+        """A file that the running step names, relative to the plan or imported file that has it."""
+        return (self._imported_from or self.case.folder) / name
 
     def defer(self, clean_up: Callable[[], object]) -> None:
         """Call this after the case's last step, unless its process is ended instead."""
@@ -139,7 +140,7 @@ class Context:
         expected = instruction.expect_status
         statuses = parse_statuses(expected.evaluate(scope)) if expected else None
         self.expects_status = statuses is not None and step.name.startswith("hip.")
-        self._step_name = step.name
+        self._step_name, self._imported_from = step.name, instruction.folder
         for parameter in step.handle_parameters:
             self.admit(parameter.name, arguments[parameter.python_name])
         if statuses is None:

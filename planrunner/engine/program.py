@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from planrunner.core.records import StepOutline
@@ -21,6 +22,8 @@ class Instruction(NamedTuple):
     condition: Expression | None = None
     expect_status: Template | None = None
     label: str | Expression = ""
+    folder: Path | None = None
+    """That of the imported file that it stands in."""
 
 
 Block = tuple[Instruction, ...]
@@ -43,4 +46,4 @@ def flatten(outline: list[StepOutline | Procedure], depth: int = 0) -> Iterator[
             yield from flatten(entry.outline, inner_depth)
         else:
             inner_depth = depth + entry.depth + 1
-            yield StepOutline(entry.name, entry.arguments, entry.line, inner_depth - 1, entry.label)
+            yield replace(entry, depth=inner_depth - 1)

@@ -39,6 +39,12 @@ def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
             procedure, inner = _literal(instruction, "procedure"), _passed(instruction, timed)
             result = procedure.result
             yield from _follow(procedure.steps, inner, place + 1)
+        elif step.name == "when":
+            # After it, a name is timed if it is so at the end of either branch.
+            otherwise = set(timed)
+            yield from _follow(_literal(instruction, "steps"), timed, base)
+            yield from _follow(_literal(instruction, "else") or (), otherwise, base)
+            timed |= otherwise
         elif steps := _literal(instruction, "steps"):
             inner = _timed_inside(instruction, timed)
             yield from _follow(steps, inner, base)

@@ -55,8 +55,6 @@ def thread_positions(threads: list[ThreadState], outline: list[StepOutline]) -> 
         who = f"thread{'s' if names[1:] else ''} {', '.join(names)}"
         if len(names) > _MOST_THREADS_NAMED:
             who = count(len(names), "thread")
-        where = (
-            "starting" if step is None else f"in {outline[step].name} (line {outline[step].line})"
-        )
+        where = "starting" if step is None else f"in {outline[step].name} ({outline[step].place})"
         places.append(f"{who} {where}")
     return f", with {'; '.join(places)}" if places else ""

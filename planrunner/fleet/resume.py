@@ -17,27 +17,18 @@ from planrunner.fleet.results import fleet_results
 from planrunner.fleet.roster import Roster
 from planrunner.plan.cases.fingerprint import fingerprint, surroundings
 from planrunner.plan.plan import Plan
-from planrunner.plan.yaml import read_file
 from planrunner.reports.wording import listing
 
 
 def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -> str:
     """Of all that results depend on, short of the node. `files` are params and plugins."""
-    named = [*(plan.path for plan in plans), *files]
+    named = [*(path for plan in plans for path in (plan.path, *plan.imports)), *files]
     tests = [fingerprint(t, {}, plan.path.parent, named) for plan in plans for t in plan.tests]
     for plan in plans:
         # As written, since only a node can work them out.
-        params = {
-            "plan": read_file(plan.path).root.only(["params"]).data(),
-            "flags": _values(flags),
-        }
+        params = {param.name: param.written.data() for param in plan.params}
         tests += filter(None, (surroundings(test, params, plan.name) for test in plan.tests))
     return hashlib.sha256(ascii([tests, list(flags)]).encode()).hexdigest()[:16]
-
-
-def _values(flags: Sequence[str]) -> list[str]:
-    """What `--set NAME=VALUE` gives."""
-    return [word.partition("=")[2] for word in flags]
 
 
 def carry_over(folder: FleetFolder, earlier: Roster, roster: Roster, rerun: bool) -> list[str]:

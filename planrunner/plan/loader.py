@@ -1,19 +1,18 @@
 """From files to checked plans. Nothing here runs anything, or looks at the machine."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from planrunner.core.errors import InvalidInput, Position, Problem
 from planrunner.core.text import unknown
 from planrunner.expressions.machine_view import MachineView
-from planrunner.plan.checking.bindings import Bindings
 from planrunner.plan.checking.checker import Checker
+from planrunner.plan.checking.defaults import Defaults
 from planrunner.plan.checking.names import Names, Symbol
+from planrunner.plan.checking.params import Params
 from planrunner.plan.checking.procedures import Procedures
-from planrunner.plan.checking.test_keys import build_test, refuse_thread
-from planrunner.plan.models import PlanKeys
-from planrunner.plan.overrides import check_override
+from planrunner.plan.checking.test_keys import build_test
+from planrunner.plan.imports import read_sources
 from planrunner.plan.plan import Plan, Test
 from planrunner.plan.yaml import Document, Node, read_file
 
@@ -25,12 +24,19 @@ def load_plans(paths: Sequence[Path], overrides: Node | None = None) -> list[Pla
 
     overrides: A mapping of params, each of which one of the plans must have.
     """
-    plans, problems = [], []
+    given = overrides.entries if overrides else {}
+    plans, problems, without_tests = [], [], {}
     for path in _plan_files(paths):
         try:
-            plans.append(build_plan(read_file(path), path, overrides.entries if overrides else {}))
+            root, _ = document = read_file(path)
+            if "tests" not in root.entries and root.entries.keys() & {"procedures", "params"}:
+                without_tests[path] = document
+            else:
+                plans.append(build_plan(document, path, given))
         except InvalidInput as invalid:
             problems += invalid.problems
+    if not problems:
+        problems += _not_imported(without_tests, plans, given)
     if overrides and not problems:
         problems += _unknown_params(overrides, plans)
     if problems := problems + _repeated_tests([test for plan in plans for test in plan.tests]):
@@ -49,6 +55,25 @@ def _plan_files(paths: Sequence[Path]) -> list[Path]:
         for file in found:
             files.setdefault(file.absolute(), file)
     return list(files.values())
+
+
+def _not_imported(
+    without_tests: dict[Path, Document], plans: list[Plan], overrides: Mapping[str, Node]
+) -> list[Problem]:
+    """A file of procedures may lie beside the plans that import it. Any other is a broken plan."""
+    imported = {path.resolve() for plan in plans for path in plan.imports}
+    problems: list[Problem] = []
+    for path, document in without_tests.items():
+        try:
+            if path.resolve() not in imported:
+                build_plan(document, path, overrides)
+        except InvalidInput as invalid:
+            advice = "; if this file is for `import`, name a plan that imports it"
+            problems += (
+                each._replace(message=each.message + advice * each.message.endswith("key 'tests'"))
+                for each in invalid.problems
+            )
+    return problems
 
 
 def _unknown_params(overrides: Node, plans: list[Plan]) -> list[Problem]:
@@ -84,37 +109,31 @@ def build_plan(document: Document, path: Path, overrides: Mapping[str, Node]) ->
 
 
 def _build(checker: Checker, root: Node, path: Path, overrides: Mapping[str, Node]) -> Plan:
-    _check_version(root)
-    root = checker.keys(PlanKeys, root, "a plan")
-    bad = checker.values(PlanKeys, root, root.data())
-    keys = root.only(root.entries.keys() - bad).entries
-    blank = Node({}, root.position)
+    *imported, own = sources = read_sources(checker, root, path)
+    keys, blank = own.keys, Node({}, root.position)
     name = keys["name"].typed if "name" in keys else path.stem
 
     names: Names = {"machine": Symbol(MachineView)}
-    declared = keys.get("params", blank)
-    given = {key: overrides.get(key, default) for key, default in declared.entries.items()}
-    for key in given.keys() & overrides.keys():
-        check_override(checker, key, declared.entries[key], overrides[key])
-    params = Bindings(checker, replace(declared, value=given), names)
-    refuse_thread(checker, declared)
+    params = Params(checker, sources, overrides, names)
     conditions = keys["expect_machine"].one_or_many if "expect_machine" in keys else []
     expect_machine = [(checker.condition(node, names), node.position) for node in conditions]
     reads_gpu_facts = checker.gpu_fact_reads > 0
 
-    procedures = Procedures(checker, keys.get("procedures", blank).entries, names)
-    nodes = keys.get("tests", blank).items
-    built = [build_test(checker, node, name, names, procedures) for node in nodes]
+    procedures = Procedures(checker, sources, names)
+    defaults, tests = Defaults(checker, keys.get("defaults", blank)), []
+    for written in keys.get("tests", blank).items:
+        with defaults.applied_to(written) as node:
+            if test := build_test(checker, node, name, names, procedures):
+                tests.append(test)
+    defaults.finish()
     procedures.check_unused()
-    tests = [test for test in built if test]
-    warnings = sorted(checker.warnings)
-    return Plan(path, name, params.finish(), expect_machine, tests, reads_gpu_facts, warnings)
-
-
-def _check_version(root: Node) -> None:
-    """Apart, since what else looks wrong in a plan of another version may be right there."""
-    checker, version = Checker(), root.only(["version"])
-    if not all(node.is_blank for node in version.entries.values()):
-        checker.values(PlanKeys, version, version.data())
-    if checker.errors:
-        raise InvalidInput(checker.errors)
+    return Plan(
+        path=path,
+        name=name,
+        imports=[source.path for source in imported],
+        params=params.finish(),
+        expect_machine=expect_machine,
+        tests=tests,
+        reads_gpu_facts=reads_gpu_facts,
+        warnings=sorted(checker.warnings),
+    )

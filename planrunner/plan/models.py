@@ -21,6 +21,7 @@ from planrunner.engine.arguments import (
 )
 from planrunner.engine.kinds import Form, Kind
 from planrunner.engine.spawning import Environment, GpuNumbers
+from planrunner.plan.param_types import PARSERS
 
 PLAN_VERSION = 1
 
@@ -45,6 +46,7 @@ def _choice(noun: str, *names: str) -> Kind:
 
 
 _SCALAR = ["string", "number", "boolean"]
+_TYPE: dict[str, Any] = {"enum": list(PARSERS)}
 Title = Annotated[str, Kind("", {"type": _SCALAR}, _title, Form.TEXT)]
 Condition = Annotated[Any, Kind("", {"type": ["string", "boolean"]}, form=Form.CONDITIONS)]
 System = Annotated[str, _choice("system", "linux", "windows", "darwin")]
@@ -137,15 +139,42 @@ class ProcedureKeys(Keys):
     result: Any = Field(None, description="What `call` gives.")
 
 
-class PlanKeys(Keys):
+class ParamKeys(Keys):
+    name: Title = Field(description="What expressions and --set call it.")
+    description: Text = Field("", description="What it is for.")
+    type: Any = Field(
+        None,
+        description="What values it takes. In brackets, a list of them.",
+        json_schema_extra={"anyOf": [_TYPE, {"type": "array", "items": _TYPE, "maxItems": 1}]},
+    )
+    default: Any = Field(None, description="Its value unless one is given. By default, null.")
+    choices: list[Any] = Field([], min_length=1, description="The only values that it takes.")
+    min: Any = Field(None, description="The least value that it takes.")
+    max: Any = Field(None, description="The greatest value that it takes.")
+    nullable: Boolean = Field(False, description="It takes null, though its default is not null.")
+
+
+class LibraryKeys(Keys):
+    """A file that is imported. It may be a whole plan, whose tests are then left alone."""
+
     version: Annotated[int, Kind("", {"enum": [PLAN_VERSION, str(PLAN_VERSION)]}, _version)] = (
         Field(PLAN_VERSION, description="The version of the plan language.")
     )
     name: Title = Field("", description="The first part of each case's id. By default, the file's.")
     description: Text = Field("", description="What the plan proves.")
-    params: dict[Any, Any] = Field({}, description="Values that --set and --params can replace.")
+    import_: SkipValidation[list[Text] | Text] = Field(
+        [], alias="import", description="Files whose procedures and params this one uses."
+    )
+    params: SkipValidation[dict[str, Any] | list[ParamKeys]] = Field(
+        {}, description="Values that --set and --params can replace."
+    )
     expect_machine: SkipValidation[list[Condition] | Condition] = Field(
         [], description="Conditions on the machine. A false one fails the run, with exit status 3."
     )
     procedures: dict[Any, Any] = Field({}, description="Named lists of steps, for `call`.")
+    defaults: dict[Any, Any] = Field({}, description="Keys for each test that does not set them.")
+    tests: list[Any] = Field([], description="The tests.")
+
+
+class PlanKeys(LibraryKeys):
     tests: list[Any] = Field(min_length=1, description="The tests.")

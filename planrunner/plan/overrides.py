@@ -22,18 +22,17 @@ def read_overrides(files: Sequence[Path], settings: Sequence[str]) -> Node:
     return merged
 
 
-def check_override(checker: Checker, name: str, default: Node, given: Node) -> None:
-    """Text where a number or a boolean belongs would only ever compare as unequal."""
+def check_override(checker: Checker, name: str, given: Node, wants_list: bool) -> None:
     if given.is_blank:
         checker.error(given, f"{name} has no value; give it one, or write null")
-    if (
-        default.items
-        and isinstance(given.value, str)
-        and re.fullmatch(r"\w+(, ?\w+)+", given.value)
-    ):
+    if wants_list and isinstance(given.value, str) and re.fullmatch(r"\w+(, ?\w+)+", given.value):
         checker.error(
             given, f"{name}: {given.value} is one text; for a list, write [{given.value}]"
         )
+
+
+def check_quotes(checker: Checker, name: str, default: Node, given: Node) -> None:
+    """For a param with no type. Text for a number or a boolean would only compare as unequal."""
     usual = next(iter(default.one_or_many), default).value
     for node in given.one_or_many:
         if not isinstance(node.value, str) or isinstance(usual, str):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -19,6 +19,7 @@ from planrunner.plan.checking.bindings import Binding
 from planrunner.plan.checking.routines import Traits
 from planrunner.plan.matrix import Matrix
 from planrunner.plan.models import Computed, Requires, Settings, Skip, Xfail
+from planrunner.plan.param_types import ParamType
 from planrunner.plan.yaml import Node
 
 Model = TypeVar("Model", bound=Computed)
@@ -66,10 +67,30 @@ class Test:
     """Its definition and those of its procedures."""
 
 
+class Param(NamedTuple):
+    name: str
+    value: Template
+    position: Position
+    written: Node
+    """Its default, or what `--set` or `--params` gave it."""
+    type: ParamType | None
+    description: str
+
+    def checked(self, value: object) -> Any:
+        """Raises `PlanMistake` unless the value is of its type."""
+        try:
+            return self.type.parse(value) if self.type else value
+        except PlanMistake as mistake:
+            about = f" ({self.description.removesuffix('.')})" if self.description else ""
+            raise PlanMistake(f"the param {self.name}{about}: {mistake}") from None
+
+
 class Plan(NamedTuple):
     path: Path
     name: str
-    params: list[Binding]
+    imports: list[Path]
+    """Directly or not."""
+    params: list[Param]
     expect_machine: list[tuple[Expression, Position]]
     tests: list[Test]
     reads_gpu_facts: bool

@@ -41,8 +41,17 @@ def plan_schema() -> Schema:
         properties = definitions[model.__name__]["properties"]
         for key in models.Settings.model_fields if model is models.TestKeys else list(properties):
             properties[key] = _or_expression(properties[key])
+    test_keys = definitions["TestKeys"]["properties"]
+    defaults = {key: each for key, each in test_keys.items() if key != "name"}
+    definitions["Defaults"] = {"properties": defaults, "additionalProperties": False}
+    schema["properties"]["defaults"]["allOf"] = [{"$ref": "#/definitions/Defaults"}]
     for mapping in (schema, *definitions.values()):
         _allow_blanks(mapping)
+    # `defaults` may give a test its steps, and a file that is only imported needs no tests.
+    definitions["TestKeys"]["required"] = ["name"]
+    schema["anyOf"] = [
+        {"required": [key]} for key in (*schema.pop("required"), "procedures", "params")
+    ]
     definitions["expression"] = {
         "description": "An expression, such as $gpu or $(pages * machine.page_size).",
         "type": "string",

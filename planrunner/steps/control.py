@@ -1,4 +1,4 @@
-"""Control: names, loops, threads, processes and procedures."""
+"""Control: names, conditions, loops, threads, processes and procedures."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -20,6 +20,7 @@ from planrunner.engine.threads import ThreadGroup
 from planrunner.engine.trail import Pass
 from planrunner.expressions import Scope
 from planrunner.expressions.templates import Template
+from planrunner.steps.checks import Conditions
 from planrunner.steps.registry import step
 
 _parse_count = whole_number(0, (1 << 63) - 1)
@@ -70,6 +71,17 @@ def let(context: Context, values: Bindings) -> None:
     """Bind names, in order: `let: {half: $(size // 2)}`."""
     for name, value in values.items():
         context.scope[name] = value.evaluate(context.scope)
+
+
+@step("when", has_status=False, shares_scope=True)
+def when(context: Context, condition: Conditions, steps: Steps, else_: Steps | None = None) -> None:
+    """Run steps if a condition holds, and others if not. Names that they bind stay bound.
+
+    condition: A condition, or a list of them that must all hold.
+    else: The steps to run otherwise.
+    """
+    holds = all(each.holds(context.scope) for each in condition)
+    context.run(steps if holds else else_ or (), context.scope)
 
 
 @step("repeat", one_of=("in", "duration"), has_status=False)
@@ -173,7 +185,7 @@ def spawn(
 
 @step("call", has_status=False)
 def call(context: Context, procedure: Callee, with_: dict[str, Any] | None = None) -> Any:
-    """Run one of the plan's procedures, and give its result.
+    """Run one of the plan's procedures, or an imported one, and give its result.
 
     with: A value for each of its params.
     """

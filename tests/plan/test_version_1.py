@@ -65,7 +65,8 @@ def test_the_sample_gives_the_same_settings_as_ever():
     assert cases[IDS[5]].verdict.message == "two is not enough"
 
 
-def test_the_sample_uses_every_key():
+def test_the_sample_uses_every_key_of_its_release():
+    added_since = {"import", "defaults"}
     plan = yaml.safe_load(TEXT)
     test = plan["tests"][0]
     for model, written in (
@@ -75,7 +76,8 @@ def test_the_sample_uses_every_key():
         (models.Requires, test["requires"]),
         (models.Xfail, test["xfail"][0]),
     ):
-        assert set(written) == {f.alias or name for name, f in model.model_fields.items()}
+        keys = {field.alias or name for name, field in model.model_fields.items()}
+        assert set(written) == keys - added_since
 
 
 @pytest.mark.parametrize("seed", ["1", "2"])

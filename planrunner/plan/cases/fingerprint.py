@@ -30,20 +30,28 @@ def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Seque
         digest.update(source.flow_text().encode(errors="backslashreplace"))
     every_text = sorted(set(texts_in([params, [s.data() for s in test.sources]])))
     texts = set(filter(_is_like_a_path, every_text))
-    files = [*plugins, *(folder / text for text in sorted(texts))]
+    folders = [folder, *_imported_folders(test)]
+    files = [*plugins, *(each / text for each in folders for text in sorted(texts))]
     # `exec` starts in the current folder, and not in the plan's.
     files += (Path(text) for text in sorted(texts) if text.startswith(("./", "../")))
     if any(_COMPUTED_FILE.search(source.flow_text()) for source in test.sources):
-        nearby = (*folder.glob("*.*"), *folder.glob("*/*.*"))
+        nearby = (path for each in folders for path in (*each.glob("*.*"), *each.glob("*/*.*")))
         files += sorted(path for path in nearby if path.suffix in _KERNEL_SUFFIXES)
     if scripts := [path for path in Reach(test, params).scripts() if not path.is_absolute()]:
         named = {path.absolute() for path in files}
         files += (path for path in scripts if path.absolute() not in named)
     for path in files:
         digest.update(_contents(path))
-    for header in _headers(every_text, files, folder):
-        digest.update(header)
+    for each in folders:
+        for header in _headers(every_text, files, each):
+            digest.update(header)
     return digest.hexdigest()[:16]
+
+
+def _imported_folders(test: Test) -> list[Path]:
+    """The steps of an imported procedure name files relative to its own file."""
+    files = dict.fromkeys(source.position.file for source in test.sources)
+    return [Path(file).absolute().parent for file in files if file != test.position.file]
 
 
 def _headers(texts: Sequence[str], files: Sequence[Path], folder: Path) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from planrunner.core import limits
@@ -127,6 +128,8 @@ class _Waits:
                 return _seconds(given("duration"))
             case "timed":
                 return self.of(given("steps"), scope)
+            case "when":
+                return self._of_when(instruction, scope)
             case "repeat" | "parallel" as name:
                 passes = self._passes(given("steps"), given("for"), given("in"), scope)
                 if name == "parallel":
@@ -137,6 +140,18 @@ class _Waits:
             case "let":
                 _bind(scope, given("values").items())
         return 0.0
+
+    def _of_when(self, instruction: Instruction, scope: Scope) -> float:
+        steps, otherwise = _branches(instruction)
+        answers = [
+            _holds(each, scope) for each in _known(instruction.arguments["condition"], scope)
+        ]
+        if False in answers or all(answers):
+            return self.of(steps if all(answers) else otherwise, scope)
+        least = min(self.of(steps, Scope(scope)), self.of(otherwise, Scope(scope)))
+        for name in _names_left_unknown(instruction, is_followed=False):
+            scope.pop(name, None)
+        return least
 
     def _passes(
         self, steps: Block, name: str | None, written: object, scope: Scope
@@ -171,8 +186,12 @@ def _names_left_unknown(instruction: Instruction, is_followed: bool) -> Iterator
     if not is_followed and instruction.step.name == "let":
         yield from instruction.arguments["values"].evaluate(Scope())
     if not is_followed and instruction.step.shares_scope:
-        for inner in instruction.arguments["steps"].evaluate(Scope()):
+        for inner in chain(*_branches(instruction)):
             yield from _names_left_unknown(inner, is_followed)
+
+
+def _branches(instruction: Instruction) -> list[Block]:
+    return [_known(instruction.arguments.get(key), Scope()) or () for key in ("steps", "else")]
 
 
 def _bind(scope: Scope, values: Iterable[tuple[str, Template]], seen: Scope | None = None) -> None:

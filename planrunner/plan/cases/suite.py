@@ -127,7 +127,7 @@ def _with_params(plan: Plan, scope: Scope) -> Scope:
     for param in plan.params:
         if scope.keys() >= set(names_in(param.value)):
             with located(param.position):
-                scope[param.name] = meter.weigh(param.value.evaluate(scope))
+                scope[param.name] = param.checked(meter.weigh(param.value.evaluate(scope)))
     return scope
 
 

@@ -34,12 +34,17 @@ BROKEN = Expression.parse("null")
 
 class Checker:
     def __init__(self, yaml_slips: Collection[Problem] = ()) -> None:
-        self.errors = set(yaml_slips)
+        self.errors: set[Problem] = set()
         self.warnings: set[Problem] = set()
         self.gpu_fact_reads = 0
         """Rises whenever an expression asks `machine` about GPUs."""
         self._faulted_scalars: set[Position] = set()
-        self._spoilt_lines = {(slip.position.file, slip.position.line) for slip in yaml_slips}
+        self._spoilt_lines: set[tuple[str, int]] = set()
+        self.add_slips(yaml_slips)
+
+    def add_slips(self, yaml_slips: Collection[Problem]) -> None:
+        self.errors.update(yaml_slips)
+        self._spoilt_lines.update((slip.position.file, slip.position.line) for slip in yaml_slips)
 
     def error(self, where: Node | Position, message: str) -> None:
         position = _position(where)

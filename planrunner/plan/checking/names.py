@@ -40,3 +40,13 @@ class Symbol:
 
 
 Names = dict[str, Symbol]
+
+
+def joined(branches: list[Names]) -> Names:
+    """What is known once any one of several branches has run."""
+    names: Names = {}
+    for branch in branches:
+        for name, symbol in branch.items():
+            if (other := names.setdefault(name, symbol)) is not symbol:
+                names[name] = Symbol(symbol.kind if symbol.kind is other.kind else None)
+    return names

@@ -1,20 +1,25 @@
 """A plan's procedures. Each is checked once, when it is first called."""
 
+from collections.abc import Sequence
+
 from planrunner.core import limits
+from planrunner.core.errors import Position
 from planrunner.core.text import unknown
 from planrunner.engine.program import Procedure
 from planrunner.expressions.templates import Template
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.checking.routines import Callee, RoutineBuilder, result_template
+from planrunner.plan.imports import Source
 from planrunner.plan.models import ProcedureKeys
 from planrunner.plan.yaml import Node
 
 
 class Procedures:
-    def __init__(self, checker: Checker, definitions: dict[str, Node], shared: Names) -> None:
+    def __init__(self, checker: Checker, sources: Sequence[Source], shared: Names) -> None:
         self._checker = checker
-        self.definitions = {str(name): node for name, node in definitions.items()}
+        self._plan_file = str(sources[-1].path)
+        self.definitions = _definitions(checker, sources)
         self._shared = shared
         self._built: dict[str, Callee] = {}
         self._building: list[str] = []
@@ -55,7 +60,8 @@ class Procedures:
         keys = node.entries
         params, defaults = self._params(keys.get("params"))
         names = self._shared | params
-        builder = RoutineBuilder(checker, self.find, self._shared)
+        imported_file = "" if node.position.file == self._plan_file else node.position.file
+        builder = RoutineBuilder(checker, self.find, self._shared, imported_file)
         steps = builder.build(keys.get("steps"), names)
         result = result_template(checker, keys["result"], names) if "result" in keys else None
         builder.traits.reads_gpu_facts |= checker.gpu_fact_reads > reads_before
@@ -76,3 +82,16 @@ class Procedures:
             if not default.is_blank
         }
         return params, defaults
+
+
+def _definitions(checker: Checker, sources: Sequence[Source]) -> dict[str, Node]:
+    """None replaces another, which would change what an imported file's own calls do."""
+    definitions: dict[str, Node] = {}
+    first_at: dict[str, Position] = {}
+    for mapping in (source.keys["procedures"] for source in sources if "procedures" in source.keys):
+        for key, node in mapping.entries.items():
+            name, position = str(key), mapping.key_positions[key]
+            if (first := first_at.setdefault(name, position)) != position:
+                checker.error(position, f"the procedure {name} is also at {first}; rename one")
+            definitions.setdefault(name, node)
+    return definitions

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from planrunner.core import limits
@@ -22,7 +23,7 @@ from planrunner.expressions.templates import Literal, Template
 from planrunner.plan.checking import dataflow, hints
 from planrunner.plan.checking.bindings import Bindings, check_dollar
 from planrunner.plan.checking.checker import BROKEN, Checker
-from planrunner.plan.checking.names import Feed, Names, Symbol
+from planrunner.plan.checking.names import Feed, Names, Symbol, joined
 from planrunner.plan.checking.step_syntax import arguments_of, find_step
 from planrunner.plan.yaml import Node
 
@@ -79,8 +80,11 @@ class RoutineBuilder:
         checker: Checker,
         find_callee: Callable[[Node], Callee | None],
         shared: Names,
+        imported_file: str = "",
     ) -> None:
         """`shared` has the plan's params and `machine`."""
+        self._imported_file = imported_file
+        self._folder = Path(imported_file).absolute().parent if imported_file else None
         self._shared = shared
         self._checker = checker
         self._find_callee = find_callee
@@ -133,17 +137,24 @@ class RoutineBuilder:
         if "as" in written.entries.keys() - given.entries.keys():  # Misplaced, and reported.
             self._bind(written.entries["as"], None, site.names)
         bind = self._bind(options.get("as"), step, site.names)
-        return Instruction(step, arguments, offset, bind, condition, statuses, label)
+        return Instruction(step, arguments, offset, bind, condition, statuses, label, self._folder)
 
     def _add_to_outline(
         self, step: Step, written: Node, label: str | Expression, position: Position, depth: int
     ) -> int:
         if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
-            rest = written.only(written.entries.keys() - {"steps"})
+            rest = written.only(written.entries.keys() - {"steps", "else"})
             written = Node(rest.value or None, written.position)
         text = shorten(written.flow_text(), _LONGEST_OUTLINE)
         fixed_label = label if isinstance(label, str) else ""
-        self.outline.append(StepOutline(step.name, text, position.line, depth, fixed_label))
+        return self._add_line(step.name, text, position, depth, fixed_label)
+
+    def _add_line(
+        self, name: str, text: str, position: Position, depth: int, label: str = ""
+    ) -> int:
+        self.outline.append(
+            StepOutline(name, text, position.line, depth, label, self._imported_file)
+        )
         self.traits.depth = max(self.traits.depth, depth)
         self.traits.size += 1
         return self.traits.size - 1
@@ -175,6 +186,8 @@ class RoutineBuilder:
         return statuses
 
     def _arguments(self, step: Step, given: Node, site: _Site) -> dict[str, Template]:
+        if step.name == "when":
+            return self._branches(step, given, site)
         inner_names = site.names if step.shares_scope else dict(site.names)
         if step.name == "spawn":
             inner_names = self._names_in_spawn(given.entries.get("with"), site.names)
@@ -186,6 +199,18 @@ class RoutineBuilder:
         }
         known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
         self._checker.values(step.model, given, known, site.names)
+        return arguments
+
+    def _branches(self, step: Step, given: Node, site: _Site) -> dict[str, Template]:
+        """Neither branch of a `when` sees the other's names. Later steps see those of both."""
+        arguments, scopes = {}, []
+        for key in (key for key in step.parameters if key in given.entries):
+            if key == "else":
+                self._add_line(key, "", given.key_positions[key], site.depth)
+            inner = _Site(dict(site.names), site.depth + 1, guarded=True)
+            arguments[key] = self._argument(step, step.parameters[key], given, site, inner)
+            scopes.append(inner.names)
+        site.names.update(joined(scopes))
         return arguments
 
     def _names_in_spawn(self, given: Node | None, outer: Names) -> Names:

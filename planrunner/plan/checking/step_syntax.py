@@ -28,6 +28,12 @@ def find_step(checker: Checker, item: Node) -> tuple[Step, Node, Position] | Non
         found = describe(item.data())
         checker.error(item, f"expected a step, as in `- sleep: 1s`, not {found}")
         return None
+    if "when" in keys and item.entries["when"].is_scalar:
+        advice = (
+            "write `if:` beside one step, or `when: {condition: ..., steps: [...]}` for several"
+        )
+        checker.error(item.key_positions["when"], f"`when` is a block of steps; {advice}")
+        return None
     name = next((key for key in keys if key in STEPS), keys[0])
     if name not in STEPS:
         checker.error(item.key_positions[name], unknown_step(name))

@@ -74,7 +74,8 @@ class Explanation(NamedTuple):
         if not failure:
             return f"{outline.file}:{outline.line}"
         step = self._step(failure.step)
-        place = f"{outline.file}:{failure.line or (step or outline).line}"
+        file = step.file if step and step.file else outline.file
+        place = f"{file}:{failure.line or (step or outline).line}"
         if step:
             place += f" {step.name}" + (f" ({step.label})" if step.label else "")
         return place + (f", in {failure.thread}" if self._several_threads() else "")
@@ -93,7 +94,7 @@ class Explanation(NamedTuple):
         lines = []
         for (state, index), names in groups.items():
             step = self._step(index)
-            where = f" at line {step.line}, {step.name}" if step else ""
+            where = f" at {step.place}, {step.name}" if step else ""
             lines.append(f"{listing(names)}: {state}{where}")
         if len(lines) > _MOST_THREAD_GROUPS:
             lines[_MOST_THREAD_GROUPS:] = ["and others, in the journal"]

@@ -112,9 +112,10 @@ def _host(host: Host) -> Json:
 
 def _test(test: TestResults, unfinished: list[int]) -> Json:
     outline = test.outline
-    steps = (
-        [[s.name, s.arguments, s.line, s.depth, s.label] for s in outline.steps] if outline else []
-    )
+    steps = [
+        [s.name, s.arguments, s.line, s.depth, s.label, s.file]
+        for s in (outline.steps if outline else ())
+    ]
     return {
         "id": one_line(test.id),
         "file": outline and one_line(outline.file),

@@ -89,7 +89,7 @@ function pageStrip({ total, wanted, runs }) {
 function stepList(test, failure, threads) {
   const running = threads.filter((thread) => thread.state === "running");
   const marked = new Set(failure?.step == null ? running.map((t) => t.step) : [failure.step]);
-  const items = test.steps.map(([name, args, line, depth, label], index) =>
+  const items = test.steps.map(([name, args, line, depth, label, file], index) =>
     h(
       "li",
       { class: marked.has(index) && "here", "aria-current": marked.has(index) && "step" },
@@ -100,6 +100,7 @@ function stepList(test, failure, threads) {
         { class: "step", style: `--depth: ${depth}` },
         h("b", {}, name),
         h("span", { class: "aside" }, ` ${args}`, label && ` # ${label}`),
+        file && file !== test.steps[index - 1][5] && h("i", { class: "aside" }, ` (in ${file})`),
       ),
     ),
   );
@@ -109,8 +110,9 @@ function stepList(test, failure, threads) {
 function threadList(test, threads) {
   return fields(
     threads.map(({ name, step, state }) => {
-      const [stepName, , line] = test.steps[step] ?? [];
-      const text = stepName ? `${state} at line ${line}, ${stepName}` : state;
+      const [stepName, , line, , , file] = test.steps[step] ?? [];
+      const place = file ? `${file}:${line}` : `line ${line}`;
+      const text = stepName ? `${state} at ${place}, ${stepName}` : state;
       return [name, state === "failed" || state === "running" ? h("b", {}, text) : text];
     }),
   );
