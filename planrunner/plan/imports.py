@@ -91,12 +91,12 @@ class _Reader:
             self._checker.stop(name, f"import: expected a file such as lib/pools.yaml, not {found}")
         path = folder / name.typed
         try:
-            if path.is_file():
-                return path
-            reason = _why_missing(name.typed, path)
+            reason = "" if path.is_file() else _why_missing(name.typed, path)
         except OSError as error:
             reason = str(error.strerror)
-        self._checker.stop(name, f"cannot import {path}: {reason}")
+        if reason:
+            self._checker.stop(name, f"cannot import {path}: {reason}")
+        return path
 
 
 def _why_missing(name: str, path: Path) -> str:
