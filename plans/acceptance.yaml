@@ -2,36 +2,39 @@
 version: 1
 name: acceptance
 description: Is this the machine that was ordered, and does it work?
+import: [lib/placement.yaml]
 
 # State your machine in a file like params/mi250x.yaml, and pass it with --params.
 # What is left null is skipped, and says so; --no-skips makes that a failure.
 params:
-  gpus: null  # If null, at least one. Say 0 for a node that should have none.
-  memory_nodes: null
-  least_memory_per_node: null
-  least_gb_per_s: null  # pinned, between a GPU and its own node, each way
-  least_runtime_version: null  # HIP's or CUDA's, as a list: [6, 3]
-  least_rocm_version: null  # ROCm's release, as a list: [6, 3, 3]
+  - name: gpus
+    type: count
+    description: Exactly this many GPUs. If null, at least one.
+  - name: memory_nodes
+    type: count
+    description: Exactly this many nodes with memory, not counting those that are a GPU's.
+  - name: least_memory_per_node
+    type: size
+    description: The least memory on each node of DRAM.
+  - name: least_memory_per_other_node
+    type: size
+    description: The least memory on each node of other host memory, such as CXL or HBM.
+  - name: least_gb_per_s
+    type: number
+    description: The least speed of pinned copies, each way between a GPU and its own node.
+  - name: least_runtime_version
+    type: version
+    description: The oldest version of HIP or CUDA, such as 6.3.
+  - name: least_rocm_version
+    type: version
+    description: The oldest release of ROCm, such as 6.3.3.
 
 expect_machine:
   - gpus == null or len(machine.gpus) == gpus
-  - memory_nodes == null or len(machine.memory_nodes) == memory_nodes
+  - memory_nodes == null or len(machine.host_memory_nodes) == memory_nodes
   - gpus != null or len(machine.gpus) > 0
 
 procedures:
-  bind-with-room:
-    description: Pinned memory would spill from a node that is full of page cache, so evict some.
-    params: [node]
-    steps:
-      - numa.set_policy: {mode: bind, nodes: $node}
-      - repeat:
-          in: $1 if (machine.node(node).free_bytes or 0) < 512MiB else 0
-          steps:
-            - numa.alloc: 512MiB
-              as: room
-            - buffer.fill: {buffer: $room, byte: 0}
-            - numa.free: $room
-
   expect-release:
     params: [least]
     steps:
@@ -51,15 +54,22 @@ tests:
     tags: [inventory]
     skip: {if: memory_nodes == null, reason: the param memory_nodes is not set}
     steps:
-      - assert: len(machine.memory_nodes) == memory_nodes
+      - assert: len(machine.host_memory_nodes) == memory_nodes
 
   - name: node-memory
     tags: [inventory]
     matrix:
-      node: $machine.memory_nodes
-    skip: {if: least_memory_per_node == null, reason: the param least_memory_per_node is not set}
+      node: $machine.host_memory_nodes
+    let:
+      is_dram: $(machine.node(node).kind == 'dram')
+      least: $(least_memory_per_node if is_dram else least_memory_per_other_node)
+    skip:
+      - if: least == null and is_dram
+        reason: the param least_memory_per_node is not set
+      - if: least == null
+        reason: this node is not DRAM, and the param least_memory_per_other_node is not set
     steps:
-      - assert: machine.node(node).total_bytes >= least_memory_per_node
+      - assert: machine.node(node).total_bytes >= least
 
   - name: runtime-version
     tags: [inventory]
@@ -68,14 +78,18 @@ tests:
       if: least_runtime_version == null and least_rocm_version == null
       reason: neither of the params least_runtime_version and least_rocm_version is set
     steps:
-      - assert: machine.runtime_version >= least_runtime_version
-        if: least_runtime_version != null
-      # HIP's third number counts builds: ROCm 6.3.3 says 6.3.42134. So [6, 3, 4] means a release.
-      - call: {procedure: expect-release, with: {least: $least_runtime_version}}
-        if: >-
-          machine.vendor == 'amd' and len(least_runtime_version or []) > 2
-          and 0 < least_runtime_version[2] < 100
-          and least_runtime_version[:2] == machine.runtime_version[:2]
+      - when:
+          condition: least_runtime_version != null
+          steps:
+            - assert: machine.runtime_version >= least_runtime_version
+            # HIP's third number counts builds: ROCm 6.3.3 says 6.3.42134. So 6.3.4 means a release.
+            - when:
+                condition:
+                  - machine.vendor == 'amd'
+                  - least_runtime_version[:2] == machine.runtime_version[:2]
+                  - len(least_runtime_version) > 2 and 0 < least_runtime_version[2] < 100
+                steps:
+                  - call: {procedure: expect-release, with: {least: $least_runtime_version}}
       - call: {procedure: expect-release, with: {least: $least_rocm_version}}
         if: least_rocm_version != null
 
@@ -104,12 +118,10 @@ tests:
     matrix:
       gpu: $machine.gpus
       node: $[n for n in machine.memory_nodes if n in machine.cpu_nodes]
-    let: &out-of-reach
-      out_of_reach: >-
-        $machine.vendor == 'amd'
-        and node >= len([n for n in machine.nodes if len(machine.node(n).all_cpus) > 0])
+    let:
+      nodes_with_cpus: $[n for n in machine.nodes if len(machine.node(n).all_cpus) > 0]
     xfail:
-      if: out_of_reach
+      if: machine.vendor == 'amd' and node >= len(nodes_with_cpus)
       match: hipErrorOutOfMemory
       reason: >-
         ROCm looks for a numa_user node only among as many ids as there are nodes with CPUs
@@ -120,7 +132,7 @@ tests:
         as: pinned
       - numa.expect:
           buffer: $pinned
-          nodes: $node if machine.vendor == 'amd' else machine.memory_nodes
+          nodes: $(node if machine.vendor == 'amd' else machine.memory_nodes)
 
   - name: kernel-in-pool
     description: Each GPU runs a kernel over memory from a pool, and the pool gives it back.
@@ -153,28 +165,21 @@ tests:
     matrix:
       gpu: $machine.gpus
       node: >-
-        $[] if machine.gpu(gpu).node == null
-        else machine.node(machine.gpu(gpu).node).nearest_memory[:1]
+        $([] if machine.gpu(gpu).node == null
+        else machine.node(machine.gpu(gpu).node).nearest_memory[:1])
       direction: [to_device, to_host]
-    let: *out-of-reach
     device: $gpu
     exclusive: true
     steps:
       - numa.run_on: {nodes: $node}
         if: node in machine.cpu_nodes
-      - call: {procedure: bind-with-room, with: {node: $node}}
-      - hip.host_malloc: {size: 256MiB, flags: [numa_user]}
-        if: not out_of_reach
-        as: host
-      # Where numa_user is known to fail, the link must still be judged.
-      - buffer.alloc: {size: 256MiB, kind: registered}
-        if: out_of_reach
+      - call: {procedure: pin-on-node, with: {node: $node, size: 256MiB}}
         as: host
       - hip.malloc: 256MiB
         as: device
       - let:
-          src: $host if direction == 'to_device' else device
-          dst: $device if direction == 'to_device' else host
+          src: $(host if direction == 'to_device' else device)
+          dst: $(device if direction == 'to_device' else host)
       - buffer.fill: {buffer: $src, byte: 0xA5}
       - buffer.fill: {buffer: $dst, byte: 0}
       - numa.expect: {buffer: $host, nodes: $node}

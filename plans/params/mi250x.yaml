@@ -5,5 +5,5 @@ gpus: 8
 memory_nodes: 4
 least_memory_per_node: 120GiB
 least_gb_per_s: 20
-least_runtime_version: [6, 0]
-# least_rocm_version: [6, 3, 3]
+least_runtime_version: 6.0
+# least_rocm_version: 6.3.3

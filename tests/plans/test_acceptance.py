@@ -57,3 +57,36 @@ def test_a_least_version_gets_a_true_answer(tmp_path, release, param, least, pro
     (case,) = cli.run(PLAN, *options, "-k", "runtime-version", cwd=tmp_path).cases
     assert case["status"] == ("failed" if problem else "passed"), case["message"]
     assert (problem or "") in case["message"]
+
+
+def memory_verdicts(folder, machine, *settings):
+    (folder / "machine.json").write_text(json.dumps(machine))
+    options = [word for setting in settings for word in ("--set", setting)]
+    results = cli.run(PLAN, "--topology", "machine.json", *options, "-k", "memory-node-count",
+                      "-k", "node-memory", cwd=folder)  # fmt: skip
+    return results.exit_code, [case["status"] for case in results.cases]
+
+
+def test_a_gpus_memory_is_not_judged_as_a_host_node(tmp_path):
+    machine = {
+        "nodes": [
+            {"id": 0, "cpus": "0-71", "total_bytes": "118GiB"},
+            {"id": 1, "total_bytes": "95GiB"},
+        ],
+        "gpus": [{"node": 0, "name": "GH200", "arch": "sm_90", "total_bytes": "95GiB"}],
+    }
+    stated = ("memory_nodes=1", "least_memory_per_node=110GiB")
+    assert memory_verdicts(tmp_path, machine, *stated) == (0, ["passed", "passed"])
+
+
+def test_dram_and_other_memory_each_have_their_own_least_size(tmp_path):
+    machine = {
+        "nodes": [
+            {"id": 0, "cpus": "0-11", "total_bytes": "63GiB"},
+            {"id": 1, "total_bytes": "16GiB"},
+            {"id": 2, "total_bytes": "8GiB"},
+        ],
+        "gpus": [{"node": 0}],
+    }
+    stated = ("memory_nodes=3", "least_memory_per_node=60GiB", "least_memory_per_other_node=15GiB")
+    assert memory_verdicts(tmp_path, machine, *stated) == (1, [*3 * ["passed"], "failed"])
