@@ -34,6 +34,7 @@ FAULTS: dict[str, str] = {
     "descriptors-leak": "each module load leaks a file descriptor",
     "call-segfaults": "hipHostMalloc with mapped and numa_user crashes on the last GPU",
     "call-hangs": "hipHostMalloc with mapped and numa_user never returns on the last GPU",
+    "gpu-hangs": "work on the last GPU never finishes",
     "gpu-missing": "the last GPU is not there",
     "link-half-speed": "the last GPU's link to the host runs at half speed",
 }

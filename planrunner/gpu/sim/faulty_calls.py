@@ -20,7 +20,7 @@ from planrunner.gpu.sim.modules import Module, ModuleCalls, PassAs
 from planrunner.gpu.sim.sim_device import SimDevice
 from planrunner.gpu.sim.state import SimState
 from planrunner.gpu.sim.status import HipError
-from planrunner.gpu.sim.work import Action, marker
+from planrunner.gpu.sim.work import Action, Work, marker
 from planrunner.hip.bits import HostMallocFlag
 from planrunner.host.protocol import Host, Policy
 
@@ -221,6 +221,12 @@ class CallHangs(_PinningFault):
         if self._is_fatal(flags):
             threading.Event().wait()
         return super().host_malloc(size, flags)
+
+
+class GpuHangs(SimState):
+    def _poll(self, goals: Sequence[Work]) -> bool:
+        is_stuck = any(goal.health is self._sim_devices[-1].health for goal in goals)
+        return not is_stuck and super()._poll(goals)
 
 
 class GpuMissing(SimState):
