@@ -36,6 +36,7 @@ class FleetOptions:
     patience: Patience
     resume: bool = False
     rerun_failed: bool = False
+    partition: str | None = None
 
 
 class FleetRun:
@@ -50,9 +51,8 @@ class FleetRun:
             )
         slurm.require_slurm()
         self._allocation = slurm.allocated_nodelist()
-        names = self._names()
         self._nodes = _describe_nodes()
-        self._roster = self._new_roster(names)
+        self._roster = self._new_roster(self._names())
         self._launcher = self._choose_launcher()
         self._launcher.check_options()
 
@@ -62,7 +62,11 @@ class FleetRun:
             return slurm.expand(nodelist)
         if self._earlier:
             return list(self._earlier.members)
-        raise CommandError("name the nodes with --nodelist, or run this inside an allocation")
+        if self._options.partition is not None:
+            return slurm.nodes_in(self._options.partition, self._nodes)
+        raise CommandError(
+            "name the nodes with --nodelist or --partition, or run this inside an allocation"
+        )
 
     def _new_roster(self, names: Sequence[str]) -> Roster:
         options = self._options

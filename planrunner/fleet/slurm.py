@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from planrunner.core.errors import CommandError, RunnerStopped
+from planrunner.core.text import unknown
 from planrunner.fleet import variables
 
 _PROGRAMS = ("sbatch", "srun", "squeue", "scancel", "scontrol")
@@ -44,6 +45,7 @@ class SlurmNode:
     cpus: int
     """Those that a job can have: a site may keep some for the system."""
     gpus: int
+    partitions: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"Slurm has the node as {self.state}" + (f" ({self.reason})" if self.reason else "")
@@ -125,6 +127,19 @@ def describe_nodes() -> dict[str, SlurmNode]:
     return dict(parse_node(line) for line in lines if line.startswith("NodeName="))
 
 
+def nodes_in(partitions: str, nodes: Mapping[str, SlurmNode]) -> list[str]:
+    """Every node of these partitions, whatever its state, except those not yet installed."""
+    wanted, known = partitions.split(","), {p for node in nodes.values() for p in node.partitions}
+    for partition in wanted:
+        if partition not in known:
+            raise CommandError(f"--partition: {unknown('partition', partition, known)}")
+    return [
+        name
+        for name, node in nodes.items()
+        if set(wanted).intersection(node.partitions) and "FUTURE" not in node.state
+    ]
+
+
 def parse_node(line: str) -> tuple[str, SlurmNode]:
     def field(name: str, value: str = r"\S*") -> str:
         match = re.search(rf"(?:^| ){name}=({value})", line)
@@ -135,6 +150,7 @@ def parse_node(line: str) -> tuple[str, SlurmNode]:
         reason=field("Reason", r".*?(?= \[\S+@\S+\]| Comment=| Extra=|$)"),
         cpus=int(field("CPUEfctv", "[0-9]+") or field("CPUTot", "[0-9]+") or 0),
         gpus=_count_gpus(field("Gres")),
+        partitions=tuple(filter(None, field("Partitions").split(","))),
     )
 
 

@@ -31,6 +31,14 @@ def test_a_healthy_fleet_is_accepted_with_a_journal_for_each_node(site):
     assert hosts == {"n1": "n1", "n2": "n2"}
 
 
+def test_a_partition_stands_for_all_its_nodes_and_no_others(site):
+    assert site.fleet("--partition=second").passed == ["plan/first", "plan/second"]
+    assert site.take_visits() == ["n2 first", "n2 second"]
+    site.cluster.set_node("n2", "drain", "bad DIMM")
+    verdict = site.fleet("--partition=ci")
+    assert (verdict.passed, list(verdict.bad)) == (ALL_PASSED[:2], [NO_RESULTS])
+
+
 def test_each_job_has_the_whole_node_and_options_stay_text(site):
     text = "a b; $(touch oops) '%j"
     options = ("--partition=ci", "--time=7", "--set", f"label=x{text}", "--out", text)
@@ -280,6 +288,7 @@ def test_a_terminal_gets_a_bar(site):
     [
         ((*BOTH, "--partition=nope"), "invalid partition"),
         ((*BOTH, "--", "--no-such-option"), "unrecognized option"),
+        (("--partition=secnd",), "did you mean 'second'"),
         (("--nodelist=n[1-",), "is not a list of nodes"),
         ((), "name the nodes with --nodelist"),
     ],

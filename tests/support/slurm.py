@@ -46,7 +46,7 @@ class Cluster:
         return self.call("squeue", "--noheader", "--states=pending,running", "--format=%j").split()
 
     def reset(self):
-        self.call("scancel", "--partition=ci")
+        self.call("scancel", "--user=root")
         wait_until(self._is_restored)
 
     def _is_restored(self):
@@ -59,14 +59,15 @@ class Cluster:
 
 
 @contextmanager
-def two_node_cluster():
+def two_node_cluster(more_conf=""):
     need(sys.platform == "linux" and os.geteuid() == 0, "root on Linux, to start Slurm")
     for program in _PROGRAMS:
         need_program(program)
     has_namespaces = subprocess.run(["unshare", "--net", "true"]).returncode == 0
     need(has_namespaces, "network namespaces")
     command = ["bash", Path(__file__).with_suffix(".sh"), "sh", "-c", _HOLD_OPEN]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as up:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | {"MORE_SLURM_CONF": more_conf}, **pipes) as up:
         announcement = up.stdout.readline().split()
         assert announcement, "Slurm did not start"
         yield Cluster(*announcement)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# slurm.sh COMMAND...
+# [MORE_SLURM_CONF=LINES] slurm.sh COMMAND...
 # Runs COMMAND beside a private Slurm of two nodes, n1 and n2, each with two make-believe GPUs.
 # All of it lives in a network namespace that has only loopback. Needs root, and Debian's
 # slurmctld, slurmd, slurm-client, munge and iproute2.
@@ -27,7 +27,7 @@ eventually() {
   return 1
 }
 
-both_nodes_idle() { [ "$(sinfo --noheader --format='%D %t' 2>/dev/null)" = "2 idle" ]; }
+both_nodes_idle() { [ "$(sinfo --noheader --partition=ci --format='%D %t' 2>/dev/null)" = "2 idle" ]; }
 queue_is_empty() { [ -z "$(squeue --noheader)" ]; }
 
 stop() {
@@ -69,6 +69,8 @@ NodeName=DEFAULT CPUs=$(nproc) Gres=gpu:2
 NodeName=n1 NodeHostname=$host NodeAddr=127.0.0.1 Port=17001
 NodeName=n2 NodeHostname=$host NodeAddr=127.0.0.1 Port=17002
 PartitionName=ci Nodes=n1,n2 Default=YES State=UP
+PartitionName=second Nodes=n2 State=UP
+${MORE_SLURM_CONF:-}
 CONF
 
 mungekey --create --keyfile="$home/munge.key"
@@ -83,6 +85,6 @@ eventually both_nodes_idle
 status=0
 "$@" || status=$?
 # A job's slurmstepd would outlive the daemons.
-scancel --partition=ci
+scancel --user=root
 eventually queue_is_empty
 exit $status

@@ -32,9 +32,12 @@ _fleet_options = together(
         "-w",
         "--nodelist",
         metavar="LIST",
-        help="Such as gpu[001-200]. By default the allocation's nodes, or the earlier run's.",
+        help="Such as gpu[001-200]. By default the allocation's nodes, the earlier run's, or "
+        "the partition's.",
     ),
-    click.option("-p", "--partition", metavar="NAME", help="Passed to Slurm."),
+    click.option(
+        "-p", "--partition", metavar="NAME", help="Passed to Slurm. Alone, all its nodes."
+    ),
     click.option("-t", "--time", metavar="LIMIT", help="Passed to Slurm, for each node."),
     click.option(
         "--allow-partial",
@@ -97,7 +100,7 @@ def command(
 
     \b
     Examples:
-      planrunner fleet plans/acceptance.yaml --nodelist 'gpu[001-200]' --time 20
+      planrunner fleet plans/acceptance.yaml --partition gpu --time 20
       planrunner fleet plans/acceptance.yaml -w 'gpu[001-200]' -- --reservation=burn-in
       planrunner fleet plans/acceptance.yaml --rerun-failed
     """
@@ -120,6 +123,7 @@ def command(
             patience=Patience(queue_timeout, silence, at_once),
             resume=given["resume"],
             rerun_failed=given["rerun_failed"],
+            partition=partition,
         )
         return FleetRun(options, folder).run(interrupts, sys.stdout)
 
