@@ -81,7 +81,7 @@ def compile_(
     file: HIP source, which may include headers beside it, or a prebuilt code object. Relative to
         the plan.
     """
-    arch, folder = launches.arch_of(context, context.device), context.case.folder
+    arch, folder = launches.arch_of(context, context.device), context.path(".")
     if source is not None:
         return context.devices.compile(_source(source, "source.hip", folder, options, folder), arch)
     if file is None:

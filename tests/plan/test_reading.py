@@ -77,9 +77,14 @@ SAVED_AS = [
 @pytest.mark.parametrize("plan", SHIPPED, ids=lambda path: path.stem)
 def test_a_shipped_plan_saved_by_another_editor_gives_the_same_cases(plan, tmp_path):
     expected, copy = cases_of(plan), tmp_path / f"{plan.stem}.YML"
+    imports = load_plans([plan])[0].imports
     for save in SAVED_AS:
         copy.write_bytes(save(plan.read_text(encoding="utf-8")))
-        assert cases_of(tmp_path) == expected
+        for imported in imports:
+            beside = tmp_path / imported.relative_to(PLANS)
+            beside.parent.mkdir(exist_ok=True)
+            beside.write_bytes(save(imported.read_text(encoding="utf-8")))
+        assert cases_of(copy) == expected
 
 
 @pytest.mark.parametrize(
