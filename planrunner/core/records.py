@@ -17,6 +17,8 @@ from planrunner.core.machine import Machine
 JOURNAL_FORMAT = 1
 RUNNER_TEST = "planrunner/run"
 """The test of the cases by which the runner reports a fault of the run as a whole."""
+SUCCESS, NEVER_RETURNED = "success", "never returned"
+"""Two of the statuses of a traced call."""
 
 Json = dict[str, Any]
 Record = TypeVar("Record")
@@ -107,6 +109,23 @@ class ThreadState:
 
 
 @dataclass(frozen=True, slots=True)
+class TracedCall:
+    """A call of the runtime, or a step such as `numa.set_policy`, near the end of a bad case."""
+
+    thread: str
+    call: str
+    arguments: dict[str, str]
+    status: str
+    """`success`, an error's name, `never returned`, or a step's `failed` or `did not finish`."""
+    result: str = ""
+    line: int | None = None
+    at_s: float = 0.0
+    """When it began, in seconds after the worker took the case."""
+    by_runner: bool = False
+    """The plan does not name it: it serves a step, or prepares or cleans up the case."""
+
+
+@dataclass(frozen=True, slots=True)
 class Metric:
     value: float
     """The median of the samples."""
@@ -144,6 +163,7 @@ class CaseRecord:
     repetition: int = 1
     suspects: list[str] = field(default_factory=list)
     """For a worker's bad exit: the tests that it had run."""
+    trace: list[TracedCall] = field(default_factory=list)
     expectations: dict[str, Sighting] = field(default_factory=dict)
     """Those of the header that applied to it, by key."""
 
@@ -190,6 +210,8 @@ class CaseRecord:
             data["failure"] = asdict(self.failure)
         if self.threads:
             data["threads"] = [asdict(thread) for thread in self.threads]
+        if self.trace:
+            data["trace"] = [asdict(call) for call in self.trace]
         if self.output:
             data["output"] = self.output
         if self.attempts:
@@ -225,6 +247,8 @@ class CaseRecord:
             case.failure = _build(Failure, failure, pages=pages)
         if threads := data.get("threads"):
             case.threads = [_build(ThreadState, thread) for thread in threads]
+        if trace := data.get("trace"):
+            case.trace = [_build(TracedCall, call) for call in trace]
         if attempts := data.get("attempts"):
             case.attempts = [_build(Attempt, a, status=Status(a["status"])) for a in attempts]
         return case

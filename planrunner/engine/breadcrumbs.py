@@ -1,4 +1,4 @@
-"""Where the running case's threads are and what it has found, in memory that outlasts a crash."""
+"""A running case's threads, last calls and findings, in memory that outlasts a crash."""
 
 import io
 import mmap
@@ -6,20 +6,36 @@ import pickle
 import struct
 import time
 from contextlib import suppress
+from heapq import heappop, heappush
 from threading import Lock
 from typing import Any
 
 from planrunner.core import limits
 from planrunner.core.records import ThreadState
 from planrunner.core.units import MiB
+from planrunner.gpu.trace import ENTRY_BYTES, Entry, Ring, read_entries, trace_other_threads
 
 _HEADER = struct.Struct("qd")
+_BEGAN = struct.Struct("d")
 _NAME = struct.Struct("60p")
 _UNUSED, _NO_STEP = 0, 1
 _FIRST_STEP = 2
+_RUNNER = -1
+"""Its place among the threads' rings."""
 _NOTES_LENGTH = struct.Struct("q")
 _NAMES_AT = _HEADER.size + 4 * limits.THREADS
-_NOTES_LENGTH_AT = _NAMES_AT + _NAME.size * limits.THREADS
+_BEGAN_AT = _NAMES_AT + _NAME.size * limits.THREADS
+_RINGS_AT = _BEGAN_AT + _BEGAN.size
+_LONG_RINGS, _LONG_RING, _SHORT_RING = 17, 32, 2
+"""The runner and the first 16 threads have long ones. The rest keep a step and its call."""
+
+
+def _start_of_ring(number: int) -> int:
+    long_rings = min(number, _LONG_RINGS)
+    return _RINGS_AT + ENTRY_BYTES * (long_rings * _LONG_RING + (number - long_rings) * _SHORT_RING)
+
+
+_NOTES_LENGTH_AT = _start_of_ring(1 + limits.THREADS)
 _NOTES_AT = _NOTES_LENGTH_AT + _NOTES_LENGTH.size
 _NOTES_BYTES = 2 * MiB
 """Enough for about 40,000 samples of a metric."""
@@ -35,6 +51,7 @@ class Breadcrumbs:
         self._lock = Lock()
         self._slots_used = 0
         self._free_slots: list[int] = []
+        self._rings: dict[int, Ring] = {}
 
     def close(self) -> None:
         self._steps.release()
@@ -43,6 +60,9 @@ class Breadcrumbs:
     def begin(self, serial: int) -> None:
         """The worker has taken a case, and is getting the GPU ready for it."""
         _NOTES_LENGTH.pack_into(self._memory, _NOTES_LENGTH_AT, 0)
+        _BEGAN.pack_into(self._memory, _BEGAN_AT, time.perf_counter())
+        if not self._rings:
+            trace_other_threads(self.ring(_RUNNER))
         _HEADER.pack_into(self._memory, 0, serial, 0.0)
 
     def start_clock(self, serial: int) -> None:
@@ -52,6 +72,22 @@ class Breadcrumbs:
         """The serial number of the case in hand, and when its steps began (0.0 if not yet)."""
         serial, started = _HEADER.unpack_from(self._memory)
         return serial, started
+
+    @property
+    def began(self) -> float:
+        """When the worker took the case, by the clock of its calls."""
+        return float(_BEGAN.unpack_from(self._memory, _BEGAN_AT)[0])
+
+    def ring(self, slot: int) -> Ring:
+        if slot not in self._rings:
+            places = range(_start_of_ring(slot + 1), _start_of_ring(slot + 2), ENTRY_BYTES)
+            self._rings[slot] = Ring(self._memory, places)
+        return self._rings[slot]
+
+    def calls(self) -> list[Entry]:
+        """What the rings still hold of this case, in no order."""
+        places = range(_RINGS_AT, _NOTES_LENGTH_AT, ENTRY_BYTES)
+        return list(read_entries(self._memory, places, self.began)) if self.began else []
 
     def note(self, note: object, *, is_failure: bool = False) -> None:
         """Keep this until the next case begins, if there is room."""
@@ -80,7 +116,7 @@ class Breadcrumbs:
         """Give the thread's slot, or None if there are too many threads."""
         with self._lock:
             if self._free_slots:
-                slot = self._free_slots.pop()
+                slot = heappop(self._free_slots)  # The lowest have the long rings.
             elif self._slots_used < limits.THREADS:
                 slot = self._slots_used
                 self._slots_used += 1
@@ -95,7 +131,8 @@ class Breadcrumbs:
 
     def remove_thread(self, slot: int) -> None:
         self._steps[slot] = _UNUSED
-        self._free_slots.append(slot)
+        with self._lock:
+            heappush(self._free_slots, slot)
 
     def threads(self) -> list[ThreadState]:
         states = []

@@ -17,6 +17,7 @@ from planrunner.engine.handles import Allocation, Buffer, Handle
 from planrunner.engine.program import Block, Instruction
 from planrunner.engine.results import check_result
 from planrunner.engine.state import CaseState
+from planrunner.engine.traced_steps import run_step
 from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
 from planrunner.gpu.protocol import Gpu
@@ -144,10 +145,10 @@ class Context:
         for parameter in step.handle_parameters:
             self.admit(parameter.name, arguments[parameter.python_name])
         if statuses is None:
-            result = step.function(self, **arguments)
+            result = run_step(step, self, arguments)
         else:
             self.has_runtime_state |= self.expects_status
-            result = _expecting(statuses, lambda: step.function(self, **arguments))
+            result = _expecting(statuses, lambda: run_step(step, self, arguments))
         if not step.is_built_in:
             check_result(step, result, is_kept=instruction.bind is not None)
         while self._in_use:

@@ -19,6 +19,8 @@ GpuRule = Callable[[Mapping[str, Any]], bool]
 
 STEPS: dict[str, Step] = {}
 """By name. `steps.registry` fills it in."""
+_UNTRACED = ("metric", "skip")
+_CONTROL_FORMS = {Form.STEPS, Form.CONDITIONS, Form.BINDINGS, Form.PROCEDURE}
 
 
 class Parameter(NamedTuple):
@@ -94,6 +96,14 @@ class Step:
     @cached_property
     def handle_parameters(self) -> list[Parameter]:
         return [p for p in self.parameters.values() if p.form is Form.HANDLE]
+
+    @cached_property
+    def traced_arguments(self) -> list[str] | None:
+        """None if traces leave the step out. Text is always left out: it may hold a password."""
+        forms = {parameter.form for parameter in self.parameters.values()}
+        if self.name.startswith("hip.") or self.name in _UNTRACED or forms & _CONTROL_FORMS:
+            return None
+        return [p.python_name for p in self.parameters.values() if p.form is not Form.TEXT]
 
     @property
     def result(self) -> Any:

@@ -19,6 +19,7 @@ from planrunner.engine.context import Context
 from planrunner.engine.findings import Ending
 from planrunner.engine.state import CaseState
 from planrunner.expressions import Scope
+from planrunner.gpu import trace
 from planrunner.hip.resources import PER_THREAD
 
 Body = Callable[[Context], Any]
@@ -99,6 +100,7 @@ class ThreadGroup:
     def _live(self, number: int, body: Body, first: Callable[[], None] | None) -> None:
         context = self._contexts[number]
         context.state = "running"
+        trace.current.log = (self._case.services.breadcrumbs.ring(context.slot), context)
         try:
             if first:
                 first()
@@ -118,6 +120,7 @@ class ThreadGroup:
         if context.per_thread_streams:  # They are destroyed as the thread exits.
             context.defer(wait_until_finished_threads_are_gone)
         self._barrier.depart(context.name)
+        del trace.current.log  # Its ring goes with its slot.
         self._case.services.breadcrumbs.remove_thread(context.slot)
         _leaving.append(get_native_id())
         self._unfinished.discard(context)

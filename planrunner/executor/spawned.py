@@ -19,6 +19,7 @@ from planrunner.engine.metrics import Metrics, Series
 from planrunner.engine.printed import labelled_excerpt, program_output
 from planrunner.executor.post_mortem import likeliest_failure, thread_positions
 from planrunner.executor.processes import Child, Environment, Link, Nested, wait_for_any
+from planrunner.executor.traces import last_calls
 from planrunner.gpu.emulator.refusal import refusal
 
 _SECONDS_BETWEEN_LOOKS = 0.05
@@ -54,6 +55,7 @@ def run_spawned(
                 child.stop()
                 context.case.output.append(printed := labelled_excerpt(output))
                 process.show_threads([])
+                process.show_calls()
             return process.conclude(reply, printed)
 
 
@@ -63,6 +65,9 @@ class _Spawned:
         self._child = child
         self._outline = outline
         self._slots: dict[str, int | None] = {}
+        breadcrumbs = context.case.services.breadcrumbs
+        self._ring = breadcrumbs.ring(context.slot)
+        self._earlier_calls = self._ring.entries(breadcrumbs.began)
 
     def wait(self) -> SpawnReply | None:
         """Until it has exited. The case's timeout is the only one."""
@@ -81,6 +86,7 @@ class _Spawned:
         if self._child.printed_bytes() > limits.PRINTED_BYTES:
             raise PlanMistake(f"its process printed more than {format_bytes(limits.PRINTED_BYTES)}")
         self.show_threads(self._threads())
+        self.show_calls()
 
     def _our_name_for(self, thread: str) -> str:
         return thread.replace("thread 0", f"{self._context.name}.spawn", 1)
@@ -101,6 +107,14 @@ class _Spawned:
                 self._slots[name] = breadcrumbs.add_thread(name)
             if (slot := self._slots[name]) is not None:
                 breadcrumbs.mark(slot, step)
+
+    def show_calls(self) -> None:
+        """After the spawning thread's own, where the supervisor finds them."""
+        calls = [
+            call._replace(thread=self._our_name_for(call.thread))
+            for call in self._child.breadcrumbs.calls()
+        ]
+        self._ring.replace(last_calls(self._earlier_calls + calls, None, len(self._ring)))
 
     def conclude(self, reply: SpawnReply | None, printed: str) -> Any:
         context, case = self._context, self._context.case

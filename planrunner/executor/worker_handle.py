@@ -18,6 +18,7 @@ from planrunner.engine.printed import output_left_in
 from planrunner.executor.job import Job, Outcome
 from planrunner.executor.post_mortem import conclude, likeliest_failure, recover, thread_positions
 from planrunner.executor.processes import Child, Environment, wait_for_any
+from planrunner.executor.traces import read_trace
 from planrunner.executor.worker import (
     DISMISSAL,
     CaseReply,
@@ -127,6 +128,8 @@ class WorkerHandle:
             record = reply.record
         record.duration_s = reply.duration_s
         self._last = Outcome(job, record, reply.findings)
+        if reply.sequel == Sequel.IS_SPENT:  # So no later case has overwritten its calls.
+            self._add_trace(self._last)
         if reply.sequel != Sequel.GOES_ON:
             self.is_spent = reply.sequel == Sequel.IS_SPENT
             self.is_exiting = not self.is_spent
@@ -171,6 +174,13 @@ class WorkerHandle:
     def _outline(self, job: Job) -> list[StepOutline]:
         return self._config.programs[job.case.test.test.id].outline
 
+    def _add_trace(self, outcome: Outcome) -> Outcome:
+        job, record, _ = outcome
+        if record.status is not Status.SKIPPED:
+            blamed = record.failure.thread if record.failure else None
+            record.trace = read_trace(self.child.breadcrumbs, self._outline(job), blamed)
+        return outcome
+
     def _take_output(self) -> str:
         return self.child.take_output() + output_left_in(self._scratch)
 
@@ -209,7 +219,8 @@ class WorkerHandle:
         death = self._death(complaint, when, output)._replace(
             failure=likeliest_failure(record.threads, outline), is_crash=bool(started)
         )
-        return Outcome(job, record, conclude(record, death, earlier))
+        outcome = Outcome(job, record, conclude(record, death, earlier))
+        return outcome if self._is_between_cases else self._add_trace(outcome)
 
     def _after_own_exit(self, complaint: str | None) -> Outcome:
         assert self._last
@@ -218,7 +229,7 @@ class WorkerHandle:
         if self.child.exit_status == 0:
             return self._last
         death = self._death(complaint, " while exiting", output)._replace(is_crash=True)
-        return Outcome(job, record, conclude(record, death, []))
+        return self._add_trace(Outcome(job, record, conclude(record, death, [])))
 
     def bad_exit(self, complaint: str | None) -> CaseRecord | None:
         """A record for a stopped worker that exited badly. Any of its cases may be the cause."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from planrunner.core.machine import Device, Library
+from planrunner.gpu.trace import traced
 from planrunner.hip.calls import CALLS
 from planrunner.hip.table import Call
 
@@ -61,13 +62,14 @@ class Gpu(ABC):
         return {}
 
     def invoke(self, call: Call, values: Mapping[str, Any]) -> Any:
-        """Every call of the runtime is made here.
+        """Every call of the runtime is made here, and traced.
 
         The values are plain, as `marshalling` describes. Those with a constant default may be left
         out, and an output that is given as None is a null pointer. The result is the one output,
         or a tuple of them. A status other than success raises `CallFailed`, with HIP's names.
         """
-        return (self._bound.get(call) or self._bound.setdefault(call, self.bind(call)))(values)
+        bound = self._bound.get(call) or self._bound.setdefault(call, self.bind(call))
+        return traced(call.name, bound, values)
 
     def call(self, function: str, /, **values: Any) -> Any:
         """`invoke`, by C name, for the runner's own calls. They disturb no stream capture."""

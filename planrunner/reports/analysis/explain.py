@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from planrunner.core.records import CaseRecord, StepOutline, TestOutline
+from planrunner.core.records import NEVER_RETURNED, CaseRecord, StepOutline, TestOutline, TracedCall
 from planrunner.core.text import count, one_line, printable, shorten
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism, aside
@@ -13,6 +13,28 @@ from planrunner.reports.wording import figure, first_line, listing
 
 _MOST_THREAD_GROUPS = 16
 _WIDEST_VALUE = 1000
+
+
+def call_text(call: TracedCall) -> str:
+    arguments = ", ".join(f"{name}={value}" for name, value in call.arguments.items())
+    ending = call.status if call.status == NEVER_RETURNED else f"-> {call.result or call.status}"
+    return one_line(f"{call.call}({shorten(arguments, _WIDEST_VALUE)}) {ending}")
+
+
+def _most_telling(case: CaseRecord, most: int) -> list[TracedCall]:
+    """First the calls that never returned, then the failing thread's, then the newest."""
+    blamed = case.failure.thread if case.failure else None
+
+    def rank(place: int) -> tuple[bool, bool, int]:
+        call = case.trace[place]
+        return (
+            call.status == NEVER_RETURNED and call.call != "barrier",
+            call.thread == blamed,
+            place,
+        )
+
+    chosen = sorted(range(len(case.trace)), key=rank)[-most:]
+    return [case.trace[place] for place in sorted(chosen)]
 
 
 class Explanation(NamedTuple):
@@ -55,6 +77,20 @@ class Explanation(NamedTuple):
             one_line(f"{name} = {figure(m.value, m.unit, apart_from=(m.min, m.max))}{mark}")
             for name, m in self.case.metrics.items()
         ]
+
+    def trace(self, most: int | None = None) -> list[str]:
+        """The last calls, in columns. Those that the plan does not name are indented."""
+        calls = self.case.trace if most is None else _most_telling(self.case, most)
+        rows = [
+            (
+                one_line(c.thread),
+                f"line {c.line}" if c.line else "",
+                "  " * c.by_runner + call_text(c),
+            )
+            for c in calls
+        ]
+        widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
+        return [f"{who:<{widths[0]}}  {line:<{widths[1]}}  {call}" for who, line, call in rows]
 
     def output_tail(self, lines: int, width: int = 400) -> list[str]:
         every = self.case.output.replace("\r\n", "\n").rstrip().split("\n")

@@ -14,6 +14,7 @@ from collections.abc import Hashable
 
 from planrunner.core.records import CaseRecord, Json, Status
 from planrunner.core.text import one_line, printable, shorten
+from planrunner.reports.analysis.explain import call_text
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults
@@ -30,7 +31,7 @@ _LONGEST_BRIEF = 160
 
 
 class Notes:
-    """What the columns cannot hold: messages, threads, pages and output."""
+    """What the columns cannot hold: messages, threads, calls, pages and output."""
 
     def __init__(self) -> None:
         self._blocks: list[str] = []
@@ -64,6 +65,10 @@ class Notes:
             return json.dumps(as_text(note))
         record = case.to_json()
         keys = ("message", "failure", "threads", "output", "attempts")
+        if case.trace:
+            note["trace"] = [
+                [c.thread, c.line, call_text(c), c.status, c.by_runner] for c in case.trace
+            ]
         text = json.dumps(as_text(note | {key: record[key] for key in keys if key in record}))
         reserve.spend(kind, len(text))
         return text

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from planrunner.reports.analysis.fleet import Fleet
 
 _MESSAGE_LINES = 30
+_TRACE_LINES = 6
 _OUTPUT_LINES = 10
 _MOST_LOGS = 3
 _MOST_RUNTIMES = 3
@@ -108,6 +109,8 @@ def _print_failure(screen: Screen, about: Explanation, name_host: bool) -> None:
         screen.line(f"  ... and {count(len(lines) - _MESSAGE_LINES, 'more line')}")
     for caption, text in about.fields():
         screen.prose(_caption(caption), text)
+    for number, line in enumerate(about.trace(_TRACE_LINES)):
+        screen.line(_caption("" if number else "calls"), line)
     for number, line in enumerate(about.output_tail(_OUTPUT_LINES)):
         screen.line(_caption("" if number else "output"), f"| {line.expandtabs()}")
     if about.rerun:

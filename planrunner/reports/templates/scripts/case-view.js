@@ -16,7 +16,7 @@ const fields = (pairs) =>
 function caseView(test, position, note) {
   const outcome = OUTCOMES[test.outcomes[position]];
   const host = hostOf(test, position);
-  const { failure, threads = [], attempts = [] } = note;
+  const { failure, threads = [], trace = [], attempts = [] } = note;
   const metrics = metricsOf(test, position);
   return h(
     "div",
@@ -37,6 +37,7 @@ function caseView(test, position, note) {
     metrics.length > 0 && part("Metrics", fields(metrics)),
     test.steps.length > 0 && part("Steps", stepList(test, failure, threads)),
     threads.length > 0 && part("Threads", threadList(test, threads)),
+    trace.length > 0 && part("Last calls", callList(trace)),
     attempts.length > 0 &&
       part("Earlier tries", fields(attempts.map((a) => [outcomeTag(a.status), a.message]))),
     note.output && part("Output", h("pre", { tabindex: 0 }, note.output)),
@@ -116,6 +117,19 @@ function threadList(test, threads) {
       return [name, state === "failed" || state === "running" ? h("b", {}, text) : text];
     }),
   );
+}
+
+function callList(trace) {
+  const items = trace.map(([thread, line, text, status, byRunner]) =>
+    h(
+      "li",
+      { class: status !== "success" && "here" },
+      h("code", { class: "aside" }, thread),
+      h("code", { class: "line" }, line ?? ""),
+      h("code", { class: byRunner ? "step aside" : "step", style: `--depth: ${+byRunner}` }, text),
+    ),
+  );
+  return h("ol", { class: "calls" }, items);
 }
 
 function metricsOf(test, position) {

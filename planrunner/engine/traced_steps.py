@@ -1,0 +1,29 @@
+"""The steps that join HIP's calls in a trace: a failure is often about a policy or a fill."""
+
+from time import perf_counter
+from typing import Any
+
+from planrunner.engine.handles import Buffer, Handle
+from planrunner.engine.step import Step
+from planrunner.gpu import trace
+
+
+def run_step(step: Step, context: object, arguments: dict[str, Any]) -> Any:
+    if step.traced_arguments is None:
+        return step.function(context, **arguments)
+    ring, thread = trace.current.log
+    values = {
+        name: value.value if isinstance(value, Handle) else value
+        for name in step.traced_arguments
+        if (value := arguments[name]) is not None
+    }
+    place = ring.begin(thread, step.name, values, began := perf_counter())
+    try:
+        result = step.function(context, **arguments)
+    except Exception as error:
+        if ring.holds(place, began):
+            ring.raised(place, trace.status_of(error))
+        raise
+    if ring.holds(place, began):  # The step's own calls may have gone round the ring.
+        ring.returned(place, (result.value, result.size) if isinstance(result, Buffer) else None)
+    return result
