@@ -5,17 +5,40 @@ description: Bandwidth and latency between each node and each GPU, with pages kn
 
 params:
   # Emulated and simulated GPUs have no speed to measure, so small copies prove as much there.
-  usual:
-    real: {sizes: [4MiB, 256MiB], curve: [64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 512MiB]}
-    modelled: {sizes: [256KiB], curve: [4KiB, 32KiB, 256KiB]}
-  sizes: $usual['modelled' if machine.backend in ['emulated', 'sim'] else 'real'].sizes
-  curve: $usual['modelled' if machine.backend in ['emulated', 'sim'] else 'real'].curve
-  kinds: [pinned, registered, pageable]
-  engines: [copy, kernel]
-  repeats: null  # Samples of each figure. If null, the steps choose.
-  near: >-  # The node whose memory each GPU uses, in the tests that do not try every node.
-    $[machine.memory_nodes[0] if machine.gpu(gpu).node == null
-    else machine.node(machine.gpu(gpu).node).nearest_memory[0] for gpu in machine.gpus]
+  - name: sizes
+    type: [size]
+    default: $(['256KiB'] if machine.backend in ['emulated', 'sim'] else ['4MiB', '256MiB'])
+    description: For copy and both-ways. all-gpus uses the largest.
+  - name: curve
+    type: [size]
+    default: >-
+      $(['4KiB', '32KiB', '256KiB'] if machine.backend in ['emulated', 'sim']
+      else ['64KiB', '256KiB', '1MiB', '4MiB', '16MiB', '64MiB', '256MiB', '512MiB'])
+    description: The sizes for by-size.
+  - name: kinds
+    type: [text]
+    default: [pinned, registered, pageable]
+    description: The kinds of host memory for copy.
+  - name: engines
+    type: [text]
+    default: [copy, kernel]
+    choices: [copy, kernel]
+    description: Who moves the bytes, in the other tests.
+  - name: repeats
+    type: count
+    min: 1
+    description: Samples of each figure. If null, 5 on real GPUs.
+  - name: near
+    type: [count]
+    default: >-
+      $[machine.memory_nodes[0] if machine.gpu(gpu).node == null
+      else machine.node(machine.gpu(gpu).node).nearest_memory[0] for gpu in machine.gpus]
+    description: For each GPU, the node whose memory it uses in by-size and all-gpus.
+
+defaults:
+  tags: [bandwidth]
+  requires: {os: linux}
+  exclusive: true
 
 procedures:
   on-node:
@@ -27,22 +50,24 @@ procedures:
       - numa.set_policy: {mode: bind, nodes: $node}
       # Pinned memory spills from a full node, and ROCm cannot pin on every node. Registered memory
       # has neither fault.
-      - let:
-          has_room: $len(machine.memory_nodes) == 1 or (machine.node(node).free_bytes or 0) > 8 * size
-          in_reach: >-
-            $machine.vendor != 'amd'
-            or node < len([n for n in machine.nodes if len(machine.node(n).all_cpus) > 0])
-      - hip.host_malloc: {size: $size, flags: [mapped, numa_user]}
-        if: has_room and in_reach
-        as: host
-      - buffer.alloc: {size: $size, kind: registered}
-        if: not (has_room and in_reach)
-        as: host
-      - buffer.fill: {buffer: $host, byte: 0}
-      - numa.pages: $host
-        as: pages
-      - skip: NVIDIA's runtime put the pinned memory on another node, and promises none
-        if: machine.vendor == 'nvidia' and has_room and pages.node != node
+      - when:
+          condition:
+            - len(machine.memory_nodes) == 1 or (machine.node(node).free_bytes or 0) > 8 * size
+            - >-
+              machine.vendor != 'amd'
+              or node < len([n for n in machine.nodes if len(machine.node(n).all_cpus) > 0])
+          steps:
+            - hip.host_malloc: {size: $size, flags: [mapped, numa_user]}
+              as: host
+            - buffer.fill: {buffer: $host, byte: 0}
+            - numa.pages: $host
+              as: pages
+            - skip: NVIDIA's runtime put the pinned memory on another node, and promises none
+              if: machine.vendor == 'nvidia' and pages.node != node
+          else:
+            - buffer.alloc: {size: $size, kind: registered}
+              as: host
+            - buffer.fill: {buffer: $host, byte: 0}
       - numa.expect: {buffer: $host, nodes: $node}
     result: $host
 
@@ -60,15 +85,17 @@ procedures:
             - hip.set_device: $route.gpu
             - hip.malloc: $size
               as: device
-            - call: {procedure: on-node, with: {node: $route.node, size: $size}}
-              if: route.direction != 'within'
-              as: other
-            - hip.malloc: $size
-              if: route.direction == 'within'
-              as: other
+            - when:
+                condition: route.direction == 'within'
+                steps:
+                  - hip.malloc: $size
+                    as: other
+                else:
+                  - call: {procedure: on-node, with: {node: $route.node, size: $size}}
+                    as: other
             - let:
-                src: $other if route.direction == 'to_device' else device
-                dst: $device if route.direction == 'to_device' else other
+                src: $(other if route.direction == 'to_device' else device)
+                dst: $(device if route.direction == 'to_device' else other)
             - buffer.fill: {buffer: $src, seed: $i}
             - buffer.fill: {buffer: $dst, byte: 0}
           result: {dst: $dst, src: $src}
@@ -86,8 +113,6 @@ procedures:
 tests:
   - name: copy
     description: Placement is checked before anything is timed, and the data afterwards.
-    tags: [bandwidth]
-    requires: {os: linux}
     matrix:
       gpu: $machine.gpus
       node: $machine.memory_nodes
@@ -97,8 +122,8 @@ tests:
     let:
       # Bound pages take memory back from the page cache. Pinned ones would spill to another node.
       room: >-
-        $machine.node(node).free_bytes if kind == 'pinned' and len(machine.memory_nodes) > 1
-        else machine.node(node).total_bytes
+        $(machine.node(node).free_bytes if kind == 'pinned' and len(machine.memory_nodes) > 1
+        else machine.node(node).total_bytes)
       driver_nodes: $[n for n in machine.nodes if len(machine.node(n).all_cpus) > 0]
     skip:
       if: room != null and room < 2 * size
@@ -109,7 +134,6 @@ tests:
       reason: >-
         ROCm looks for a numa_user node only among as many ids as there are nodes with CPUs
     device: $gpu
-    exclusive: true
     steps:
       # Pageable memory is staged by the CPU, so where the thread runs matters too.
       - numa.run_on: {nodes: $node}
@@ -124,8 +148,8 @@ tests:
       - hip.malloc: $size
         as: device
       - let:
-          src: $host if direction == 'to_device' else device
-          dst: $device if direction == 'to_device' else host
+          src: $(host if direction == 'to_device' else device)
+          dst: $(device if direction == 'to_device' else host)
       - buffer.fill: {buffer: $src, seed: 1}
       - buffer.fill: {buffer: $dst, byte: 0}
       - numa.pages: $host
@@ -140,14 +164,11 @@ tests:
 
   - name: by-size
     description: Each GPU with the memory nearest to it, and within its own, from small copies up.
-    tags: [bandwidth]
-    requires: {os: linux}
     matrix:
       gpu: $machine.gpus
       direction: [to_device, to_host, within]
       engine: $engines
       size: $curve
-    exclusive: true
     steps:
       - call:
           procedure: checked-copies
@@ -160,14 +181,11 @@ tests:
 
   - name: both-ways
     description: Copies to and from a GPU at once. The total is of both directions.
-    tags: [bandwidth]
-    requires: {os: linux}
     matrix:
       gpu: $machine.gpus
-      node: $machine.memory_nodes
+      node: $machine.host_memory_nodes
       engine: $engines
       size: $sizes
-    exclusive: true
     steps:
       - call:
           procedure: checked-copies
@@ -184,12 +202,9 @@ tests:
 
   - name: all-gpus
     description: Every GPU copies at once, with the memory nearest to it. Shared links show here.
-    tags: [bandwidth]
-    requires: {os: linux}
     matrix:
       directions: [[to_device], [to_host], [to_device, to_host]]
       engine: $engines
-    exclusive: true
     steps:
       - call:
           procedure: checked-copies
@@ -213,13 +228,10 @@ tests:
 
   - name: latency
     description: How long a kernel waits for one load from each node.
-    tags: [bandwidth]
-    requires: {os: linux}
     matrix:
       gpu: $machine.gpus
-      node: $machine.memory_nodes
+      node: $machine.host_memory_nodes
     device: $gpu
-    exclusive: true
     steps:
       - call: {procedure: on-node, with: {node: $node, size: 2MiB}}
         as: host

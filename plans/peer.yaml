@@ -2,89 +2,33 @@
 version: 1
 name: peer
 description: Data and bandwidth between every two GPUs, one pair at a time and all at once.
+import: [lib/peers.yaml]
 
 params:
-  # Emulated and simulated GPUs have no speed to measure, so small copies prove as much there.
-  size: $64KiB if machine.backend in ['emulated', 'sim'] else 256MiB
-  engines: [copy, kernel]
-  least_peer_gb_per_s: null  # for one GPU's writes to another, by the copy engine, with peer access
+  - name: size
+    type: size
+    # Emulated and simulated GPUs have no speed to measure, so small copies prove as much there.
+    default: $(64KiB if machine.backend in ['emulated', 'sim'] else 256MiB)
+    min: 4KiB
+    description: Of each copy. Where a GPU has several at once, they share it.
+  - name: engines
+    type: [text]
+    default: [copy, kernel]
+    choices: [copy, kernel]
+    description: Who moves the bytes, in the tests with peer access.
+  - name: least_peer_gb_per_s
+    type: number
+    description: The least speed of one GPU's writes to another, by the copy engine with peer access.
+
+defaults:
+  tags: [bandwidth]
+  requires: {gpus: 2}
+  exclusive: true
 
 procedures:
-  checked-copies:
-    description: >-
-      Makes a copy for each [source GPU, target GPU], all at once, and checks the data. The source
-      does the work, or with `pull` the target. Gives what measure.copies does.
-    params: {routes: , size: , engine: copy, pull: false}
-    steps:
-      - repeat:
-          for: route
-          in: $routes
-          steps:
-            - let: {seed: "$route[0] * len(machine.gpus) + route[1]"}
-            - hip.set_device: $route[1]
-            - hip.malloc: $size
-              as: dst
-            - buffer.fill: {buffer: $dst, byte: 0}
-            - hip.set_device: $route[0]
-            - hip.malloc: $size
-              as: src
-            - buffer.fill: {buffer: $src, seed: $seed}
-          result:
-            copy: {dst: $dst, src: $src, gpu: "$route[1] if pull else route[0]"}
-            seed: $seed
-            name: $f"from GPU {route[0]} to GPU {route[1]}, by the {engine} engine"
-        as: made
-      - measure.copies: {copies: "$[each.copy for each in made]", engine: $engine}
-        as: rates
-      - repeat:
-          for: each
-          in: $made
-          steps:
-            - buffer.expect: {buffer: $each.copy.dst, seed: $each.seed}
-              label: $each.name
-            - hip.free: $each.copy.dst
-            - hip.free: $each.copy.src
-    result: $rates
-
-  checked-copy:
-    description: One GPU writes to a peer, where the data is checked. Gives the rate in GB/s.
-    params: {gpu: , peer: , size: , engine: copy, pull: false}
-    steps:
-      - call:
-          procedure: checked-copies
-          with: {routes: [[$gpu, $peer]], size: $size, engine: $engine, pull: $pull}
-        as: rates
-    result: $rates.total
-
-  open-routes:
-    description: Enables peer access for each [GPU, peer] that can have it, and gives those.
-    params: [routes]
-    steps:
-      - repeat:
-          for: route
-          in: $routes
-          steps:
-            - hip.device_can_access_peer: {device: "$route[0]", peer: "$route[1]"}
-              as: can
-            - hip.set_device: $route[0]
-            - hip.device_enable_peer_access: $route[1]
-              if: can
-          result: $can
-        as: can
-    result: $[routes[i] for i in range(len(routes)) if can[i]]
-
-  enable-access:
-    description: Lets two GPUs reach each other's memory, or skips the case if they cannot.
-    params: [gpu, peer]
-    steps:
-      - call: {procedure: open-routes, with: {routes: [[$gpu, $peer], [$peer, $gpu]]}}
-        as: open
-      - skip: $f"GPUs {gpu} and {peer} have no peer access"
-        if: len(open) < 2
-
   together:
     description: Runs all of these routes that have peer access at once, and records their rates.
-    params: [routes, size, engines]
+    params: [routes]
     steps:
       - call: {procedure: open-routes, with: {routes: $routes}}
         as: open
@@ -109,12 +53,9 @@ procedures:
 tests:
   - name: without-access
     description: The runtime must copy between any two GPUs, through the host if it has to.
-    tags: [bandwidth]
-    requires: {gpus: 2}
     matrix: &pairs
       gpu: $machine.gpus
       peer: $[g for g in machine.gpus if g != gpu]
-    exclusive: true
     steps:
       - call: {procedure: checked-copy, with: {gpu: $gpu, peer: $peer, size: $size}}
         as: rate
@@ -122,10 +63,7 @@ tests:
 
   - name: with-access
     description: A GPU writes to its peer, reads from it, and then both write at once.
-    tags: [bandwidth]
-    requires: {gpus: 2}
     matrix: *pairs
-    exclusive: true
     steps:
       - call: {procedure: enable-access, with: {gpu: $gpu, peer: $peer}}
       - repeat:
@@ -140,7 +78,7 @@ tests:
                 name: $f"{engine}_write"
                 value: $write
                 unit: GB/s
-                min: $least_peer_gb_per_s if engine == 'copy' else null
+                min: $(least_peer_gb_per_s if engine == 'copy' else null)
                 better: higher
             - call:
                 procedure: checked-copy
@@ -162,12 +100,10 @@ tests:
 
   - name: one-and-all
     description: One GPU writes to all the others at once, or they all write to it.
-    tags: [bandwidth]
     requires: {gpus: 3}
     matrix:
       gpu: $machine.gpus
       direction: [to_all, from_all]
-    exclusive: true
     steps:
       - call:
           procedure: together
@@ -175,19 +111,12 @@ tests:
             routes: >-
               $[[gpu, peer] if direction == 'to_all' else [peer, gpu]
               for peer in machine.gpus if peer != gpu]
-            size: $size
-            engines: $engines
 
   - name: all-to-all
     description: Every GPU writes to every other at once.
-    tags: [bandwidth]
-    requires: {gpus: 2}
-    exclusive: true
     timeout: 5m
     steps:
       - call:
           procedure: together
           with:
             routes: $[[gpu, peer] for gpu in machine.gpus for peer in machine.gpus if peer != gpu]
-            size: $size
-            engines: $engines

@@ -136,6 +136,11 @@ class Metric:
     better: str | None = None
     """`higher`, `lower` or None."""
     samples: int = 1
+    method: str = ""
+    """How a built-in step measured it, where releases differ. Only like figures can be compared."""
+
+    def to_json(self) -> Json:
+        return {key: value for key, value in asdict(self).items() if key != "method" or value}
 
 
 @dataclass(frozen=True, slots=True)
@@ -204,7 +209,7 @@ class CaseRecord:
             "params": self.params,
             "message": self.message,
             "duration_s": round(self.duration_s, 6),
-            "metrics": {name: asdict(metric) for name, metric in self.metrics.items()},
+            "metrics": {name: metric.to_json() for name, metric in self.metrics.items()},
         }
         if self.failure:
             data["failure"] = asdict(self.failure)

@@ -58,6 +58,7 @@ def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
         services.breadcrumbs.note(findings[-1], is_failure=True)
 
     case.on_failure = on_failure
+    case.metrics.program = routine.steps
     if services.machine.backend == "emulated":
         case.metrics.judge_no_timings(timed_metrics(routine.steps))
     joined = _run_threads(case, routine)

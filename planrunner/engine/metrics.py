@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.records import Metric
 from planrunner.core.units import format_amount
 from planrunner.engine.breadcrumbs import Breadcrumbs
 from planrunner.engine.findings import Ending
-from planrunner.engine.timings import is_unit_of_time_or_rate
+from planrunner.engine.program import Block
+from planrunner.engine.timings import copy_metrics, is_unit_of_time_or_rate
 from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
+
+_COPY_METHOD = "gated"
+"""Change this whenever `measure.copy` changes its figures, so that `compare` can tell."""
 
 
 def median(values: list[float]) -> float:
@@ -27,6 +32,7 @@ class Series:
     step: int | None
     trail: Trail
     is_judged: bool
+    method: str
     samples: list[float] = field(default_factory=list)
 
     @property
@@ -34,7 +40,8 @@ class Series:
         return self.definition.min is not None or self.definition.max is not None
 
     def summary(self) -> Metric:
-        metric = replace(self.definition, value=median(self.samples), samples=len(self.samples))
+        value, samples = median(self.samples), len(self.samples)
+        metric = replace(self.definition, value=value, samples=samples, method=self.method)
         return metric if self.is_judged else replace(metric, min=None, max=None, better=None)
 
 
@@ -47,6 +54,8 @@ class Metrics:
         self._timed_steps: set[int] | None = None
         self.steps: set[int | None] = set()
         """Those that have added a sample."""
+        self.program: Block = ()
+        """The case's steps, which show where each figure comes from."""
 
     @classmethod
     def recover(cls, breadcrumbs: Breadcrumbs) -> "Metrics":
@@ -65,6 +74,10 @@ class Metrics:
         """A timing is a metric from one of these steps, or with a unit of time or rate."""
         self._timed_steps = timed_steps
 
+    @cached_property
+    def _copy_steps(self) -> set[int]:
+        return copy_metrics(self.program)
+
     def add(self, name: str, sample: Metric, step: int | None, trail: Trail = ()) -> None:
         definition = replace(sample, value=0)
         is_judged = self._timed_steps is None or not (
@@ -74,7 +87,8 @@ class Metrics:
         if (series := self._series.get(name)) is None:
             # As text, since the scopes that labels read move on, and cannot go to the breadcrumbs.
             labels = tuple(Label(str(each), Scope()) for each in trail if isinstance(each, Label))
-            new = Series(name, definition, step, labels, is_judged)
+            method = _COPY_METHOD if step in self._copy_steps else ""
+            new = Series(name, definition, step, labels, is_judged, method)
             series = self._series.setdefault(name, new)
         if series.definition != definition:
             raise PlanMistake(

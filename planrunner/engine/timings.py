@@ -8,6 +8,7 @@ from planrunner.engine.program import Block, Instruction
 from planrunner.expressions.templates import Literal, MappingTemplate, Template, names_in
 
 _READS_A_CLOCK = re.compile(r"timed|measure\..+|hip\.event_elapsed_time")
+_TIMES_COPIES = re.compile(r"measure\.cop(y|ies)")
 _WORD_OF_TIME = re.compile(
     r"[pnuµμm]?s(ecs?)?|(nano|micro|milli)?seconds?|min(ute)?s?|h|hrs?|hours?|cycles?|ticks?"
     r"|[kmgt]?(hz|i?bps|flops)|iops|fps",
@@ -21,11 +22,16 @@ def is_unit_of_time_or_rate(unit: str) -> bool:
 
 def timed_metrics(steps: Block) -> set[int]:
     """The `metric` steps whose value is worked out from a clock, by their place in the outline."""
-    return set(_follow(steps, set(), base=0))
+    return set(_follow(_READS_A_CLOCK, steps, set(), base=0))
 
 
-def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
-    """`timed` holds the names whose values come from a clock, and is kept up to date."""
+def copy_metrics(steps: Block) -> set[int]:
+    """Those of them whose value is worked out from the rate of a copy."""
+    return set(_follow(_TIMES_COPIES, steps, set(), base=0))
+
+
+def _follow(clocks: re.Pattern[str], block: Block, timed: set[str], base: int) -> Iterator[int]:
+    """`timed` holds the names whose values come from the `clocks`, and is kept up to date."""
     for instruction in block:
         step, arguments = instruction.step, instruction.arguments
         place = base + instruction.offset
@@ -38,18 +44,18 @@ def _follow(block: Block, timed: set[str], base: int) -> Iterator[int]:
         elif step.name == "call":
             procedure, inner = _literal(instruction, "procedure"), _passed(instruction, timed)
             result = procedure.result
-            yield from _follow(procedure.steps, inner, place + 1)
+            yield from _follow(clocks, procedure.steps, inner, place + 1)
         elif step.name == "when":
             # After it, a name is timed if it is so at the end of either branch.
             otherwise = set(timed)
-            yield from _follow(_literal(instruction, "steps"), timed, base)
-            yield from _follow(_literal(instruction, "else") or (), otherwise, base)
+            yield from _follow(clocks, _literal(instruction, "steps"), timed, base)
+            yield from _follow(clocks, _literal(instruction, "else") or (), otherwise, base)
             timed |= otherwise
         elif steps := _literal(instruction, "steps"):
             inner = _timed_inside(instruction, timed)
-            yield from _follow(steps, inner, base)
+            yield from _follow(clocks, steps, inner, base)
         if instruction.bind:
-            is_timed = bool(_READS_A_CLOCK.fullmatch(step.name)) or _reads(result, inner)
+            is_timed = bool(clocks.fullmatch(step.name)) or _reads(result, inner)
             _bind(instruction, instruction.bind, is_timed, timed)
 
 

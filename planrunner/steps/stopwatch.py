@@ -20,7 +20,7 @@ from planrunner.gpu.kernels import HOLD
 from planrunner.hip.bits import HostMallocFlag, StreamFlag
 from planrunner.steps.hip.calling import make_call
 
-_GATE_SECONDS = 2
+_GATE_SECONDS = 2.0
 """A runtime may block while it queues, as when told to serialise. Then the gate opens by itself."""
 _PAGES = WeakKeyDictionary[Context, Buffer]()
 
@@ -141,7 +141,8 @@ class Stopwatch:
             return
         is_open = ctypes.c_uint32.from_address(self._flag.host_address)
         is_open.value = 0
-        arguments = launches.words(access.device_pointer(context, self._flag), _GATE_SECONDS * 1000)
+        flag = access.device_pointer(context, self._flag)
+        arguments = launches.words(flag, int(_GATE_SECONDS * 1000))
         deadline = time.monotonic() + _GATE_SECONDS
         try:
             launches.start(context, HOLD, device, 1, arguments, self._lead.stream)

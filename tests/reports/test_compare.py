@@ -148,3 +148,20 @@ def test_runs_that_were_simulated_differently_share_one_banner():
     old, new = (run([case()], simulated=True, sim_faults=faults) for faults in ([], ["slow"]))
     text = printed(compare([old], [new], 0.05))
     assert text.count("SIMULATED: ") == 1 and "none -> slow" in text
+
+
+@pytest.mark.parametrize(
+    ("new", "shown"), [(430, ["method changed"]), (9, ["method changed"]), (61, [])]
+)
+def test_a_figure_measured_in_another_way_is_no_gain_no_loss_and_not_steady(new, shown):
+    old, gated = Metric(61, better="higher"), Metric(new, better="higher", method="gated")
+    comparison = compare([measured(old)], [measured(gated)], 0.05)
+    assert [change.kind for change in comparison.metrics] == shown
+    assert (comparison.steady_metrics, comparison.exit_code) == (0, 0)
+    assert comparison.verdict.text == "No regression in what was compared"
+    assert "1 figure that the two releases" in comparison.not_compared[0]
+
+
+def test_figures_of_one_method_are_judged():
+    old, new = (measured(Metric(value, better="higher", method="gated")) for value in (430, 61))
+    assert compare([old], [new], 0.05).verdict.text == "Regressed"

@@ -52,6 +52,8 @@ class MetricChange:
     new: float | None
     better: str | None
     bounds: tuple[float | None, ...] = ()
+    has_other_method: bool = False
+    """The two figures were measured in different ways, so neither is better."""
 
     @property
     def landmarks(self) -> tuple[float | None, ...]:
@@ -71,6 +73,8 @@ class MetricChange:
     def kind(self) -> str:
         if self.new is None:
             return "vanished"
+        if self.has_other_method:
+            return "method changed"
         if self.better is None:
             return "changed"
         return "better" if (self.new > self.old) == (self.better == "higher") else "worse"

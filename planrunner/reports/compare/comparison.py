@@ -67,6 +67,8 @@ class Comparison:
     """Those beyond the tolerance, worst first."""
     steady_metrics: int = 0
     emulated_metrics: int = 0
+    remeasured_metrics: int = 0
+    """Those whose method differs between the sides."""
     machine: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
     """The hosts on which a fact went from one value to another."""
     findings: list[Finding] = field(default_factory=list)
@@ -110,7 +112,8 @@ class Comparison:
             return Verdict("Nothing to compare", ExitCode.NOTHING_RAN, "partial")
         if self.of_kind("new failure"):
             return Verdict("No regression, but new failures", ExitCode.OK, "partial")
-        if self.old.is_partial or self.new.is_partial or self.failures_dropped:
+        is_partial = self.old.is_partial or self.new.is_partial
+        if is_partial or self.failures_dropped or self.remeasured_metrics:
             return Verdict("No regression in what was compared", ExitCode.OK, "partial")
         return Verdict("No regression", ExitCode.OK, "passed")
 
@@ -126,6 +129,8 @@ class Comparison:
             parts.insert(0, f"{count(faults, 'new fault')} of the machine or the run")
         if self.metrics or self.steady_metrics:
             parts.append(f"{count(self.metrics_worse, 'metric')} worse or gone")
+        if self.remeasured_metrics:
+            parts.append(f"{count(self.remeasured_metrics, 'metric')} whose method changed")
         others = {
             "failing with no old result": kinds["unmatched failure"],
             "failing that did not pass before": kinds["new failure"] + kinds["still failing"],
@@ -150,6 +155,11 @@ class Comparison:
             lines.append(f"{count(self.idle_cases, 'skipped case')} that ran on neither side")
         if self.emulated_metrics:
             lines.append(f"{count(self.emulated_metrics, 'figure')} measured on emulated GPUs")
+        if self.remeasured_metrics:
+            lines.append(
+                f"{count(self.remeasured_metrics, 'figure')} that the two releases of planrunner "
+                "measure in different ways; run both sides with one release"
+            )
         return lines
 
     @property

@@ -144,10 +144,15 @@ def _compare_metrics(
     if not old:
         return
     for change in _metric_changes(name, old, new):
+        # Rounding must not turn a change of exactly the tolerance into more.
+        is_large = abs(change.fraction) > comparison.tolerance + 1e-12
         if change.new is not None and not Realism.of_host(old.host).has_judged_figures:
             comparison.emulated_metrics += 1
-        # Rounding must not turn a change of exactly the tolerance into more.
-        elif abs(change.fraction) > comparison.tolerance + 1e-12:
+        elif change.has_other_method:
+            comparison.remeasured_metrics += 1
+            if is_large:
+                comparison.metrics.append(change)
+        elif is_large:
             comparison.metrics.append(change)
         else:
             comparison.steady_metrics += 1
@@ -166,7 +171,9 @@ def _metric_changes(case: str, old: _Result, new: _Result | None) -> Iterator[Me
             earlier, later = samples[0], (fresh or samples)[0]
             better = better_direction(later) or better_direction(earlier)
             bounds = (earlier.min, earlier.max, later.min, later.max)
-            yield MetricChange(case, name, unit, before, _middle(fresh, unit), better, bounds)
+            after = _middle(fresh, unit)
+            has_other_method = after is not None and earlier.method != later.method
+            yield MetricChange(case, name, unit, before, after, better, bounds, has_other_method)
 
 
 def _middle(samples: Sequence[Metric], unit: str) -> float | None:

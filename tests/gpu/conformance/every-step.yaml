@@ -81,6 +81,29 @@ tests:
       - hip.host_unregister: $pages
       - numa.free: $pages
 
+  - name: measurements
+    matrix:
+      engine: [copy, kernel]
+    steps:
+      - {hip.host_malloc: 300007, as: source}  # A kernel copies the last 7 bytes one by one.
+      - {hip.host_malloc: 300008, as: back}
+      - {hip.malloc: 300007, as: first}
+      - {hip.malloc: 300007, as: second}
+      - buffer.fill: {buffer: $source, seed: 1}
+      - buffer.fill: {buffer: $back, byte: 9}
+      - measure.copy: {dst: $first, src: $source, engine: $engine}
+      - measure.copies:
+          copies: [{dst: $second, src: $source}, {dst: $back, src: $first}]
+          engine: $engine
+          passes: 4
+        as: rates
+      - buffer.expect: {buffer: $second, seed: 1}
+      - buffer.expect: {buffer: "$back.slice(0, 300007)", seed: 1}
+      - buffer.expect: {buffer: "$back.slice(300007, 1)", byte: 9}
+      - measure.latency: {buffer: $source, repeats: 2}
+        as: nanoseconds
+      - assert: [rates.total > 0, min(rates.each) > 0, nanoseconds > 0]
+
   - name: kinds-of-memory
     matrix:
       kind: [pageable, pinned, registered, device]
