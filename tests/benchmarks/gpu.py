@@ -1,19 +1,49 @@
-"""On a real NVIDIA GPU: planrunner against the same work with no runner around it.
+"""On a real NVIDIA GPU: planrunner beside nvbandwidth, CUDA C++ and a plain Python loop.
 
-python -m tests.benchmarks.gpu
+python -m tests.benchmarks.gpu PATH_OF_NVBANDWIDTH
+
+Build nvbandwidth from https://github.com/NVIDIA/nvbandwidth. nvcc must be on the path.
 """
 
+import argparse
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks.timing import alternate, timed
+from planrunner.core.units import MiB
+from planrunner.reports.wording import figure
+from tests.benchmarks.timing import timed
 from tests.support import cli
 
 HERE = Path(__file__).parent
-ROUNDS = 5
+COPIES = {
+    # What: the shipped plan's test, direction and engine, and nvbandwidth's test.
+    "Within the GPU": ("by-size", "within", "copy", "device_local_copy"),
+    "To the GPU": ("by-size", "to_device", "copy", "host_to_device_memcpy_ce"),
+    "To the host": ("by-size", "to_host", "copy", "device_to_host_memcpy_ce"),
+    "To the GPU, by kernel": ("by-size", "to_device", "kernel", "host_to_device_memcpy_sm"),
+    "To the host, by kernel": ("by-size", "to_host", "kernel", "device_to_host_memcpy_sm"),
+    "Both ways: to the GPU": (
+        *("both-ways", "to_device", "copy"),
+        "host_to_device_bidirectional_memcpy_ce",
+    ),
+    "Both ways: to the host": (
+        *("both-ways", "to_host", "copy"),
+        "device_to_host_bidirectional_memcpy_ce",
+    ),
+    "Both ways by kernel: to the GPU": (
+        *("both-ways", "to_device", "kernel"),
+        "host_to_device_bidirectional_memcpy_sm",
+    ),
+    "Both ways by kernel: to the host": (
+        *("both-ways", "to_host", "kernel"),
+        "device_to_host_bidirectional_memcpy_sm",
+    ),
+}
+LATENCY = "Latency of host memory, ns"
 PINNED_PLAN = """
     tests:
       - name: pinned
@@ -46,33 +76,121 @@ for case in range(1000):
 """
 
 
-def pinned_cases(folder):
-    plan = cli.write_plan(folder, PINNED_PLAN)
-    ours, plain = alternate(
-        ROUNDS,
-        lambda: timed([*cli.PLANRUNNER, "run", plan, "--backend", "cuda"], folder).seconds,
-        lambda: timed([sys.executable, "-c", PINNED_LOOP], folder).seconds,
+def run(plan, *arguments, folder):
+    results = cli.run(plan, "--backend", "cuda", *arguments, cwd=folder, timeout=600)
+    assert results.counts.keys() == {"passed"}, results.done.stdout
+    return results.cases
+
+
+def our_copies(sizes, folder):
+    listed = ", ".join(f"{size}MiB" for size in sizes)
+    cases = run(
+        cli.PLANS / "bandwidth.yaml",
+        *("-k", "by-size", "-k", "both-ways", "-k", "latency"),
+        *("--set", f"curve=[{listed}]", "--set", f"sizes=[{listed}]", "--where", "gpu == 0"),
+        folder=folder,
     )
-    print(f"1,000 pinned 4 MiB cases: {ours:.2f} s, plain loop {plain:.2f} s: {ours / plain:.2f} x")
+    # nvbandwidth uses the nearest node, so of several nodes the best is taken.
+    latencies, rates = [], {}
+    for case in cases:
+        test, row = case["id"].partition("[")[0].removeprefix("bandwidth/"), case["params"]
+        for name, metric in case["metrics"].items():
+            if test == "latency":
+                latencies.append(metric["value"])
+            else:
+                key = (test, row.get("direction", name), row["engine"], row["size"] // MiB)
+                rates[key] = max(rates.get(key, 0), metric["value"])
+    return {
+        f"{what}, {size} MiB, GB/s": rates[(*names[:3], size)]
+        for what, names in COPIES.items()
+        for size in sizes
+    } | {LATENCY: min(latencies)}
 
 
-def bandwidth(folder):
-    subprocess.run(["nvcc", "-O2", HERE / "bandwidth.cu", "-o", folder / "plain"], check=True)
-    rates = {"to_device": ([], []), "to_host": ([], [])}
-    for _ in range(ROUNDS):
-        only = ["--set", "sizes=[256MiB]", "--set", "kinds=[pinned]", "--where", "gpu == 0"]
-        results = cli.run(cli.PLANS / "bandwidth.yaml", "--backend", "cuda", *only, cwd=folder)
-        for case in results.cases[:2]:
-            rates[case["params"]["direction"]][0].append(case["metrics"]["bandwidth"]["value"])
-        for line in subprocess.check_output([folder / "plain"], text=True).splitlines():
-            direction, rate = line.split()
-            rates[direction][1].append(float(rate))
-    for direction, samples in rates.items():
-        ours, plain = map(median, samples)
-        print(f"256 MiB {direction}: {ours:.2f} GB/s, CUDA C {plain:.2f}: {ours / plain - 1:+.2%}")
+def nvbandwidths_copies(program, sizes):
+    figures = {}
+    for size in sizes:
+        rows = {names[3]: f"{what}, {size} MiB, GB/s" for what, names in COPIES.items()}
+        if size == sizes[0]:
+            rows["host_device_latency_sm"] = LATENCY
+        printed = subprocess.check_output([program, "--json", "-b", str(size), "-t", *rows])
+        for test in json.loads(printed)["nvbandwidth"]["testcases"]:
+            if "bandwidth_matrix" in test:
+                figures[rows[test["name"]]] = float(test["bandwidth_matrix"][0][0])
+    return figures
+
+
+def copies(options, folder):
+    return (
+        "nvbandwidth",
+        lambda: our_copies(options.sizes, folder),
+        lambda: nvbandwidths_copies(options.nvbandwidth, options.sizes),
+    )
+
+
+def against_cpp(test, rows, folder):
+    """`rows` has a name for each case of a test in gpu.yaml, with the C++ program's arguments."""
+    program = folder / "gpu"
+    if not program.exists():
+        subprocess.run(["nvcc", "-O3", "-arch=native", HERE / "gpu.cu", "-o", program], check=True)
+
+    def ours():
+        cases = run(HERE / "gpu.yaml", "-k", test, folder=folder)
+        return {
+            row: case["metrics"]["rate"]["value"] for row, case in zip(rows, cases, strict=True)
+        }
+
+    def theirs():
+        return {row: float(subprocess.check_output([program, *rows[row]])) for row in rows}
+
+    return "CUDA C++", ours, theirs
+
+
+def memory(options, folder):
+    rows = {f"Fill and check 4 GiB, {data}, GB/s": ["memory"] for data in ("seeded", "one byte")}
+    return against_cpp("memory", rows, folder)
+
+
+def calls(options, folder):
+    rows = {
+        "Calls a second, 1 thread": ["calls", "1"],
+        "Calls a second, 16 threads": ["calls", "16"],
+    }
+    return against_cpp("calls", rows, folder)
+
+
+def cases(options, folder):
+    row, plan = "1,000 cases that pin 4 MiB, s", cli.write_plan(folder, PINNED_PLAN)
+    return (
+        "Python loop",
+        lambda: {row: timed([*cli.PLANRUNNER, "run", plan, "--backend", "cuda"], folder).seconds},
+        lambda: {row: timed([sys.executable, "-c", PINNED_LOOP], folder).seconds},
+    )
+
+
+def print_side_by_side(peer, ours, theirs, rounds):
+    """The two take turns, and each figure is the median of its rounds."""
+    samples = [(ours(), theirs()) for _ in range(rounds)]
+    print(f"\n{'':<50}{'planrunner':>12}{peer:>13}{'ratio':>8}")
+    for row in samples[0][0]:
+        own, other = (median(sample[side][row] for sample in samples) for side in (0, 1))
+        print(f"{row:<50}{figure(own):>12}{figure(other):>13}{own / other:>8.3f}", flush=True)
+
+
+def main():
+    parts = {part.__name__: part for part in (copies, memory, calls, cases)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("nvbandwidth", type=Path, help="the built program")
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--rounds", type=int, default=3)
+    sizes = [1, 4, 16, 64, 256, 512]
+    parser.add_argument("--sizes", nargs="+", type=int, default=sizes, help="of copies, in MiB")
+    options = parser.parse_args()
+    options.nvbandwidth = options.nvbandwidth.absolute()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.only:
+            print_side_by_side(*parts[name](options, Path(scratch)), options.rounds)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        pinned_cases(Path(scratch))
-        bandwidth(Path(scratch))
+    main()

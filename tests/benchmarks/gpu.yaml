@@ -1,0 +1,51 @@
+version: 1
+description: The work of gpu.cu. In each test the first round is a warm-up.
+
+params:
+  size: 4GiB
+  passes: 96000
+
+tests:
+  - name: memory
+    matrix: {data: [seed, byte]}
+    steps:
+      - hip.malloc: $size
+        as: buffer
+      - let:
+          seed: $1 if data == 'seed' else null
+          byte: $0x5A if data == 'byte' else null
+      - repeat:
+          for: round
+          in: 10
+          steps:
+            - timed:
+                steps:
+                  - buffer.fill: {buffer: $buffer, seed: $seed, byte: $byte}
+                  - buffer.expect: {buffer: $buffer, seed: $seed, byte: $byte}
+              as: seconds
+            - metric: {name: rate, value: $(2 * size / seconds / 1e9), unit: GB/s}
+              if: round > 0
+
+  - name: calls
+    matrix: {threads: [1, 16]}
+    steps:
+      - repeat:
+          for: round
+          in: 4
+          steps:
+            - timed:
+                steps:
+                  - parallel:
+                      in: $threads
+                      steps:
+                        - repeat:
+                            in: $(passes // threads)
+                            native: true
+                            steps:
+                              - hip.event_create:
+                                as: event
+                              - hip.event_query: $event
+                              - hip.event_destroy: $event
+              as: seconds
+            - metric: {name: rate, value: $(3 * passes / seconds), unit: calls/s}
+              if: round > 0
