@@ -39,20 +39,20 @@ def node_result(roster: Roster, name: str) -> Result:
 
 
 def _as_left(roster: Roster, member: Member) -> Result:
-    run, log, disposition = (
+    run, log, fate = (
         roster.own_run(member.name),
         roster.log(member.name),
-        member.disposition or _UNWATCHED,
+        member.fate or _UNWATCHED,
     )
     if run is None:
-        return MissingRun(member.name, disposition, log_tail(log))
+        return MissingRun(member.name, fate, log_tail(log))
     if run.header.host != member.name:
         return MissingRun(member.name, f"its job ran on {run.header.host} instead")
     run = replace(run, header=replace(run.header, rerun=_on_its_node(roster, member, run)))
     if run.end and run.end.exit_code not in (ExitCode.INTERRUPTED, ExitCode.TERMINATED):
         return run
     output = log_tail(log, farewell=run.end.stopped if run.end else "")
-    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=disposition), output=output)
+    return replace(run, end=RunEnd(ExitCode.FAILED, stopped=fate), output=output)
 
 
 def _on_its_node(roster: Roster, member: Member, run: Run) -> list[str]:

@@ -24,6 +24,8 @@ _SAFE_NAME = re.compile(r"\w[\w.-]*")
 
 @dataclass(slots=True)
 class Member:
+    """The fields' names are fleet.json's keys, so they cannot change."""
+
     name: str
     cpus: int = 0
     gpus: int = 0
@@ -32,7 +34,7 @@ class Member:
     """What it takes to be given this node."""
     inherited: str | None = None
     """The run id of an earlier journal that was put in its folder to carry results over from."""
-    disposition: str | None = None
+    fate: str | None = None
     """How its job ended, or why it never had one. None until then."""
 
 

@@ -100,9 +100,7 @@ class FleetRun:
                 roster.finished = True
             except Exception as error:
                 for member in roster.members.values():
-                    member.disposition = (
-                        member.disposition or f"the fleet command broke down: {error!r}"
-                    )
+                    member.fate = member.fate or f"the fleet command broke down: {error!r}"
                 raise
             finally:  # Whatever went wrong, the nodes that have answered are reported.
                 roster.save()

@@ -174,18 +174,18 @@ class Watch:
 
     def _collect(self, name: str) -> None:
         job, run = self._jobs[name], self.roster.own_run(name)
-        disposition = job.state.account
+        fate = job.state.account
         may_have_journal = job.state.exit_code in _LEAVES_A_JOURNAL or job.state.is_unexplained
         if may_have_journal and not (run and run.end):
             if self._polled - job.since < min(_NFS_CACHE_S, self.patience.silence):
                 return
             if run is None:
-                disposition += ", but no journal appeared (--out must be on a shared file system)"
+                fate += ", but no journal appeared (--out must be on a shared file system)"
         if not (run and run.complete):
             self._refresh_nodes()
             if (node := self.nodes.get(name)) and (node.is_down or node.is_draining):
-                disposition += f"; {node}"
-        self._settle(name, disposition)
+                fate += f"; {node}"
+        self._settle(name, fate)
 
     def _reason_to_give_up(self, name: str) -> str | None:
         job, patience = self._jobs[name], self.patience
@@ -221,20 +221,18 @@ class Watch:
 
     def _wind_down(self, cause: str) -> None:
         """Cancelled runners get a moment to close their journals, so that reports are final."""
-        dispositions = dict.fromkeys(self._unstarted, f"{cause} before this node was asked for")
-        dispositions |= {
-            name: f"{cause} while {job.state.account}" for name, job in self._jobs.items()
-        }
+        fates = dict.fromkeys(self._unstarted, f"{cause} before this node was asked for")
+        fates |= {name: f"{cause} while {job.state.account}" for name, job in self._jobs.items()}
         deadline = self.clock.monotonic() + _WIND_DOWN_S
         while self._in_phase(Phase.RUNNING) and self.clock.monotonic() < deadline:
             self.clock.sleep(_FASTEST_POLL_S)
             self._update_states()
-        for name, disposition in dispositions.items():
-            self._settle(name, disposition)
+        for name, fate in fates.items():
+            self._settle(name, fate)
 
-    def _settle(self, name: str, disposition: str) -> None:
+    def _settle(self, name: str, fate: str) -> None:
         self._jobs.pop(name, None)
-        self.roster.members[name].disposition = disposition
+        self.roster.members[name].fate = fate
         self._has_news = True
         self.progress.node(name, node_result(self.roster, name))
 

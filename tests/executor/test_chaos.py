@@ -93,10 +93,11 @@ def finish_and_check(folder, worker_kills):
     flags = ("plan.yaml", *LAB, "--backend", "none", "--jobs", 3)
     results = cli.run(*flags, "--resume", cwd=folder)
     assert results.exit_code == 1
-    assert assert_reports(results.out)["tests"] == CASES
     found = statuses(results)
-    assert found.keys() == UNDISTURBED.keys()
-    casualties = [name for name in found if found[name] != UNDISTURBED[name]]
+    assert assert_reports(results.out)["tests"] == len(found)
+    # A worker that is killed while it exits gets a record of its own.
+    assert {name for name in found if "[exit after" not in name} == UNDISTURBED.keys()
+    casualties = [name for name in found if found[name] != UNDISTURBED.get(name)]
     assert len(casualties) <= worker_kills
     assert all("killed by SIGKILL" in results[name]["message"] for name in casualties)
     assert {str(case["params"]["n"]) for case in results.having("passed")} <= set(logged(folder))

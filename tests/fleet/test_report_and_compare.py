@@ -1,5 +1,7 @@
 """`report` and `compare` through the command line, on fleets and on gathered folders."""
 
+import shutil
+
 import pytest
 
 from planrunner.fleet.roster import Member, Roster
@@ -7,6 +9,9 @@ from tests.fleet.journals import write_journal
 from tests.fleet.site import Verdict
 from tests.support import records
 from tests.support.cli import planrunner, write_plan
+from tests.support.needs import ROOT
+
+FIXTURES = ROOT / "tests/fixtures"
 
 
 @pytest.fixture
@@ -29,6 +34,15 @@ def write_fleet(home, runs, cpus=64, gpus=8, whole_nodes=True):
     for name, run in runs.items():
         if run:
             write_journal(roster.journal(name), run)
+
+
+def test_a_released_fleet_folder_opens_whole(tmp_path, report):
+    shutil.copy(FIXTURES / "fleet-1.json", tmp_path / "fleet.json")
+    write_journal(Roster.load(tmp_path).journal("n1"), good("n1"))
+    verdict = report(".", "--out=merged")
+    assert (verdict.exit_code, verdict.passed) == (1, ["n1: numa/pinned"])
+    ((name, message),) = verdict.bad.items()
+    assert name.startswith("n2") and "the node failed" in message
 
 
 def test_a_folder_of_folders_is_merged_however_it_was_gathered(tmp_path, report):

@@ -25,6 +25,7 @@ def _environment(changes=None):
         # No debugger, which Wine 8 starts on a crash whatever the error mode.
         "WINEDLLOVERRIDES": "ucrtbase=n,b;winedbg.exe=d",
         "PYTHONPATH": windows_path(ROOT),
+        "PYTHONDONTWRITEBYTECODE": None,  # Each start would compile everything again.
         "LC_ALL": "C.UTF-8",  # how Wine reads file names
         **dict.fromkeys(["DISPLAY", "WAYLAND_DISPLAY", "PYTHONIOENCODING", "PYTHONUTF8"]),
     }

@@ -5,7 +5,7 @@ from planrunner.gpu.protocol import Runtime
 from planrunner.gpu.sim.attributes import ADDED_IN, device_attributes
 from planrunner.gpu.sim.sim_device import SimDevice
 from planrunner.gpu.sim.state import SimState, hip_call
-from planrunner.gpu.sim.status import INVALID_DEVICE, HipError
+from planrunner.gpu.sim.status import INVALID_DEVICE, INVALID_VALUE, HipError
 
 
 class DeviceCalls(SimState):
@@ -41,7 +41,7 @@ class DeviceCalls(SimState):
         if attribute not in attributes:
             raise Unsupported(f"the simulator has no attribute {attribute}")
         if self._release.hip < ADDED_IN.get(attribute, ()):
-            raise Unsupported(f"this HIP runtime has no attribute {attribute}")
+            raise HipError(INVALID_VALUE, f"this HIP runtime has no attribute {attribute}")
         return attributes[attribute]
 
     @hip_call

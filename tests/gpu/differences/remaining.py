@@ -102,6 +102,7 @@ A_PLAN_MUST_NOT_COUNT_ON_IT = {
 }
 
 NOT_MODELLED = {
+    "virtual_memory_is_supported": Difference(0, 1, "The simulator has none of those calls."),
     "a_busy_stream_delays_one_of_eight_others": Difference(
         RETURNS,
         WAITS,

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from planrunner.core.errors import CallFailed, Unsupported
+from planrunner.core.errors import CallFailed
 from planrunner.core.units import GiB, MiB
 from planrunner.gpu.protocol import Gpu
 from planrunner.gpu.sim import SimGpu, default_gpus
@@ -61,7 +61,7 @@ def test_every_attribute_has_a_value_and_follows_the_gpu():
 
 def test_the_gpus_node_is_counted_among_those_with_cpus_and_only_from_rocm_7_2(gpu):
     assert Rig(topology="sparse-8node").gpu.device_get_attribute("host_numa_id", 1) == 6
-    with pytest.raises(Unsupported, match="host_numa_id"):
+    with pytest.raises(CallFailed, match="hipErrorInvalidValue"):
         gpu.device_get_attribute("host_numa_id", 0)
 
 

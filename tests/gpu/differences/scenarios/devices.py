@@ -46,9 +46,14 @@ def attributes_that_the_runtime_decides(gpu, rig):
         *("max_grid_dim_x", "max_grid_dim_y", "max_grid_dim_z", "max_threads_per_block"),
         *("can_use_host_pointer_for_registered_mem", "host_register_supported"),
         *("managed_memory", "concurrent_managed_access", "memory_pools_supported"),
-        *("virtual_memory_management_supported", "async_engine_count", "unified_addressing"),
+        *("async_engine_count", "unified_addressing"),
     )
     return {name: gpu.device_get_attribute(name, 0) for name in names}
+
+
+@scenario
+def virtual_memory_is_supported(gpu, rig):
+    return gpu.device_get_attribute("virtual_memory_management_supported", 0)
 
 
 @scenario

@@ -1,5 +1,3 @@
-from dataclasses import astuple
-
 from planrunner.core.units import KiB, MiB
 from planrunner.hip.bits import HostRegisterFlag
 from tests.gpu.differences.scenario import (
@@ -152,7 +150,7 @@ def the_device_pointer_of_each_kind(gpu, rig):
 @scenario
 def pointer_attributes_of_each_kind(gpu, rig):
     def attributes(address):
-        return astuple(gpu.pointer_get_attributes(address))
+        return tuple(gpu.pointer_get_attributes(address))
 
     with rig.on_gpu(1):
         addresses = each_kind(rig)
