@@ -77,8 +77,8 @@ for case in range(1000):
 
 
 def run(plan, *arguments, folder):
-    results = cli.run(plan, "--backend", "cuda", *arguments, cwd=folder, timeout=600)
-    assert results.counts.keys() == {"passed"}, results.done.stdout
+    results = cli.run(plan, "--backend", "cuda", "--no-skips", *arguments, cwd=folder, timeout=600)
+    assert results.exit_code == 0, results.done.stdout + results.done.stderr
     return results.cases
 
 
