@@ -51,10 +51,14 @@ Work = Callable[[], None]
 class Stopwatch:
     """It changes the thread's current device. `stopwatch` puts that back."""
 
-    def __init__(self, context: Context, devices: Sequence[int], flag: Buffer | None) -> None:
+    def __init__(self, context: Context, devices: Sequence[int], is_gated: bool) -> None:
         self._context = context
         self._call = context.gpu.call
-        self._flag = flag
+        self._flag: Buffer | None = None
+        if is_gated and context.devices.holds.are_in_force:
+            self._give_up_the_gate("a stream is held")  # To pin the flag could wait for it.
+        elif is_gated:
+            self._flag = shared_page(context)
         self.lanes = [self._open_lane(device) for device in devices]
         self._lead, *self._others = self.lanes
 
@@ -177,9 +181,9 @@ def stopwatch(context: Context, devices: Sequence[int], is_gated: bool) -> Itera
 
     Work that keeps the host waiting cannot be gated.
     """
-    home, flag = context.device, shared_page(context) if is_gated else None
+    home = context.device
     try:
-        watch = Stopwatch(context, devices, flag)
+        watch = Stopwatch(context, devices, is_gated)
         yield watch
         watch.close()
     finally:

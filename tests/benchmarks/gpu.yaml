@@ -11,17 +11,20 @@ tests:
     steps:
       - hip.malloc: $size
         as: buffer
-      - let:
-          seed: $1 if data == 'seed' else null
-          byte: $0x5A if data == 'byte' else null
       - repeat:
           for: round
           in: 10
           steps:
             - timed:
                 steps:
-                  - buffer.fill: {buffer: $buffer, seed: $seed, byte: $byte}
-                  - buffer.expect: {buffer: $buffer, seed: $seed, byte: $byte}
+                  - when:
+                      condition: data == 'seed'
+                      steps:
+                        - buffer.fill: {buffer: $buffer, seed: 1}
+                        - buffer.expect: {buffer: $buffer, seed: 1}
+                      else:
+                        - buffer.fill: {buffer: $buffer, byte: 0x5A}
+                        - buffer.expect: {buffer: $buffer, byte: 0x5A}
               as: seconds
             - metric: {name: rate, value: $(2 * size / seconds / 1e9), unit: GB/s}
               if: round > 0

@@ -74,6 +74,11 @@ def test_copies_need_no_compiler(run, monkeypatch):
     assert "no gate: kernels need hiprtc" in run(ONE_COPY).passed().record.output
 
 
+def test_no_gate_is_set_up_while_a_stream_is_held(run):
+    steps = f"\n    - {{hip.stream_create: non_blocking, as: s}}\n    - stream.hold: $s{ONE_COPY}"
+    assert "no gate: a stream is held" in run(steps).passed().record.output
+
+
 def test_pageable_copies_do_not_wait_for_a_gate(run):
     steps = ONE_COPY.replace("hip.host_malloc", "numa.alloc")
     assert run(steps).passed().record.output == ""
