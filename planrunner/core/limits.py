@@ -37,3 +37,6 @@ KEPT_OUTPUT_BYTES = 16 * KiB
 PRINTED_BYTES = 256 * MiB
 """A case that prints more is stopped, before it fills the disk."""
 EXEC_OUTPUT_BYTES = 16 * MiB
+SYSTEM_FILES = 10_000
+"""Matched by one `system.read`."""
+SYSTEM_FILE_BYTES = 1 * MiB

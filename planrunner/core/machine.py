@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from typing import Any, ClassVar
 
 from planrunner.core.idlist import format_id_list, parse_id_list
 
 NODE_KINDS = ("dram", "gpu", "other", "empty")
+
+_LEFT_OUT_IF_EMPTY = {"serial", "uuid", "firmware", "health", "files", "kernel_log"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,26 @@ class Device:
     node: int | None
     total_bytes: int
     supports_pools: bool
+    serial: str | None = None
+    uuid: str | None = None
+    firmware: str | None = None
+    """The version of its VBIOS."""
+    health: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
+    """Only in a topology file: how the simulated GPU differs from a sound one."""
+
+    exposed: ClassVar = (
+        *("name", "arch", "pci", "node", "total_bytes", "supports_pools"),
+        *("serial", "uuid", "firmware"),
+    )
+
+    @property
+    def where(self) -> str:
+        """What a technician needs to find the card. Empty if none of it is known."""
+        identity = f"serial {self.serial}" if self.serial else self.uuid
+        return ", ".join(filter(None, (self.pci, identity)))
+
+    def named(self, number: int) -> str:
+        return f"GPU {number} ({self.where})" if self.where else f"GPU {number}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +101,9 @@ class Machine:
     gpus: tuple[Device, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
     """Only the variables that steer a GPU runtime. Others may hold secrets."""
+    files: dict[str, str] = field(default_factory=dict)
+    kernel_log: tuple[str, ...] = ()
+    """Only in a topology file, like `files`: what the simulated host gives to those who read it."""
 
     @property
     def cpu_nodes(self) -> tuple[int, ...]:
@@ -116,6 +141,10 @@ class Machine:
         data = asdict(self)
         for holder in (data, *data["nodes"]):
             holder["cpus"] = format_id_list(holder["cpus"])
+        for holder in (data, *data["gpus"]):
+            for name in holder.keys() & _LEFT_OUT_IF_EMPTY:
+                if not holder[name]:
+                    del holder[name]
         return data
 
     @classmethod

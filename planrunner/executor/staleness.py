@@ -38,6 +38,7 @@ def _conditions(header: RunHeader) -> dict[str, object]:
         "nodes": [(node.id, node.cpus, node.distances, node.kind) for node in machine.nodes],
         "usable CPUs or memory": (machine.cpus, machine.memory_nodes, sorted(machine.blocked)),
         "GPUs": machine.gpus,
+        "described files or log": (machine.files, machine.kernel_log),
         "versions": (
             header.version,
             machine.kernel,

@@ -14,6 +14,7 @@ from typing import Literal
 from planrunner.core.errors import CallFailed
 from planrunner.gpu.amd import installation
 from planrunner.gpu.drivers import compute_driver, why_no_device
+from planrunner.gpu.emulator.refusal import is_emulated
 from planrunner.gpu.protocol import Gpu, NoRuntime
 from planrunner.gpu.visibility import narrow_visibility, visible_indices
 from planrunner.host.protocol import Host
@@ -53,7 +54,7 @@ def open_runtime(name: Literal["hip", "cuda", "emulated"], host: Host) -> Gpu:
 
 def _require_emulator() -> None:
     """The loader only warns of a preload that fails, and the runtime would open real GPUs."""
-    if not hasattr(ctypes.CDLL(None), "planrunner_emulator"):
+    if not is_emulated():
         raise NoRuntime(
             "the emulator's library did not load; set XDG_CACHE_HOME to a folder that is not "
             "mounted noexec, or delete the emulator there to have it built again"

@@ -20,6 +20,7 @@ from planrunner.plan import pasted
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.models import Keys, System
 from planrunner.plan.param_types import parse_version
+from planrunner.plan.topology_health import Files, HealthKeys, LinkKeys
 from planrunner.plan.yaml import Node, read_file
 
 Model = TypeVar("Model", bound=Keys)
@@ -63,6 +64,10 @@ class GpuKeys(Keys):
     node: Annotated[int | None, Kind("", {}, pasted.gpu_node)] | None
     total_bytes: TotalSize = 64 * GiB
     supports_pools: Boolean = True
+    serial: Text | None = None
+    uuid: Text | None = None
+    firmware: Text | None = None
+    health: Any = Field({})
 
 
 class TopologyKeys(Keys):
@@ -88,6 +93,8 @@ class TopologyKeys(Keys):
     libraries: Any = None
     gpus: list[Any] = Field([])
     env: dict[str, Text] = Field({})
+    files: Files = Field({})
+    kernel_log: tuple[Text, ...] = ()
 
 
 _NOT_SIMULATED = {"about", "sources", "backend", "vendor", "libraries"}
@@ -123,7 +130,7 @@ def _read(path: Path) -> Machine:
     keys = _validate(checker, TopologyKeys, root, "a topology")
     written = {key: root.entries.get(key, Node(None, root.position)) for key in ("nodes", "gpus")}
     nodes = [_validate(checker, NodeKeys, node, "a node") for node in written["nodes"].items]
-    gpus = [_validate(checker, GpuKeys, node, "a GPU") for node in written["gpus"].items]
+    gpus = [_gpu(checker, node) for node in written["gpus"].items]
     if keys and not checker.errors:
         machine = _machine(keys, [*filter(None, nodes)], [*filter(None, gpus)], path.stem)
         _check_consistency(checker, machine, root)
@@ -137,6 +144,24 @@ def _validate(checker: Checker, model: type[Model], node: Node, owner: str) -> M
     node = checker.keys(model, node, owner)
     checker.values(model, node, node.data())
     return None if checker.errors else model.model_validate(node.data())
+
+
+def _gpu(checker: Checker, node: Node) -> GpuKeys | None:
+    gpu = _validate(checker, GpuKeys, node, "a GPU")
+    if not (gpu and gpu.health):
+        return gpu
+    written = node.entries["health"]
+    health = _stated(checker, HealthKeys, written, "a GPU's health")
+    if "pcie" in health:
+        links = written.entries["pcie"].items
+        health["pcie"] = [_stated(checker, LinkKeys, link, "a PCIe link") for link in links]
+    return gpu.model_copy(update={"health": health})
+
+
+def _stated(checker: Checker, model: type[Keys], node: Node, owner: str) -> dict[str, Any]:
+    """Only the keys that are written, since one that is left out is sound, and null is unknown."""
+    keys = _validate(checker, model, node, owner)
+    return {name: getattr(keys, name) for name in node.entries} if keys else {}
 
 
 def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], stem: str) -> Machine:

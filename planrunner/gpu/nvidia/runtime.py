@@ -12,6 +12,7 @@ from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device
 from planrunner.gpu.c_function import CFunction, address_in
 from planrunner.gpu.drivers import nvidia_driver_version
+from planrunner.gpu.health.nvidia import identify
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.nvidia import versions
 from planrunner.gpu.nvidia.statuses import failure, naming_stale_modules
@@ -81,6 +82,7 @@ class CudaGpu(Gpu):
             node=gpu_node(self._host, pci, nearest_node),
             total_bytes=self.call("hipDeviceTotalMem", device=device),
             supports_pools=bool(attribute("memory_pools_supported")),
+            **identify(pci)._asdict(),
         )
 
     def initialise_device(self, device: int) -> None:

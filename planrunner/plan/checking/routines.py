@@ -131,6 +131,7 @@ class RoutineBuilder:
         known = {name: arg.value for name, arg in arguments.items() if isinstance(arg, Literal)}
         self.traits.uses_gpu |= step.needs_gpu(known)
         self.traits.uses_gpu |= step.name == "spawn" and "visible_gpus" in arguments
+        self.traits.reads_gpu_facts |= step.name == "gpu.health"
         self.traits.checks |= step.is_check or statuses is not None
         self.traits.starts_processes |= step.name == "exec" or not step.is_built_in
         self.traits.waits |= step.is_built_in and "duration" in arguments

@@ -1,0 +1,1 @@
+"""A GPU's identity and health counters. No runtime is loaded, and no counter is reset."""
