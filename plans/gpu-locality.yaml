@@ -4,10 +4,14 @@ name: gpu-locality
 description: Each GPU's pinned memory is on its node, wherever the thread runs. For Linux and Windows.
 
 params:
-  size: 4MiB
+  - name: size
+    type: size
+    default: 4MiB
+    description: Of each buffer. Below 2MiB, pinned blocks can share a slab and inherit its node.
 
 procedures:
   allocate-beside:
+    description: From the CPUs beside a GPU, allocate ordinary memory, move away, and pin more.
     params: [gpu, cpus]
     steps:
       - let:
@@ -29,7 +33,7 @@ procedures:
       # own choice can pass.
       - let:
           far_cpus: $[n for n in machine.cpu_nodes if node not in machine.node(n).nearest_memory]
-          far_memory: $[n for n in machine.memory_nodes if n != node]
+          far_memory: $[n for n in machine.host_memory_nodes if n != node]
       - numa.run_on: {nodes: "$far_cpus[0]"}
         if: len(far_cpus) > 0
       - call: {procedure: pin, with: {node: $node, flags: [numa_user]}}
@@ -39,20 +43,33 @@ procedures:
       - call: {procedure: pin, with: {node: $node, flags: default}}
 
   pin:
+    description: Pinned memory lands on the current GPU's node, where the runtime promises that.
     params: [node, flags]
     steps:
       - hip.host_malloc: {size: $size, flags: $flags}
         as: pinned
-      - numa.pages: $pinned
-        as: pages
-      # AMD's Linux driver knows only the nodes with CPUs, and numbers them from 0.
-      - skip: ROCm takes its driver's number for the GPU's node to be Linux's, and here they differ
-        if: >-
-          machine.vendor == 'amd' and machine.os == 'linux' and pages.node != node
-          and node != len([n for n in machine.nodes if n < node and len(machine.node(n).all_cpus) > 0])
-      # NVIDIA promises no node.
-      - numa.expect: {buffer: $pinned, nodes: $node if machine.vendor == 'amd' else machine.memory_nodes}
+      - when:
+          condition: machine.vendor == 'amd'
+          steps:
+            - call: {procedure: skip-if-renumbered, with: {buffer: $pinned, node: $node}}
+              if: machine.os == 'linux'
+            - numa.expect: {buffer: $pinned, nodes: $node}
+          else:
+            # NVIDIA promises no node.
+            - numa.expect: {buffer: $pinned, nodes: $machine.memory_nodes}
         label: pinned memory
+
+  skip-if-renumbered:
+    description: AMD's Linux driver knows only the nodes with CPUs, and numbers them from 0.
+    params: [buffer, node]
+    steps:
+      - numa.pages: $buffer
+        as: pages
+      - let:
+          with_cpus: $[n for n in machine.nodes if len(machine.node(n).all_cpus) > 0]
+          drivers_number: $len([n for n in with_cpus if n < node])
+      - skip: ROCm takes its driver's number for the GPU's node to be Linux's, and here they differ
+        if: drivers_number != node and pages.node != node
 
 tests:
   - name: thread-per-gpu

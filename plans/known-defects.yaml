@@ -4,13 +4,27 @@ name: known-defects
 description: Where ROCm breaks its word. Each test asserts the right behaviour, and is expected to fail.
 
 params:
-  # true drops every mark and judges any version: the way to ask whether a build has the fixes.
-  expect_fixed: false
-  marked: $machine.vendor == 'amd' and not expect_fixed
-  # Each defect was seen on ROCm 6.3.3, over the emulator.
-  affected: $marked and machine.runtime_version[:2] == [6, 3]
-  # The simulator has the defects of pools, and none of the others.
-  real: $machine.backend != 'sim'
+  - name: expect_fixed
+    type: boolean
+    default: false
+    description: Drop every mark and judge any version, to ask whether a build has the fixes.
+  - name: marked
+    type: boolean
+    default: $(machine.vendor == 'amd' and not expect_fixed)
+    description: Whether the marks apply.
+  - name: affected
+    type: boolean
+    default: $(marked and machine.runtime_version[:2] == [6, 3])
+    description: Whether to expect the defects, which were seen on ROCm 6.3.3 over the emulator.
+  - name: real
+    type: boolean
+    default: $(machine.backend != 'sim')
+    description: Whether the runtime is real. The simulator has only the defects of pools.
+
+defaults:
+  skip:
+    if: marked and real and not affected
+    reason: nobody has looked on this version of HIP; judge it with --set expect_fixed=true
 
 procedures:
   cached:
@@ -36,9 +50,9 @@ tests:
     requires: {pools: true}
     matrix:
       freed: [own_block, plain_memory]
-    skip: &unknown-version
+    skip:
       if: marked and not affected
-      reason: &unknown nobody has looked on this version of HIP; judge it with --set expect_fixed=true
+      reason: nobody has looked on this version of HIP; judge it with --set expect_fixed=true
     xfail:
       if: affected
       match: released memory below its threshold
@@ -46,25 +60,27 @@ tests:
     steps:
       - call: {procedure: cached, with: {size: 32MiB}}
         as: pool
-      # Too large for the cached block.
-      - hip.malloc_from_pool_async: {size: 33MiB, pool: $pool, stream: null}
-        if: freed == 'own_block'
-        as: first
-      - hip.malloc_from_pool_async: {size: 33MiB, pool: $pool, stream: null}
-        if: freed == 'own_block'
-        as: last
+      - when:
+          condition: freed == 'own_block'
+          steps:
+            # Too large for the cached block.
+            - hip.malloc_from_pool_async: {size: 33MiB, pool: $pool, stream: null}
+              as: first
+            - hip.malloc_from_pool_async: {size: 33MiB, pool: $pool, stream: null}
+              as: last
       - hip.malloc: 4KiB
         as: plain
       - pool.stats: $pool
         as: before
-      - repeat:
-          for: block
-          in: $[first, last] if freed == 'own_block' else []
+      - when:
+          condition: freed == 'own_block'
           steps:
-            - hip.free_async: {buffer: $block, stream: null}
+            - hip.free_async: {buffer: $first, stream: null}
             - hip.stream_synchronize: null
-      - hip.free: $plain
-        if: freed == 'plain_memory'
+            - hip.free_async: {buffer: $last, stream: null}
+            - hip.stream_synchronize: null
+          else:
+            - hip.free: $plain
       - pool.stats: $pool
         as: after
       - assert:
@@ -75,9 +91,6 @@ tests:
     description: A release threshold holds when it is set before the pool's first allocation.
     tags: [pool]
     requires: {pools: true}
-    skip: &unknown-real-version
-      if: marked and real and not affected
-      reason: *unknown
     xfail:
       if: marked and machine.runtime_version >= [7]
       match: released memory below its threshold
@@ -98,7 +111,9 @@ tests:
     description: After a trim, a pool that had min_bytes_to_hold still has at least that.
     tags: [pool]
     requires: {pools: true}
-    skip: *unknown-version
+    skip:
+      if: marked and not affected
+      reason: nobody has looked on this version of HIP; judge it with --set expect_fixed=true
     xfail:
       if: affected
       match: the trim kept too little
@@ -115,7 +130,9 @@ tests:
     description: A pool's maximum size limits what it holds, not what it once held.
     tags: [pool]
     requires: {pools: true}
-    skip: *unknown-version
+    skip:
+      if: marked and not affected
+      reason: nobody has looked on this version of HIP; judge it with --set expect_fixed=true
     xfail:
       if: affected
       match: the second block
@@ -131,7 +148,9 @@ tests:
     description: A pool's used bytes are those that the application has.
     tags: [pool]
     requires: {pools: true}
-    skip: *unknown-version
+    skip:
+      if: marked and not affected
+      reason: nobody has looked on this version of HIP; judge it with --set expect_fixed=true
     xfail:
       if: affected
       match: the pool miscounts
@@ -149,7 +168,6 @@ tests:
     tags: [registered, negative]
     matrix:
       again: [whole, part]
-    skip: *unknown-real-version
     xfail:
       if: affected and real
       match: the call succeeded
@@ -157,7 +175,7 @@ tests:
     steps:
       - buffer.alloc: {size: 1MiB, kind: registered}
         as: buffer
-      - hip.host_register: $buffer if again == 'whole' else buffer.slice(256KiB, 256KiB)
+      - hip.host_register: $(buffer if again == 'whole' else buffer.slice(256KiB, 256KiB))
         expect_status: hipErrorHostMemoryAlreadyRegistered
 
   - name: wrong-free-is-refused
@@ -166,7 +184,6 @@ tests:
     matrix:
       call: [free, host_free]
       given: [other_kind, inner_pointer]
-    skip: *unknown-real-version
     xfail:
       if: affected and real
       match: the call succeeded
@@ -176,18 +193,19 @@ tests:
         as: device
       - hip.host_malloc: 4MiB
         as: pinned
-      - hip.free: $pinned if given == 'other_kind' else device.slice(4KiB, 4KiB)
-        if: call == 'free'
-        expect_status: [hipErrorInvalidValue, hipErrorInvalidDevicePointer]
-      - hip.host_free: $device if given == 'other_kind' else pinned.slice(4KiB, 4KiB)
-        if: call == 'host_free'
-        expect_status: hipErrorInvalidValue
+      - when:
+          condition: call == 'free'
+          steps:
+            - hip.free: $(pinned if given == 'other_kind' else device.slice(4KiB, 4KiB))
+              expect_status: [hipErrorInvalidValue, hipErrorInvalidDevicePointer]
+          else:
+            - hip.host_free: $(device if given == 'other_kind' else pinned.slice(4KiB, 4KiB))
+              expect_status: hipErrorInvalidValue
 
   - name: peer-copy-waits-for-the-source
     description: hipMemcpyPeer takes its turn behind the source GPU's work, as CUDA's does.
     tags: [peer]
     requires: {gpus: 2}
-    skip: *unknown-real-version
     xfail:
       if: affected and real
       match: the copy overtook the kernel
@@ -208,7 +226,7 @@ tests:
       - hip.memcpy_peer: {dst: $dst, src: $src}
       # A copy that does not wait shows within milliseconds. The rest is for a busy machine.
       - repeat:
-          in: $200 if affected and real else 20
+          in: $(200 if affected and real else 20)
           steps:
             - sleep: 50ms
             - buffer.expect: {buffer: $dst, value: 0}

@@ -4,12 +4,19 @@ name: mempool
 description: Stream-ordered pools keep their books, trim what they may, and never what they may not.
 
 params:
-  # float32 values in each buffer of a round. The emulator interprets kernels, so it gets fewer.
-  elements: $65536 if machine.backend == 'emulated' else 1048576
+  - name: elements
+    type: count
+    min: 1
+    default: $(65536 if machine.backend == 'emulated' else 1048576)  # The emulator is slow.
+    description: How many float32 values each buffer of a round holds.
+
+defaults:
+  requires: {pools: true}
 
 procedures:
   new-pool:
-    params: [threshold]
+    description: An empty pool with a release threshold, by default the highest there is.
+    params: {threshold: 0xFFFFFFFFFFFFFFFF}
     steps:
       - hip.mem_pool_create:
         as: pool
@@ -44,7 +51,7 @@ procedures:
           in: 5
           steps:
             - let:
-                hold: $(4 - round) * size
+                hold: $((4 - round) * size)
                 # Different for each round and thread, so that stale output cannot pass.
                 start: $(10 * salt + round)
             - pool.stats: $pool
@@ -52,16 +59,18 @@ procedures:
             - hip.mem_pool_trim_to: {pool: $pool, min_bytes_to_hold: $hold}
             - pool.stats: $pool
               as: trimmed
-            - assert:
-                message: the trim kept too much
-                that: [trimmed.reserved <= untrimmed.reserved, hold > 0 or trimmed.reserved == 0]
-              if: sharers == 1
-            # On ROCm a trim can go below its minimum, and another thread's free can empty this
-            # pool at any moment. known-defects.yaml has both.
-            - assert:
-                message: the trim kept too little
-                that: trimmed.reserved >= min(hold, untrimmed.reserved)
-              if: sharers == 1 and machine.vendor != 'amd'
+            - when:
+                condition: sharers == 1
+                steps:
+                  - assert:
+                      message: the trim kept too much
+                      that: [trimmed.reserved <= untrimmed.reserved, hold > 0 or trimmed.reserved == 0]
+                  # On ROCm a trim can go below its minimum, and another thread's free can empty
+                  # this pool at any moment. known-defects.yaml has both.
+                  - assert:
+                      message: the trim kept too little
+                      that: trimmed.reserved >= min(hold, untrimmed.reserved)
+                    if: machine.vendor != 'amd'
             - repeat:
                 in: 3
                 steps:
@@ -80,7 +89,7 @@ procedures:
             - buffer.fill: {buffer: "$host[1]", value: $start}
             - hip.memcpy_async: {dst: "$device[0]", src: "$host[0]", stream: $stream}
             - hip.memcpy_async: {dst: "$device[1]", src: "$host[1]", stream: $stream}
-            - kernel.run: {builtin: add, args: "$device + [elements]", stream: $stream}
+            - kernel.run: {builtin: add, args: "$(device + [elements])", stream: $stream}
             - hip.memcpy_async: {dst: "$host[2]", src: "$device[2]", stream: $stream}
             - repeat:
                 for: buffer
@@ -92,6 +101,7 @@ procedures:
               label: the sum
 
   expect-settled:
+    description: After the rounds nothing is in use, and the pool remembers the most that was.
     params: [pool, sharers]
     steps:
       - pool.stats: $pool
@@ -105,7 +115,6 @@ tests:
   - name: trim-null-pool
     description: Trimming the null pool is refused.
     tags: [pool, negative]
-    requires: {pools: true}
     steps:
       - hip.mem_pool_trim_to: {pool: null, min_bytes_to_hold: 0}
         expect_status: hipErrorInvalidValue
@@ -114,7 +123,6 @@ tests:
   - name: trim-spares-pending-free
     description: A trim gives a block back only once its free has happened.
     tags: [pool]
-    requires: {pools: true}
     matrix:
       gpu: $machine.gpus
     device: $gpu
@@ -172,12 +180,11 @@ tests:
   - name: rounds
     description: Work through a pool stays right while the pool is trimmed ever harder.
     tags: [pool]
-    requires: {pools: true}
     matrix:
       gpu: $machine.gpus
     device: $gpu
     steps:
-      - call: {procedure: new-pool, with: {threshold: &unlimited 0xFFFFFFFFFFFFFFFF}}
+      - call: new-pool
         as: pool
       - call: {procedure: add-in-rounds, with: {pool: $pool, salt: $gpu, sharers: 1}}
       - call: {procedure: expect-settled, with: {pool: $pool, sharers: 1}}
@@ -185,13 +192,12 @@ tests:
   - name: rounds-on-all-gpus
     description: The same on every GPU at once, with a pool for each thread.
     tags: [pool, threads]
-    requires: {pools: true}
     matrix:
       threads_per_gpu: [1, 2]
-    threads: $threads_per_gpu * len(machine.gpus)
+    threads: $(threads_per_gpu * len(machine.gpus))
     steps:
-      - hip.set_device: $thread % len(machine.gpus)
-      - call: {procedure: new-pool, with: {threshold: *unlimited}}
+      - hip.set_device: $(thread % len(machine.gpus))
+      - call: new-pool
         as: pool
       - barrier:
       - call: {procedure: add-in-rounds, with: {pool: $pool, salt: $thread, sharers: 1}}
@@ -200,13 +206,12 @@ tests:
   - name: rounds-in-shared-pool
     description: The same with several threads that share one pool.
     tags: [pool, threads]
-    requires: {pools: true}
     matrix:
       gpu: $machine.gpus
       sharers: [2, 8]
     device: $gpu
     steps:
-      - call: {procedure: new-pool, with: {threshold: *unlimited}}
+      - call: new-pool
         as: pool
       - parallel:
           for: sharer

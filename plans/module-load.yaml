@@ -4,8 +4,16 @@ name: module-load
 description: Many threads load, launch and unload one code object at once, and nothing leaks.
 
 params:
-  threads_per_gpu: [1, 4, 16, 64]
-  loads: 100
+  - name: threads_per_gpu
+    type: [count]
+    min: 1
+    default: [1, 4, 16, 64]
+    description: How many threads load at once on each GPU. Each number gives its own cases.
+  - name: loads
+    type: count
+    min: 1
+    default: 100
+    description: How many times a module is loaded in the search for a leak.
 
 procedures:
   load-and-copy:
@@ -39,6 +47,21 @@ procedures:
         label: the kernel's output, which is -1 where the launch did nothing
     result: $dst
 
+  load-and-unload:
+    description: Load a module from memory or from a file, look up its kernel, and unload it.
+    params: [image, source]
+    steps:
+      - when:
+          condition: source == 'memory'
+          steps:
+            - hip.module_load_data: $image
+              as: module
+          else:
+            - hip.module_load: $image.path
+              as: module
+      - hip.module_get_function: {module: $module, name: copy}
+      - hip.module_unload: $module
+
 tests:
   - name: concurrent-loads
     description: Every thread loads the same image, and its kernel runs on that thread's GPU.
@@ -49,10 +72,10 @@ tests:
     skip:
       if: threads_per_gpu * len(machine.gpus) > 1024
       reason: a case may have at most 1,024 threads
-    threads: $threads_per_gpu * len(machine.gpus)
+    threads: $(threads_per_gpu * len(machine.gpus))
     steps:
       - let:
-          gpu: $thread % len(machine.gpus)
+          gpu: $(thread % len(machine.gpus))
       - hip.set_device: $gpu
       - kernel.compile: {builtin: copy}
         as: image
@@ -76,7 +99,6 @@ tests:
       source: [memory, file]
     device: $gpu
     steps:
-      - assert: loads > 0
       - kernel.compile: {builtin: copy}
         as: image
       # The first load may open files that the runtime keeps for good.
@@ -87,14 +109,7 @@ tests:
             - repeat:
                 in: $times
                 steps:
-                  - hip.module_load_data: $image
-                    if: source == 'memory'
-                    as: module
-                  - hip.module_load: $image.path
-                    if: source == 'file'
-                    as: module
-                  - hip.module_get_function: {module: $module, name: copy}
-                  - hip.module_unload: $module
+                  - call: {procedure: load-and-unload, with: {image: $image, source: $source}}
             - process.usage:
               as: usage
           result: $usage.open_files

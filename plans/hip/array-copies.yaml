@@ -27,12 +27,14 @@ tests:
       - {call: {procedure: ends, with: {kind: $kind, size: 96}}, as: ends}
       - {hip.malloc_array: {format: $uint1, width: 16, height: 8}, as: array}
       - {hip.stream_create: , as: stream}
-      - hip.memcpy_2d_to_array: &in {dst: $array, x: 8, y: 2, src: $ends.src, width: 32, height: 3}
-        if: not queued
-      - hip.memcpy_2d_from_array: &out {dst: $ends.dst, src: $array, x: 8, y: 2, width: 32, height: 3}
-        if: not queued
-      - {hip.memcpy_2d_to_array_async: {<<: *in, stream: $stream}, if: queued}
-      - {hip.memcpy_2d_from_array_async: {<<: *out, stream: $stream}, if: queued}
+      - when:
+          condition: not queued
+          steps:
+            - hip.memcpy_2d_to_array: &in {dst: $array, x: 8, y: 2, src: $ends.src, width: 32, height: 3}
+            - hip.memcpy_2d_from_array: &out {dst: $ends.dst, src: $array, x: 8, y: 2, width: 32, height: 3}
+          else:
+            - hip.memcpy_2d_to_array_async: {<<: *in, stream: $stream}
+            - hip.memcpy_2d_from_array_async: {<<: *out, stream: $stream}
       - hip.device_synchronize:
       - buffer.expect: {buffer: $ends.dst, seed: 1}
       # The corner counts: the second row, from its second element on.
@@ -77,7 +79,7 @@ tests:
     skip: *needs_image_instructions
     matrix: {way: [host, queued, device]}
     steps:
-      - call: {procedure: ends, with: {kind: "$'device' if way == 'device' else 'pinned'", size: 32}}
+      - call: {procedure: ends, with: {kind: "$('device' if way == 'device' else 'pinned')", size: 32}}
         as: ends
       - {hip.malloc_array: {format: $uint1, width: 16}, as: a}
       - {hip.malloc_array: {format: $uint1, width: 16}, as: b}

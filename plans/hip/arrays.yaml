@@ -8,7 +8,7 @@ procedures:
   need_mipmaps:
     steps:
       - hip.malloc_mipmapped_array: {format: $float1, extent: [4, 4], levels: 2}
-        expect_status: "$['success', 'hipErrorNotSupported'] if machine.vendor == 'amd' else 'success'"
+        expect_status: "$(['success', 'hipErrorNotSupported'] if machine.vendor == 'amd' else 'success')"
         as: mipmap
       - skip: this runtime says that the GPU has no mipmaps, as ROCm 6 does on Linux
         if: mipmap == null
@@ -140,4 +140,4 @@ tests:
       - {hip.mipmapped_array_destroy: null, expect_status: $refused}
       # CUDA takes null as nothing to free.
       - hip.free_mipmapped_array: null
-        expect_status: "$'success' if machine.vendor == 'nvidia' else refused"
+        expect_status: "$('success' if machine.vendor == 'nvidia' else refused)"

@@ -1,18 +1,7 @@
 name: hip-capture
 description: Recording a stream's work in a graph, and what is refused meanwhile.
 
-procedures:
-  zeroed:
-    steps:
-      - {hip.malloc: 4KiB, as: buffer}
-      - buffer.fill: {buffer: $buffer, byte: 0}
-    result: $buffer
-  run:
-    params: [graph]
-    steps:
-      - {hip.graph_instantiate: $graph, as: exec}
-      - hip.graph_launch: $exec
-      - hip.device_synchronize:
+import: [lib/graphs.yaml]
 
 tests:
   - name: records-and-does-not-run

@@ -6,9 +6,9 @@ description: >-
   runs no other case, so these cases are few and long.
 
 params:
-  amd: $machine.vendor == 'amd'
+  amd: $(machine.vendor == 'amd')
   absent: $len(machine.gpus)  # The first number that is no GPU's.
-  last: $len(machine.gpus) - 1
+  last: $(len(machine.gpus) - 1)
 
 procedures:
   compute:
@@ -142,14 +142,13 @@ tests:
 
       # ROCm takes the primary context to be always in use.
       - hip.device_primary_ctx_set_flags: {device: 0, flags: schedule_blocking_sync}
-        expect_status: $'hipErrorContextAlreadyInUse' if amd else 'success'
+        expect_status: $('hipErrorContextAlreadyInUse' if amd else 'success')
       - hip.device_primary_ctx_get_state: 0
         as: state
       - assert: has_flag(state.flags, 'schedule_blocking_sync') == (not amd)
 
-      - if: amd
-        repeat:
-          in: 1
+      - when:
+          condition: amd
           steps:
             - hip.ctx_get_shared_mem_config:
               as: banks

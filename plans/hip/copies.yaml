@@ -31,7 +31,7 @@ tests:
     coverage: pairwise
     let:
       sides: $['device' if each == 'device' else 'host' for each in [src, dst]]
-      kind: $f"{sides[0]}_to_{sides[1]}" if direction == 'given' else 'default'
+      kind: $(f"{sides[0]}_to_{sides[1]}" if direction == 'given' else 'default')
     steps:
       - call: {procedure: ends, with: {src: $src, dst: $dst, size: $size}}
         as: ends

@@ -4,7 +4,7 @@ name: hip-devices
 description: The ways of asking about a GPU agree, its settings read back, and a reset empties it.
 
 params:
-  amd: $machine.vendor == 'amd'
+  amd: $(machine.vendor == 'amd')
   absent: $len(machine.gpus)  # The first number that is no GPU's.
 
 tests:
@@ -124,14 +124,14 @@ tests:
       - hip.driver_get_version:
         as: driver
       - let:
-          major: $10000000 if amd else 1000
+          major: $(10000000 if amd else 1000)
       - assert: ["driver // major == machine.runtime_version[0]", 0 < runtime // major <= driver // major]
 
   - name: function-lookup
     let:
       # HIP on NVIDIA looks among the driver's functions.
-      known: $['hipInit', 'hipDeviceGet'] if amd else ['cuInit', 'cuDeviceGet']
-      version: $600 if amd else 12000
+      known: $(['hipInit', 'hipDeviceGet'] if amd else ['cuInit', 'cuDeviceGet'])
+      version: $(600 if amd else 12000)
     steps:
       - repeat:
           for: name
@@ -145,7 +145,7 @@ tests:
       - assert: addresses[0] != addresses[1]
       # NVIDIA succeeds and says so in the result. AMD refuses.
       - hip.get_proc_address: {name: noSuchFunction, version: $version}
-        expect_status: $'hipErrorInvalidValue' if amd else 'success'
+        expect_status: $('hipErrorInvalidValue' if amd else 'success')
         as: missing
       - assert: [missing.status == 'symbol_not_found', missing.address == 0]
         if: not amd

@@ -4,7 +4,7 @@ name: hip-errors
 description: Each thread remembers its last error until it is read, and every status has a name.
 
 params:
-  amd: $machine.vendor == 'amd'
+  amd: $(machine.vendor == 'amd')
 
 procedures:
   fail:
@@ -46,12 +46,12 @@ tests:
   - name: after-a-success
     description: HIP 7 keeps an error through later successes, as CUDA does. Earlier HIP forgets it.
     let:
-      forgets: $amd and machine.runtime_version[0] < 7
+      forgets: $(amd and machine.runtime_version[0] < 7)
     steps:
       - call: fail
       - hip.set_device: 0
       - hip.get_last_error:
-        expect_status: $'success' if forgets else 'hipErrorInvalidDevice'
+        expect_status: $('success' if forgets else 'hipErrorInvalidDevice')
 
   - name: errors-belong-to-a-thread
     steps:
@@ -63,7 +63,7 @@ tests:
               if: fails
             - barrier:
             - hip.peek_at_last_error:
-              expect_status: $'hipErrorInvalidDevice' if fails else 'success'
+              expect_status: $('hipErrorInvalidDevice' if fails else 'success')
       - hip.get_last_error:
         expect_status: success
 

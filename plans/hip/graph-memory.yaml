@@ -3,18 +3,13 @@ description: >
   Memory that graphs allocate and free. The GPU keeps it for later graphs, so each case has a new
   process, and the cases are few.
 
-procedures:
-  run:
-    params: [graph]
-    steps:
-      - {hip.graph_instantiate: $graph, as: exec}
-      - hip.graph_launch: $exec
-      - hip.device_synchronize:
-    result: $exec
+import: [lib/graphs.yaml]
+
+defaults:
+  requires: {pools: true}
 
 tests:
   - name: lasts-from-one-graph-to-another
-    requires: {pools: true}
     steps:
       - {hip.graph_create: {}, as: maker}
       - {hip.graph_add_mem_alloc_node: {graph: $maker, params: {size: 2MiB}}, as: added}
@@ -42,7 +37,6 @@ tests:
 
   - name: lasts-for-one-launch
     description: Three ways to allocate and free inside one graph. Each graph runs twice.
-    requires: {pools: true}
     steps:
       - {hip.host_malloc: 4KiB, as: out}
       - {hip.stream_create: {}, as: s}
@@ -70,7 +64,7 @@ tests:
           result: $g
         as: built
       - repeat:
-          in: $[captured] + built
+          in: $([captured] + built)
           for: graph
           steps:
             - {call: {procedure: run, with: {graph: $graph}}, as: exec}
@@ -83,7 +77,6 @@ tests:
       - assert: reserved == 0
 
   - name: refuses-bad-arguments
-    requires: {pools: true}
     steps:
       - {hip.graph_create: {}, as: g}
       - {hip.graph_add_mem_alloc_node: {graph: null, params: {size: 4KiB}}, expect_status: &invalid hipErrorInvalidValue}

@@ -3,6 +3,8 @@ description: >
   Each type of node does its work, and gives its parameters back. A change to the node reaches only
   later instances, and a change to an instance reaches only that instance.
 
+import: [lib/graphs.yaml]
+
 procedures:
   filled:
     params: {byte: 0, kind: device}
@@ -21,19 +23,6 @@ procedures:
       - hip.module_get_function: {module: $module, name: $name}
         as: function
     result: $function
-  launch:
-    params: [exec]
-    steps:
-      - hip.graph_launch: $exec
-      - hip.device_synchronize:
-  run:
-    description: Instantiates a graph and runs it. Gives the instance.
-    params: [graph]
-    steps:
-      - hip.graph_instantiate: $graph
-        as: exec
-      - call: {procedure: launch, with: {exec: $exec}}
-    result: $exec
 
 tests:
   - name: kernel

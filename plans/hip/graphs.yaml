@@ -2,14 +2,9 @@ name: hip-graphs
 description: >
   The shape of a graph, and cloning, instantiating, launching and updating it.
 
+import: [lib/graphs.yaml]
+
 procedures:
-  zeroed:
-    params: {size: 4KiB}
-    steps:
-      - hip.malloc: $size
-        as: buffer
-      - buffer.fill: {buffer: $buffer, byte: 0}
-    result: $buffer
   setter:
     description: A graph of one node, which sets every byte of a buffer.
     params: [buffer, byte]
@@ -19,17 +14,11 @@ procedures:
       - hip.graph_add_memset_node: {graph: $graph, params: {dst: $buffer, value: $byte}}
         as: node
     result: {graph: $graph, node: $node}
-  launch:
-    params: [exec]
-    steps:
-      - hip.graph_launch: $exec
-      - hip.device_synchronize:
-  run:
+  run_once:
     params: [graph]
     steps:
-      - hip.graph_instantiate: $graph
+      - call: {procedure: run, with: {graph: $graph}}
         as: exec
-      - call: {procedure: launch, with: {exec: $exec}}
       - hip.graph_exec_destroy: $exec
 
 tests:
@@ -90,7 +79,7 @@ tests:
         as: added
       - let: {n: "$[each.node for each in added]"}
       - hip.graph_add_dependencies: {graph: $g, sources: "$[n[2], n[1]]", targets: "$[n[1], n[0]]"}
-      - call: {procedure: run, with: {graph: $g}}
+      - call: {procedure: run_once, with: {graph: $g}}
       - assert: "[each.callback.order for each in added] == [[2], [1], [0]]"
       - hip.graph_remove_dependencies: {graph: $g, sources: "$n[2]", targets: "$n[1]"}
       - hip.graph_get_edges: $g
@@ -110,7 +99,7 @@ tests:
       - hip.graph_get_edges: $first.graph
         as: edges
       - assert: edges == []
-      - call: {procedure: run, with: {graph: $first.graph}}
+      - call: {procedure: run_once, with: {graph: $first.graph}}
       - buffer.expect: {buffer: $buffer, byte: 1}
 
   - name: clone-is-independent
@@ -127,14 +116,14 @@ tests:
         as: nodes
       - assert: nodes == [copy] and copy != original.node
       - hip.graph_memset_node_set_params: {node: $copy, params: {dst: $buffer, value: 2}}
-      - call: {procedure: run, with: {graph: $original.graph}}
+      - call: {procedure: run_once, with: {graph: $original.graph}}
       - buffer.expect: {buffer: $buffer, byte: 1}
       - hip.graph_add_empty_node: $original.graph
         as: later
       - hip.graph_node_find_in_clone: {node: $later, clone: $clone}
         expect_status: hipErrorInvalidValue
       - hip.graph_destroy: $original.graph
-      - call: {procedure: run, with: {graph: $clone}}
+      - call: {procedure: run_once, with: {graph: $clone}}
       - buffer.expect: {buffer: $buffer, byte: 2}
 
   - name: instance-outlives-its-graph

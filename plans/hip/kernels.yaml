@@ -71,7 +71,7 @@ tests:
 
   - name: every-thread-of-a-3d-launch-runs
     steps:
-      - {hip.malloc: $24 * 30 * 4, as: out}
+      - {hip.malloc: $(24 * 30 * 4), as: out}
       - kernel.run: {source: $source, name: places, grid: [2, 3, 4], block: [5, 3, 2], args: [$out]}
       - hip.device_synchronize:
       - buffer.expect:

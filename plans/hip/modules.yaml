@@ -37,7 +37,7 @@ procedures:
   zeros:
     params: [count]
     steps:
-      - {hip.malloc: $count * 4, as: buffer}
+      - {hip.malloc: $(count * 4), as: buffer}
       - buffer.fill: {buffer: $buffer, byte: 0}
     result: $buffer
 
@@ -181,8 +181,8 @@ tests:
       - {call: {procedure: kernel, with: {name: number}}, as: number}
       - {hip.device_get_attribute: multiprocessor_count, as: multiprocessors}
       - {hip.module_occupancy_max_active_blocks_per_multiprocessor: {function: $number, block_size: 64}, as: blocks}
-      - let: {too_many: $blocks * multiprocessors + 1}
-      - {call: {procedure: zeros, with: {count: $too_many * 64}}, as: out}
+      - let: {too_many: $(blocks * multiprocessors + 1)}
+      - {call: {procedure: zeros, with: {count: $(too_many * 64)}}, as: out}
       - hip.module_launch_cooperative_kernel: {function: $number, grid: 2, block: 64, args: [$out, 5]}
       - hip.module_launch_cooperative_kernel: {function: $number, grid: $too_many, block: 64, args: [$out, 9]}
         expect_status: hipErrorCooperativeLaunchTooLarge
@@ -200,7 +200,7 @@ tests:
             - {call: {procedure: kernel, with: {name: number}}, as: number}
             - {call: {procedure: zeros, with: {count: 128}}, as: out}
             - {hip.stream_create: {}, as: stream}
-          result: {function: $number, grid: 2, block: 64, stream: $stream, args: [$out, $1000 * gpu]}
+          result: {function: $number, grid: 2, block: 64, stream: $stream, args: [$out, $(1000 * gpu)]}
         as: launches
       - hip.module_launch_cooperative_kernel_multi_device: {launches: $launches}
       - hip.stream_synchronize: $launches[0]['stream']

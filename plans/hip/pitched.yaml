@@ -132,13 +132,13 @@ tests:
         as: ends
       - let:
           rectangle: &drivers
-            src_host: $ends.src if src == 'pinned' else null
-            src_device: $ends.src if src == 'device' else null
+            src_host: $(ends.src if src == 'pinned' else null)
+            src_device: $(ends.src if src == 'device' else null)
             src_pitch: $source.pitch
             src_x_in_bytes: $source.corner[0]
             src_y: $(source.corner[2] * source.rows + source.corner[1])
-            dst_host: $ends.dst if dst == 'pinned' else null
-            dst_device: $ends.dst if dst == 'device' else null
+            dst_host: $(ends.dst if dst == 'pinned' else null)
+            dst_device: $(ends.dst if dst == 'device' else null)
             dst_pitch: $target.pitch
             dst_x_in_bytes: $target.corner[0]
             dst_y: $(target.corner[2] * target.rows + target.corner[1])

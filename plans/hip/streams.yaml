@@ -6,7 +6,7 @@ description: >-
   A held stream makes each order certain, so no case depends on timing.
 
 params:
-  amd: $machine.vendor == 'amd'
+  amd: $(machine.vendor == 'amd')
 
 procedures:
   zeros:
@@ -84,7 +84,7 @@ tests:
       - hip.stream_synchronize: null
         if: flags == 'non_blocking'
       - sleep: 20ms
-      - buffer.expect: {buffer: $data, value: "$1 if flags == 'non_blocking' else 0"}
+      - buffer.expect: {buffer: $data, value: "$(1 if flags == 'non_blocking' else 0)"}
       - stream.release: $hold
       - hip.stream_synchronize: null
       - buffer.expect: {buffer: $data, value: 1}
@@ -138,7 +138,7 @@ tests:
         if: thread == 0
       - barrier:
       - hip.stream_query: per_thread
-        expect_status: $'hipErrorNotReady' if thread == 0 else 'success'
+        expect_status: $('hipErrorNotReady' if thread == 0 else 'success')
       - barrier:
 
   - name: per-thread-work-outlives-its-thread

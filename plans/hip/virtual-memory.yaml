@@ -8,7 +8,7 @@ params:
   chunk: 2MiB
   # Large enough to show in the GPU's free memory.
   large: 64MiB
-  rocm_6_3: $machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3]
+  rocm_6_3: $(machine.vendor == 'amd' and machine.runtime_version[:2] == [6, 3])
 
 procedures:
   map:

@@ -14,6 +14,7 @@ SCHEMA = json.loads(TEXT)
 STEPS = SCHEMA["definitions"]["step"]["else"]["properties"]
 FILES = [
     *sorted(PLANS.glob("*.yaml")),
+    *sorted(PLANS.glob("lib/*.yaml")),
     ROOT / "planrunner/cli/commands/starter.yaml",
     ROOT / "tests/fixtures/plan-v1.yaml",
 ]
@@ -63,13 +64,15 @@ def test_it_allows_an_expression_for_every_argument_but_a_list_of_steps():
         for argument, schema in step.get("anyOf", [{}])[0].get("properties", {}).items()
         if not validator.evolve(schema=schema).is_valid("$x")
     }
-    assert refusing == {"steps"}
+    assert refusing == {"steps", "else"}
 
 
 @pytest.mark.parametrize(
     "text",
     [
         with_plan_keys("version: 2"),
+        with_plan_keys("defaults: {timout: 1s}"),
+        with_plan_keys("params: [{name: n, type: szie}]"),
         with_plan_keys("param: {a: 1}"),
         with_plan_keys("procedures: {p: {step: [barrier]}}"),
         with_test_keys("timout: 1s"),

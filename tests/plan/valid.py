@@ -5,7 +5,8 @@ from tests.plan.helpers import with_plan_keys, with_steps, with_test_keys
 
 
 def _left_blank(model):
-    return "\n".join(f"{key}:" for key, f in model.model_fields.items() if not f.is_required())
+    fields = model.model_fields.items()
+    return "\n".join(f"{field.alias or key}:" for key, field in fields if not field.is_required())
 
 
 _PLAN_KEYS = [
@@ -13,6 +14,8 @@ _PLAN_KEYS = [
     "description: \u201cSmart\u201d \u2014 it\u2019s 5\u00a0GB, na\u00efve, \u65e5\u672c\u8a9e",
     "description: \u2013 costs $5, or ${HOME} and {{ x }}",
     "%YAML 1.2\n---\nversion: '1'\nname: 010",
+    "params: [{name: n, type: [size], default: 1MiB, min: 1, choices: , nullable: true}]",
+    "defaults: {timeout: 2s, tags: , requires: {os: linux}, device: $(1 - 1)}",
     "expect_machine: len(machine.gpus) == 8",
     "procedures: {p: {description: , params: , steps: [barrier], result: }}",
 ]
@@ -49,6 +52,7 @@ _STEPS = [
     "- numa.expect: {buffer: $d, nodes: $d, at_least: 90%, spread: even}",
     "- hip.mem_pool_get_attribute: {pool: null, attribute: hipMemPoolAttrUsedMemCurrent}",
     "- hip.module_launch_kernel: {function: $d, grid: 1, block: [8, 8], args: [$d, {uint64: 5}]}",
+    "- when: {condition: [ready, node == 0], steps: [barrier], else: }",
     "- repeat: {duration: 500ms, steps: [sleep: 0.1]}",
     "- metric: {name: m, value: $node, unit: GB/s, min: 5%, better: higher}",
 ]

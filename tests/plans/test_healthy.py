@@ -14,16 +14,17 @@ SMALL = [
 ]
 NEED_2_GPUS = {"peer/without-access", "peer/with-access", "peer/all-to-all"}
 NEED_3_GPUS = {"peer/one-and-all"}
+OF_HOST_MEMORY = {"numa/pinned-follows-policy", "numa/registered-keeps-pages"}
 SKIPPED = {
     "cxl-2socket": NEED_3_GPUS,
     "sparse-8node": NEED_3_GPUS,
     "nps4-memoryless": {"gpu-locality/thread-per-gpu", *NEED_3_GPUS},  # A GPU's node has no memory.
-    "gh200": {"numa/pinned-policy-is-per-thread", *NEED_2_GPUS, *NEED_3_GPUS},
+    "gh200": {*OF_HOST_MEMORY, "numa/pinned-policy-is-per-thread", *NEED_2_GPUS, *NEED_3_GPUS},
 }
 NUMA_USER = {"numa/pinned-follows-policy", "bandwidth/copy"}
 OUT_OF_REACH = {
     "cxl-2socket": NUMA_USER,
-    "gh200": NUMA_USER,
+    "gh200": {"bandwidth/copy"},
     "sparse-8node": {*NUMA_USER, "acceptance/pinned-follows-policy"},
 }
 TWO_NODES = """
