@@ -10,10 +10,11 @@ from typing import TypeVar
 
 from planrunner.core.errors import CallFailed, PlanMistake, Unsupported
 from planrunner.core.units import MiB
+from planrunner.engine.data_kernels import DataKernels
 from planrunner.engine.handles import Handle
 from planrunner.engine.holds import Hold, Holds
 from planrunner.engine.images import Image, ImageCache, Source
-from planrunner.gpu import kernels
+from planrunner.gpu import data_kernels, kernels
 from planrunner.gpu.protocol import Gpu, NoRuntime
 from planrunner.hip.bits import HostMallocFlag, StreamFlag
 
@@ -42,8 +43,11 @@ class _ReadyDevice:
     private_stream: int
     builtins: dict[str, int] = field(default_factory=dict)
     staging: Staging | None = None
+    data_kernels: DataKernels | None = None
 
     def owns(self, handle: int) -> bool:
+        if self.data_kernels and self.data_kernels.owns(handle):
+            return True
         in_staging = self.staging is not None and self.staging.covers(handle)
         return in_staging or handle in (self.private_stream, *self.builtins.values())
 
@@ -63,6 +67,7 @@ class Devices:
         self._ready: dict[int, _ReadyDevice] = {}
         self._archs_once_held: Sequence[str] = ()
         self._features: dict[tuple[str, int], bool] = {}
+        self._compiler_failures: dict[str, str] = {}
         self.holds = Holds()
         self.queue_sharers: list[Handle] = []
         """The plan's streams that may be on the same hardware queue as a private stream."""
@@ -157,6 +162,43 @@ class Devices:
                 for name in names
             }
 
+    def data_kernels(self, device: int, arch: str) -> DataKernels:
+        """The kernels that fill and check. Raises `Unsupported`, with why they cannot be had."""
+        if self.foreign_contexts:
+            raise Unsupported("the runner's kernels are not in the contexts that the plan has made")
+        self.prepare(device)
+        ready = self._ready[device]
+        if ready.data_kernels:
+            return ready.data_kernels
+        with self.holds.copy_engine() as nothing_is_held:
+            if not nothing_is_held:
+                raise Unsupported(
+                    "loading the runner's kernels could wait for the held stream; "
+                    "use them once on this GPU before stream.hold"
+                )
+            return self._neutrally(lambda: self._load_data_kernels(device, ready, arch))
+
+    def _load_data_kernels(self, device: int, ready: _ReadyDevice, arch: str) -> DataKernels:
+        if not ready.data_kernels:
+            image = self._data_kernels_image(arch)
+            try:
+                self.gpu.call("hipSetDevice", device=device)
+                ready.data_kernels = DataKernels(self.gpu, device, image.data)
+            except CallFailed as failure:
+                raise Unsupported(f"the runner's kernels did not load: {failure}") from None
+        return ready.data_kernels
+
+    def _data_kernels_image(self, arch: str) -> Image:
+        text, name = data_kernels.source(), "data_kernels.hip"
+        if arch not in self._compiler_failures:
+            try:
+                return self._images.get(
+                    Source(text, name), arch, lambda: self.gpu.compile_safely(text, name, arch)
+                )
+            except CallFailed as failure:
+                self._compiler_failures[arch] = failure.detail.strip().partition("\n")[0]
+        raise Unsupported(f"the runner's kernels did not compile: {self._compiler_failures[arch]}")
+
     def begin_hold(self, hold: Hold, archs: Sequence[str]) -> None:
         """Loading and pinning can wait for a hold, so every GPU gets what it needs beforehand."""
 
@@ -179,14 +221,18 @@ class Devices:
                 address, self.gpu.call("hipHostGetDevicePointer", buffer=address)
             )
 
-    def staging(self, device: int) -> Staging:
-        """The memory through which a kernel copies for the runner while a stream is held."""
+    def require_own_queue(self, device: int) -> None:
+        """Before the runner starts a kernel while a stream is held."""
         if any(stream.live and stream.device == device for stream in self.queue_sharers):
             raise PlanMistake(
                 "device memory cannot be reached while a stream is held, because this case's "
                 "streams of the greatest priority fill the hardware queues of that priority, one "
                 "of which the runner needs; make fewer of them, or use pinned memory"
             )
+
+    def staging(self, device: int) -> Staging:
+        """The memory through which a kernel copies for the runner while a stream is held."""
+        self.require_own_queue(device)
         self.prepare(device)
         staging = self._ready[device].staging
         assert staging

@@ -119,7 +119,7 @@ PR_FUNCTION pr_u64 pr_keyed_word(pr_contents c, pr_u64 key, pr_u64 index) {
     case PR_RANDOM:
         return pr_mix((unsigned)(index % PR_PAGE_WORDS) + (unsigned)(key >> 54)) ^ key ^ c.flip;
     default:
-        return pr_ramp_word(c, index) ^ c.flip;
+        return pr_ramp_word(c, index);
     }
 }
 

@@ -50,7 +50,7 @@ class Contents(NamedTuple):
     first: int = 0
     second: int = 0
     flip: int = 0
-    """Every word is XORed with this: 0 or `ALL_BITS`."""
+    """0, or `ALL_BITS` for the complement. A ramp has none."""
     number: Number = Number.UNSIGNED
     width: int = 1
     """Of an element, in bytes."""
@@ -64,9 +64,6 @@ class Contents(NamedTuple):
         number = Number(("uint", "int", "float").index(name))
         return self._replace(number=number, width=int(type_name.removeprefix(name)) // 8)
 
-    def inverse(self) -> Contents:
-        return self._replace(flip=self.flip ^ ALL_BITS)
-
     @property
     def is_periodic(self) -> bool:
         """Whether every page is like the first."""
@@ -78,6 +75,13 @@ class Contents(NamedTuple):
         byte = self.first & 0xFF
         is_same = self.kind == Kind.REPEATED and self.first == self.second == byte * _EACH_BYTE
         return byte ^ self.flip & 0xFF if is_same else None
+
+    @property
+    def ramp_numbers(self) -> tuple[float, float]:
+        """A ramp's start and step."""
+        if self.number != Number.FLOAT:
+            return self.first, self.second
+        return struct.unpack("=2d", struct.pack("=2Q", self.first, self.second))
 
     def write(self, offset: int, target: memoryview) -> None:
         """Fill `target` with the bytes from an offset, which is a multiple of 8."""
@@ -121,15 +125,12 @@ class Contents(NamedTuple):
         from planrunner.core.numeric import np
 
         elements = np.frombuffer(target, self.type_name)
-        is_float = self.number == Number.FLOAT
         # Integers wrap, which is exact here, since both ends of the ramp fit the type.
-        start, step = np.array([self.first, self.second], "uint64").view("f8" if is_float else "u8")
+        start, step = np.array(self.ramp_numbers, "f8" if self.number == Number.FLOAT else "u8")
         values = np.arange(first_element, first_element + len(elements), dtype=start.dtype)
         with np.errstate(all="ignore"):
             values *= step
             np.add(values, start, out=elements, casting="unsafe")
-        if self.flip:
-            np.frombuffer(target, "uint64")[:] ^= np.uint64(self.flip)
 
 
 def repeated(element: bytes) -> Contents:
@@ -152,17 +153,19 @@ def ramp(start: float, step: float, type_name: str) -> Contents:
 PATTERNS = ("zeros", "checkerboard", "walking_bit", "address", "random")
 
 
-def pattern(name: str, round_number: int) -> Contents:
+def pattern(name: str, round_number: int = 0, is_inverted: bool = False) -> Contents:
     match name:
         case "zeros":
-            return Contents(Kind.REPEATED)
+            plain = Contents(Kind.REPEATED)
         case "checkerboard":
-            return Contents(Kind.REPEATED, 0x5555555555555555, 0xAAAAAAAAAAAAAAAA)
+            plain = Contents(Kind.REPEATED, 0x55 * _EACH_BYTE, 0xAA * _EACH_BYTE)
         case "walking_bit":
-            return Contents(Kind.WALKING_BIT, round_number % 64)
+            plain = Contents(Kind.WALKING_BIT, round_number % 64)
         case "address":
-            return Contents(Kind.ADDRESS)
-    return seeded(round_number)
+            plain = Contents(Kind.ADDRESS)
+        case _:
+            plain = seeded(round_number)
+    return plain._replace(flip=ALL_BITS * is_inverted)
 
 
 def mix(x: Any) -> Any:

@@ -5,9 +5,11 @@ from typing import Annotated
 from planrunner.core.errors import PlanMistake
 from planrunner.core.spelling import Vocabulary
 from planrunner.core.text import count
+from planrunner.core.units import format_bytes
 from planrunner.core.values import describe
 from planrunner.engine import access, scalars
 from planrunner.engine.arguments import (
+    Boolean,
     Bound,
     Byte,
     Count,
@@ -28,7 +30,7 @@ from planrunner.hip.bits import HostRegisterFlag
 from planrunner.steps import mismatches, numa, patterns
 from planrunner.steps.hip.calling import make_call
 from planrunner.steps.registry import step
-from planrunner.steps.sweeps import run_sweep
+from planrunner.steps.sweeps import LEAST_FOR_A_KERNEL, run_sweep
 
 
 def _ramp(value: object) -> tuple[float, float]:
@@ -42,7 +44,8 @@ def _formula(expression: Expression) -> Expression:
     return expression
 
 
-_CONTENTS = ("byte", "seed", "value", "ramp", "each", "same_as")
+_CONTENTS = ("byte", "seed", "value", "ramp", "each", "same_as", "pattern")
+_OF_A_PATTERN = dict.fromkeys(("round", "inverted"), ("pattern",))
 _ALLOCATORS = {"device": "hipMalloc", "pinned": "hipHostMalloc", "managed": "hipMallocManaged"}
 _KINDS = Vocabulary("kind", ("pageable", "pinned", "registered", "device", "managed"))
 _RAMP_SCHEMA = {
@@ -54,6 +57,23 @@ BufferKind = Annotated[str, word_kind("Where the memory is, and how it is held."
 Seed = Annotated[int, integer_kind("Random bytes from this seed.", -(1 << 63), (1 << 64) - 1)]
 Value = Annotated[float, Kind("This number in every element.", {"type": "number"}, parse_number)]
 Ramp = Annotated[tuple[float, float], Kind("Element i is start + i * step.", _RAMP_SCHEMA, _ramp)]
+Pattern = Annotated[
+    str, word_kind("A memory test's pattern.", Vocabulary("pattern", contents.PATTERNS))
+]
+Round = Annotated[
+    int,
+    integer_kind(
+        "Moves `walking_bit` on by so many bits, and is the seed of `random`.", 0, (1 << 64) - 1
+    ),
+]
+Processor = Annotated[
+    str,
+    word_kind(
+        "Who does the work. By default a kernel does it in device memory, for a pattern or from "
+        f"{format_bytes(LEAST_FOR_A_KERNEL)} up, and the CPU does all else.",
+        Vocabulary("processor", ("cpu", "gpu")),
+    ),
+]
 Each = Annotated[
     Expression,
     Kind(
@@ -77,7 +97,7 @@ def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
     return buffer
 
 
-@step("buffer.fill", one_of=_CONTENTS)
+@step("buffer.fill", one_of=_CONTENTS, requires=_OF_A_PATTERN)
 def fill(
     context: Context,
     buffer: RealBuffer,
@@ -88,16 +108,25 @@ def fill(
     each: Each | None = None,
     same_as: RealBuffer | None = None,
     type: ScalarType = "float32",
+    pattern: Pattern | None = None,
+    round: Round = 0,
+    inverted: Boolean = False,
+    by: Processor | None = None,
 ) -> None:
     """Write every byte of a buffer.
 
     same_as: The contents of this other buffer.
+    inverted: The complement of the pattern.
     """
-    wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type)
-    run_sweep(context, buffer, Sweep(Action.FILL, wanted))
+    wanted: Wanted
+    if pattern:
+        wanted = contents.pattern(pattern, round, inverted)
+    else:
+        wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type)
+    run_sweep(context, buffer, Sweep(Action.FILL, wanted), by, is_pattern=bool(pattern))
 
 
-@step("buffer.expect", check=True, one_of=_CONTENTS)
+@step("buffer.expect", check=True, one_of=_CONTENTS, requires=_OF_A_PATTERN)
 def expect(
     context: Context,
     buffer: RealBuffer,
@@ -109,22 +138,54 @@ def expect(
     same_as: RealBuffer | None = None,
     type: ScalarType = "float32",
     tolerance: Bound = 0,
+    pattern: Pattern | None = None,
+    round: Round = 0,
+    inverted: Boolean = False,
+    by: Processor | None = None,
 ) -> None:
     """Check every byte of a buffer.
 
     same_as: The contents of this other buffer: byte for byte, or with `tolerance`, as elements.
-    tolerance: How far an element may be from its number, except with `byte` or `seed`. A
-        percentage is a share of that number.
+    tolerance: How far an element may be from its number, except with `byte`, `seed` or `pattern`.
+        A percentage is a share of that number.
+    inverted: The complement of the pattern.
     """
-    if tolerance and (byte is not None or seed is not None):
+    if tolerance and (byte is not None or seed is not None or pattern):
         raise PlanMistake("tolerance goes with value, ramp, each or same_as, and not with bytes")
     is_typed = bool(tolerance) or any(given is not None for given in (value, ramp, each))
     type_name = type if is_typed else "uint8"
-    wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type_name)
+    wanted: Wanted
+    if pattern:
+        wanted = contents.pattern(pattern, round, inverted)
+    else:
+        wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type_name)
     _count_elements(buffer, type_name)
     sweep = Sweep(Action.CHECK, wanted, tolerance)
-    if (verdict := run_sweep(context, buffer, sweep)).wrong:
+    if (verdict := run_sweep(context, buffer, sweep, by, is_pattern=bool(pattern))).wrong:
         raise mismatches.failure(verdict, sweep, buffer.size, is_typed)
+
+
+@step("buffer.invert", check=True)
+def invert(
+    context: Context,
+    buffer: RealBuffer,
+    pattern: Pattern,
+    round: Round = 0,
+    inverted: Boolean = False,
+    descending: Boolean = False,
+    by: Processor | None = None,
+) -> None:
+    """Check each word against a pattern, and write its complement straight afterwards.
+
+    This is one sweep of moving inversions. It finds a write that changes a word further on.
+
+    inverted: The buffer holds the complement of the pattern, and is left with the pattern.
+    descending: Go from the buffer's end to its start.
+    """
+    action = Action.INVERT | Action.DESCENDING if descending else Action.INVERT
+    sweep = Sweep(action, contents.pattern(pattern, round, inverted))
+    if (verdict := run_sweep(context, buffer, sweep, by, is_pattern=True)).wrong:
+        raise mismatches.failure(verdict, sweep, buffer.size, is_typed=False)
 
 
 @step("buffer.read")

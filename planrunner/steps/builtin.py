@@ -15,6 +15,7 @@ _FAMILIES = (
     "callbacks",
     "kernels",
     "measure",
+    "gpu_rates",
     "hip.named",
 )
 

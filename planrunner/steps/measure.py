@@ -134,7 +134,7 @@ def copy(
     """
     transfer = Transfer(dst, src, gpu)
     check_transfer(context, transfer, engine)
-    repeats, passes = _effort(context, repeats, passes, src.size)
+    repeats, passes = effort(context, repeats, passes, src.size)
     samples = time_transfers(context, [transfer], engine, repeats, passes)
     rates = [passes * src.size / sample.whole / 1e9 for sample in samples]
     return Bandwidth(median(rates), min(rates), max(rates))
@@ -155,7 +155,7 @@ def copies(
     for place, transfer in enumerate(copies):
         check_transfer(context, transfer, engine, prefix=f"copies[{place}].")
     sizes = [transfer.src.size for transfer in copies]
-    repeats, passes = _effort(context, repeats, passes, max(sizes))
+    repeats, passes = effort(context, repeats, passes, max(sizes))
     samples = time_transfers(context, copies, engine, repeats, passes)
     each = [
         median([passes * size / sample.each[place] / 1e9 for sample in samples])
@@ -164,11 +164,15 @@ def copies(
     return Bandwidths(each, median([passes * sum(sizes) / s.whole / 1e9 for s in samples]))
 
 
-def _effort(
+def is_on_hardware(context: Context) -> bool:
+    return context.machine.backend not in ("emulated", "sim")
+
+
+def effort(
     context: Context, repeats: int | None, passes: int | None, size: int = 0
 ) -> tuple[int, int]:
     """The emulator's times are never judged, and the simulator's never vary."""
-    if context.machine.backend in ("emulated", "sim"):
+    if not is_on_hardware(context):
         return repeats or 1, passes or 1
     repeats = repeats or _REPEATS
     return repeats, passes or max(1, min(_PASSES, _ENOUGH_BYTES // (repeats * max(size, MiB))))
@@ -189,7 +193,7 @@ def latency(context: Context, buffer: RealBuffer, repeats: Repeats | None = None
     if buffer.size < _SMALLEST_RING:
         least = format_bytes(_SMALLEST_RING)
         raise PlanMistake(f"the buffer has {buffer.size:,} bytes; use {least} or more")
-    repeats, passes = _effort(context, repeats, None)
+    repeats, passes = effort(context, repeats, None)
     with stopwatch(context, [context.device], is_gated=True) as watch:
         ring = Ring(context, buffer, watch.lanes[0], passes)
         watch.run(ring.link)

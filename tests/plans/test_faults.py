@@ -14,6 +14,8 @@ POOLS = ["mempool.yaml", "-k", "null-pool", "-k", "pending-free[gpu=0]"]
 MODULES = ["module-load.yaml", "--set", "threads_per_gpu=[2]", "-k", "concurrent"]
 MAPPED = [*PINNED, "--where", "policy == 'bind' and node == 0 and has_flag(flags, 'mapped')"]
 ACCEPTANCE = ["acceptance.yaml", "--params", cli.PLANS / "params" / "mi250x.yaml"]
+MEMORY = ["memory-test.yaml", "--where", "gpu >= 6"]
+PATTERNS = [*MEMORY, "--tag", "patterns"]
 MISPLACED = r"16 of 16 pages on node \d, wanted node \d; first at page 0"
 NOT_COPIED = r"where the launch did nothing: 64 of 64 elements wrong.*: -1\.0, wanted"
 
@@ -37,6 +39,20 @@ SYMPTOMS = {
     "threshold-ignored": (POOLS, "synchronising released memory below the release threshold"),
     "high-water-wrong": (POOLS, "the high-water mark is wrong"),
     "null-pool-accepted": (POOLS, "the null pool: the call succeeded, wanted hipErrorInvalidValue"),
+    "stuck-bit": (
+        PATTERNS,
+        r"GPU 7: stuck bits.* 1 of .* offset 100,002: 0x20, wanted 0x00; .*bit 21 read 1 for 0",
+    ),
+    "aliased-address": (
+        PATTERNS,
+        "GPU 7: aliased addresses.*offset 65,536 is the one that belongs at offset 196,608",
+    ),
+    "peer-link-corrupt": (
+        ["peer.yaml", "-k", "without-access", "--where", "gpu in [0, 7]"],
+        "from GPU 7 to GPU 0.*first at offset 0: .*next at 4,096, .*bit 4 flipped both ways",
+    ),
+    "wrong-arithmetic": (MEMORY, r"GPU 7 gave wrong float\d\d results: 1 of 2,048 elements"),
+    "no-kernel-runs": (PATTERNS, r"GPU \d did not run the kernel for this step"),
     "concurrent-loads-corrupt": (MODULES, "1 of 64 elements wrong; first at index 63"),
     "launch-does-nothing": (MODULES, NOT_COPIED),
     "extra-args-ignored": (MODULES, NOT_COPIED),

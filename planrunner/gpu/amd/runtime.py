@@ -7,6 +7,7 @@ from types import ModuleType
 
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device
+from planrunner.gpu.amd.compile_apart import compile_apart
 from planrunner.gpu.amd.compiler import compile_source, has_compiler
 from planrunner.gpu.amd.installation import rocm_version
 from planrunner.gpu.c_function import CFunction, address_in
@@ -76,6 +77,9 @@ class HipGpu(Gpu):
 
     def compile(self, source: str, name: str, arch: str, options: Sequence[str] = ()) -> bytes:
         return compile_source(source, name, arch, options)
+
+    def compile_safely(self, source: str, name: str, arch: str) -> bytes:
+        return compile_apart(source, name, arch)
 
 
 def _failure(call: str, status: int) -> CallFailed:

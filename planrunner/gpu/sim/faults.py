@@ -1,4 +1,4 @@
-"""The faults that the simulator can be given. `faulty_calls` holds what each one does."""
+"""The faults that the simulator can be given. `faulty_calls` finds what each one does."""
 
 from __future__ import annotations
 
@@ -24,9 +24,17 @@ _POOLS = {
     "high-water-wrong": "a pool's high-water marks fall with its current figures",
     "null-pool-accepted": "trimming a null pool succeeds",
 }
+_DATA = {
+    "stuck-bit": "on the last GPU, one bit is always 1 in each hipMalloc of 256 KiB or more",
+    "aliased-address": "on the last GPU, two pages are one in each hipMalloc of 256 KiB or more",
+    "peer-link-corrupt": "a copy from the last GPU to GPU 0 flips a bit in every 4 KiB",
+    "wrong-arithmetic": "the last GPU gets one result of measure.arithmetic wrong",
+    "no-kernel-runs": "every launch succeeds and no kernel runs, not even the runner's own",
+}
 FAULTS: dict[str, str] = {
     **_PLACEMENT,
     **_POOLS,
+    **_DATA,
     "concurrent-loads-corrupt": "a module loaded beside another thread's gets one element wrong",
     "launch-does-nothing": "a launch succeeds and its kernel never runs",
     "extra-args-ignored": "a kernel whose arguments are passed as extra does nothing",
@@ -55,7 +63,7 @@ def _obstacle(fault: str, machine: Machine) -> str | None:
         return _placement_obstacle(fault, machine)
     if fault in _POOLS and not any(gpu.supports_pools for gpu in machine.gpus):
         return "no GPU here has memory pools"
-    if fault == "all-threads-on-gpu-0" and len(machine.gpus) == 1:
+    if fault in ("all-threads-on-gpu-0", "peer-link-corrupt") and len(machine.gpus) == 1:
         return "this machine has only one GPU"
     return None
 

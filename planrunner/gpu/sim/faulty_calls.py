@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from planrunner.core.errors import Unsupported
 from planrunner.core.machine import Device
 from planrunner.core.memory import view
+from planrunner.gpu.sim import faulty_hardware
 from planrunner.gpu.sim.copies import CopyCalls
 from planrunner.gpu.sim.device_memory import DeviceMemoryCalls
 from planrunner.gpu.sim.devices import DeviceCalls
@@ -242,5 +243,5 @@ class LinkHalfSpeed(CopyCalls):
 
 def faulty_calls(fault: str) -> type[SimState]:
     """The class that is named after a fault: `CallHangs` for `call-hangs`."""
-    found: type[SimState] = globals()[fault.title().replace("-", "")]
+    found: type[SimState] = (globals() | vars(faulty_hardware))[fault.title().replace("-", "")]
     return found

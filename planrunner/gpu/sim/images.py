@@ -3,6 +3,7 @@
 import re
 
 from planrunner.core.errors import Unsupported
+from planrunner.gpu import data_kernels
 from planrunner.gpu.kernels import builtin_source
 from planrunner.gpu.sim.status import HipError
 
@@ -18,7 +19,7 @@ _REMEDY = "it runs only the built-in kernels, so use a real GPU"
 
 
 def build_image(source: str, name: str, arch: str) -> bytes:
-    if source != builtin_source():
+    if source != builtin_source() and source != data_kernels.source():
         raise Unsupported(f"the simulator cannot compile {name}: {_REMEDY}")
     return _HEADER + arch.encode() + b"\n"
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from planrunner.core.memory import view
+from planrunner.gpu import data_kernels
 from planrunner.gpu.kernels import COPY_BYTES, HOLD, MEASURING, SIGNATURES
 from planrunner.gpu.sim import timing
 from planrunner.gpu.sim.regions import AddressSpace, Span
@@ -23,12 +24,13 @@ RUNNERS_OWN = {
     HOLD: {"released": "pointer", "milliseconds": "uint64"},
     COPY_BYTES: {"src": "pointer", "dst": "pointer", "n": "uint64"},
     **MEASURING,
+    **data_kernels.SIGNATURES,
 }
 """The kernels that steps use for their own ends, which no plan tests."""
 PARAMETERS = SIGNATURES | RUNNERS_OWN
 _OUTPUTS = {"copy": "dst", "add": "out", "fill": "dst"}
 
-_FORMATS = {"pointer": "=Q", "uint64": "=Q", "float32": "=f"}
+_FORMATS = {"pointer": "=Q", "uint64": "=Q", "float32": "=f", "float64": "=d"}
 _WORD = 4
 
 

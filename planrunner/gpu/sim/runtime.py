@@ -10,6 +10,7 @@ from planrunner.core.text import unknown
 from planrunner.core.units import GiB
 from planrunner.gpu.protocol import Bound, Gpu
 from planrunner.gpu.sim.binding import bind
+from planrunner.gpu.sim.data_kernels import DataKernelCalls
 from planrunner.gpu.sim.devices import DeviceCalls
 from planrunner.gpu.sim.faults import FAULTS
 from planrunner.gpu.sim.faulty_calls import faulty_calls
@@ -20,7 +21,7 @@ from planrunner.hip.table import Call
 from planrunner.host.protocol import Host
 
 
-class SimGpu(DeviceCalls, HostMemoryCalls, StreamCalls, MeasuringKernels, Gpu):
+class SimGpu(DeviceCalls, HostMemoryCalls, StreamCalls, MeasuringKernels, DataKernelCalls, Gpu):
     """Each fault adds a further base class, which overrides some calls."""
 
     def __new__(cls, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> SimGpu:

@@ -1,5 +1,6 @@
 """What calls on devices need beyond the table."""
 
+from contextlib import suppress
 from typing import Any
 
 from planrunner.core.errors import CallFailed, Unsupported
@@ -30,6 +31,16 @@ def _skip_newer_attributes(proceed: Proceed, context: Context, arguments: Argume
         if is_named and failure.status == "hipErrorInvalidValue":
             raise Unsupported(f"this runtime has no attribute {arguments.attribute}") from None
         raise
+
+
+@around("hipMemGetInfo")
+def _load_the_runners_kernels(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
+    """They take device memory. Loaded later, they would look like a leak, or find no room."""
+    machine = context.machine
+    if machine.backend in ("hip", "cuda") and context.device < len(machine.gpus):
+        with suppress(Unsupported):
+            context.devices.data_kernels(context.device, machine.gpus[context.device].arch)
+    return proceed(context, arguments)
 
 
 @around("hipDeviceSynchronize")

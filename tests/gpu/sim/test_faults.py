@@ -223,7 +223,8 @@ def test_a_fault_is_called_inert_only_where_it_cannot_show():
     gpus = named_topology("mi250x-nps4").gpus
     assert inert_faults() == []
     assert inert_faults(memory_nodes=(0,)) == list(FAULTS)[:8]
-    assert inert_faults(gpus=gpus[4:5]) == ["nearest-node-zero", "all-threads-on-gpu-0"]
+    of_one_gpu = ["nearest-node-zero", "peer-link-corrupt", "all-threads-on-gpu-0"]
+    assert inert_faults(gpus=gpus[4:5]) == of_one_gpu
     assert inert_faults(blocked={features.PAGE_MOVE: "blocked"}) == [
         "last-page-misplaced",
         "register-moves-pages",
