@@ -18,6 +18,7 @@ from planrunner.executor.resume import ResumeRequest
 from planrunner.executor.run import Execution, RunOptions
 from planrunner.executor.supervisor import Policy
 from planrunner.expressions import Expression
+from planrunner.plan.cases.coverage import in_full
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import check_without_machine
 from planrunner.plan.expectations import load_expectations
@@ -52,10 +53,12 @@ def prepare_execution(
         resumption=ResumeRequest(given["resume"], given["rerun_failed"], given["no_skips"]),
         rerun_command=[
             *(*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)),
+            *(("--coverage", "full") if given["coverage"] == "full" else ()),
             *("--out", str(apart)),
         ],
         plugins=[path.absolute() for path in given["plugins"]],
         repeat=given["repeat"],
+        shuffle=given["shuffle"],
         expectations=expectations,
     )
     return Execution(preflight, options, folder, interrupts)
@@ -64,7 +67,8 @@ def prepare_execution(
 def plans_from(options: Options) -> list[Plan]:
     load_steps(options["plugins"])
     overrides = read_overrides(options["params_files"], options["settings"])
-    return load_plans([_or_shipped(path) for path in options["plans"]], overrides)
+    plans = load_plans([_or_shipped(path) for path in options["plans"]], overrides)
+    return list(map(in_full, plans)) if options.get("coverage") == "full" else plans
 
 
 def _or_shipped(path: Path) -> Path:
@@ -89,8 +93,15 @@ def selection_from(options: Options) -> Selection:
         )
     except PlanMistake as mistake:
         raise CommandError(f"--where: {mistake}") from None
-    ids = frozenset(options["ids"])
-    return Selection(options["keywords"], ids, options["tags"], conditions, options["shard"])
+    return Selection(
+        keywords=options["keywords"],
+        ids=frozenset(options["ids"]),
+        tags=options["tags"],
+        conditions=conditions,
+        shard=options["shard"],
+        excluded_tags=options["excluded_tags"],
+        coverage=None if options["coverage"] == "full" else options["coverage"],
+    )
 
 
 def check_matrices(plans: list[Plan]) -> None:

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import random
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -40,6 +41,21 @@ class Shard(click.ParamType):  # type: ignore[type-arg, unused-ignore]
         if not match or not 1 <= int(match[1]) <= int(match[2]):
             self.fail(f"{value!r} is not I/N with I from 1 to N, such as 1/4", param, ctx)
         return int(match[1]), int(match[2])
+
+
+class Seed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
+    """Drawn as the flag is read, so that every node of a fleet is given the same."""
+
+    name = "seed"
+    ANY = "random"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == self.ANY:
+            return random.randrange(1, 1_000_000)
+        if not re.fullmatch("[0-9]{1,18}", str(value).strip()):
+            remedy = "to have one chosen, put --shuffle after the plans"
+            self.fail(f"{value!r} is not a whole number of up to 18 digits; {remedy}", param, ctx)
+        return int(value)
 
 
 DURATION = Quantity(Duration, "30s or 5m")
@@ -172,6 +188,18 @@ selection_options = together(
     click.option("--case", "ids", metavar="ID", multiple=True, help="This case, or this test."),
     click.option("--tag", "tags", metavar="TAG", multiple=True, help="Tests with this tag."),
     click.option(
+        "--exclude-tag",
+        "excluded_tags",
+        metavar="TAG",
+        multiple=True,
+        help="Leave out the tests with this tag.",
+    ),
+    click.option(
+        "--coverage",
+        type=click.Choice(["full", "pairwise", "each"], case_sensitive=False),
+        help="Of every matrix: all rows, enough for every pair of values, or for each value once.",
+    ),
+    click.option(
         "--where",
         "conditions",
         metavar="CONDITION",
@@ -198,6 +226,19 @@ run_options = together(
     ),
     click.option(
         "--repeat", type=click.IntRange(1), metavar="N", default=1, help="Run each case N times."
+    ),
+    click.option(
+        "--duration",
+        type=DURATION,
+        help="Repeat the cases for this long, such as 8h.",
+    ),
+    click.option(
+        "--shuffle",
+        type=Seed(),
+        is_flag=False,
+        flag_value=Seed.ANY,
+        metavar="[SEED]",
+        help="Run the cases in a random order. The reports give the seed that repeats it.",
     ),
     click.option(
         "--retries",

@@ -73,6 +73,8 @@ class TestOutline:
     steps: list[StepOutline]
     surroundings: str = ""
     """A digest of the variables and installed programs that it uses. Hosts may differ in it."""
+    labels: dict[str, list[str]] = field(default_factory=dict)
+    """Under `--shuffle`: each axis's labels in the plan's order, which the cases do not show."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,9 +140,26 @@ class Metric:
     samples: int = 1
     method: str = ""
     """How a built-in step measured it, where releases differ. Only like figures can be compared."""
+    min_slope: float | None = None
+    max_slope: float | None = None
+    slope: float | None = None
+    """The least-squares change from one sample to the next. None unless there is a series."""
+    series: list[list[float]] | None = None
+    """The lowest, mean and highest sample of each of some equal stretches."""
+
+    @property
+    def breaks_slope(self) -> bool:
+        if self.slope is None:
+            return False
+        is_low = self.min_slope is not None and self.slope < self.min_slope
+        return is_low or (self.max_slope is not None and self.slope > self.max_slope)
 
     def to_json(self) -> Json:
-        return {key: value for key, value in asdict(self).items() if key != "method" or value}
+        data = {name: getattr(self, name) for name in self.__slots__}
+        for name in ("method", "min_slope", "max_slope", "slope", "series"):
+            if data[name] in (None, ""):
+                del data[name]
+        return data
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +190,8 @@ class CaseRecord:
     trace: list[TracedCall] = field(default_factory=list)
     expectations: dict[str, Sighting] = field(default_factory=dict)
     """Those of the header that applied to it, by key."""
+    at_s: float = 0.0
+    """Under `--duration`: how much of that time had gone when it ended."""
 
     @property
     def is_planned(self) -> bool:
@@ -224,6 +245,8 @@ class CaseRecord:
             data["flaky"] = self.flaky
         if self.repetition != 1:
             data["repetition"] = self.repetition
+        if self.at_s:
+            data["at_s"] = self.at_s
         if self.suspects:
             data["suspects"] = self.suspects
         if self.expectations:
@@ -241,6 +264,7 @@ class CaseRecord:
             output=data.get("output", ""),
             repetition=data.get("repetition", 1),
             suspects=data.get("suspects") or [],
+            at_s=data.get("at_s", 0.0),
         )
         if expectations := data.get("expectations"):
             case.expectations = {key: Sighting(seen) for key, seen in expectations.items()}
@@ -278,7 +302,7 @@ class RunHeader:
     planned: int = 0
     """How many case records a finished run has."""
     selection: list[str] = field(default_factory=list)
-    """The `-k`, `--case`, `--tag` and `--where` flags that chose the cases."""
+    """The flags that chose the cases, such as `-k` and `--tag`."""
     left_out: int | None = 0
     """How many cases of the whole plan, or of this shard of it, get no record.
 
@@ -287,6 +311,10 @@ class RunHeader:
     has_unreached: bool = False
     """Whether some of those may be cases that an earlier, cut-short run did not reach."""
     repeat: int = 1
+    soak_s: float | None = None
+    """`--duration`. The end says how many cases that added to `planned`."""
+    shuffle: int | None = None
+    """The seed of the cases' order."""
     plan_digest: str = ""
     """In a shard: of the tests and case ids of all the shards, as this machine sees them."""
     tests: list[TestOutline] = field(default_factory=list)
@@ -337,6 +365,8 @@ class RunEnd:
     duration_s: float = 0.0
     stopped: str = ""
     """Why the run ended before its last case, if it did: a signal, `--fail-fast`, a full disk."""
+    extra_cases: int = 0
+    """How many `--duration` started beyond the header's `planned`. `read_run` adds them to it."""
 
     def to_json(self) -> Json:
         return {"type": "end"} | asdict(self)

@@ -10,7 +10,7 @@ import time
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
@@ -121,7 +121,10 @@ def _read(file: BinaryIO, start: int, stop: int | None) -> Run:
         message = f"this journal is in format {first['format']}; upgrade planrunner to read it"
         raise InvalidInput.at(Position(file.name), message)
     cases, retrying = (_Cases(Path(file.name), start, stop, kind) for kind in ("case", _RETRYING))
-    return Run(RunHeader.from_json(first), cases, _read_end(file, stop), retrying=retrying)
+    header, end = RunHeader.from_json(first), _read_end(file, stop)
+    if end:
+        header = replace(header, planned=header.planned + end.extra_cases)
+    return Run(header, cases, end, retrying=retrying)
 
 
 def _read_end(file: BinaryIO, stop: int | None) -> RunEnd | None:

@@ -37,6 +37,10 @@ class _Disposition(IntEnum):
 _FAILURES = (Entry.BAD, Entry.BAD_AND_DUE)
 _STANDING = (_Disposition.KEPT, _Disposition.OUTSIDE_THE_SELECTION, _Disposition.VANISHED)
 _RUNNING = (_Disposition.RETRIED, _Disposition.RUN, _Disposition.RUN_AS_STALE)
+_NOT_RUN_AGAIN = bytes.maketrans(
+    bytes((_Disposition.RUN, _Disposition.RUN_AS_STALE)),
+    bytes((_Disposition.DROPPED, _Disposition.DROPPED_AS_STALE)),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +84,9 @@ class Resumption:
     rounds_to_fill: int = 0
     """In this many rounds, a selected case with no result is run."""
     is_postponed: bool = False
+    is_renewed: bool = False
+    """Whether some result is stale, or some selected case has none."""
+    may_soak: bool = False
     _tests_run: set[str] = field(default_factory=set)
 
     def records(self) -> Iterator[tuple[CaseRecord, bool]]:
@@ -177,6 +184,7 @@ class CarryPlanner:
         self._planned: Counter[str] = Counter()
         """Records, for each test."""
         self._left_out = self._added = self._in_part = 0
+        self._is_narrowed = False
 
     def plan(self, whole: Suite, selected: Suite) -> Resumption:
         resumption, request = self._resumption, self._request
@@ -189,6 +197,9 @@ class CarryPlanner:
             }
             for case_id, is_selected in cases:
                 is_stale = test in self._stale or case_id in self._ledger.judged_otherwise
+                has_results = case_id in self._ledger.entries
+                resumption.is_renewed |= is_stale if has_results else is_selected
+                self._is_narrowed |= has_results and not is_selected
                 gaps = resumption.rounds_to_fill * is_selected
                 self._left_out += not self._settle(case_id, tables[is_selected, is_stale], gaps)
         table = _table(
@@ -204,6 +215,12 @@ class CarryPlanner:
                 "these plans have no such case here; give the same plans and flags as then, "
                 "or leave out --rerun-failed"
             )
+        if self._now.soak_s and self._is_narrowed:
+            raise CommandError(
+                f"run {self._old.run_id} has results outside this selection, which --duration "
+                f"would not cover; give the same selection, or leave out --duration. {_AFRESH}"
+            )
+        resumption.may_soak = request.resume or not resumption.is_renewed
         resumption.header = self._header()
         return resumption
 
@@ -227,6 +244,9 @@ class CarryPlanner:
         test, records = id_of_test(case_id), rounds_to_fill
         if entries := self._ledger.entries.get(case_id):
             dispositions = self._resumption.dispositions[case_id] = entries.translate(table)
+            if self._old.soak_s:  # Its rounds were only as many as the time allowed.
+                planned = max(self._old.repeat, self._now.repeat)
+                dispositions[planned:] = dispositions[planned:].translate(_NOT_RUN_AGAIN)
             records -= min(rounds_to_fill, len(dispositions)) - dispositions.count(
                 0, 0, rounds_to_fill
             )
@@ -257,6 +277,7 @@ class CarryPlanner:
             left_out=left_out,
             has_unreached=left_out != 0 and (self._ledger.is_cut_short or old.has_unreached),
             repeat=max(old.repeat, now.repeat),
+            soak_s=now.soak_s or old.soak_s,
             notes=[*now.notes, *self._notes()],
         )
 
@@ -264,6 +285,8 @@ class CarryPlanner:
         counts, old = self._counts, self._old
         kept = sum(counts[disposition] for disposition in _STANDING)
         yield f"{count(kept, 'result')} carried over from run {old.run_id}"
+        if kept and old.shuffle not in (None, self._now.shuffle):
+            yield f"that run had --shuffle {old.shuffle}"
         if outside := counts[_Disposition.OUTSIDE_THE_SELECTION]:
             yield f"they include {count(outside, 'failure')} outside this selection"
         if vanished := counts[_Disposition.VANISHED]:

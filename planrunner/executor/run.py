@@ -26,6 +26,7 @@ from planrunner.executor.ledger import Ledger
 from planrunner.executor.preflight import Preflight
 from planrunner.executor.programs import Program
 from planrunner.executor.resume import CarryPlanner, ResumeRequest, Resumption, postpone
+from planrunner.executor.soak import Soak
 from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.worker import WorkerConfig
 from planrunner.plan.cases.case import BoundTest, Case
@@ -48,6 +49,7 @@ class RunOptions:
     rerun_command: list[str]
     plugins: list[Path] = field(default_factory=list)
     repeat: int = 1
+    shuffle: int | None = None
     expectations: list[Entry] = field(default_factory=list)
 
 
@@ -72,6 +74,11 @@ class Execution:
             else self._header_for(preflight.suite, whole)
         )
         self._header = replace(header, planned=header.planned + len(preflight.faults))
+        resumption = self._resumption
+        self._soak = Soak(
+            options.policy.duration if not resumption or resumption.may_soak else None,
+            restarts=bool(resumption and resumption.is_renewed),
+        )
         self._tally: Counter[Status] = Counter()
         """Of the planned records."""
         self._has_bad_exit = False
@@ -103,8 +110,10 @@ class Execution:
             selection=preflight.selection.flags,
             left_out=None if whole is None else len(whole) - len(suite),
             repeat=options.repeat,
+            soak_s=options.policy.duration,
+            shuffle=options.shuffle,
             plan_digest=self._plan_digest() if preflight.selection.shard else "",
-            tests=[_outline(bound, options.plugins, host) for bound in suite.tests],
+            tests=[_outline(bound, suite, options, host) for bound in suite.tests],
             rerun=options.rerun_command,
             expectations=self._known.outline(),
             notes=[
@@ -152,7 +161,8 @@ class Execution:
                     exit_code, stopped = self._ending(self._run_cases(journal, stream))
                 except RunnerStopped as error:
                     exit_code, stopped = error.exit_code, str(error)
-                journal.write(RunEnd(exit_code, round(time.monotonic() - started, 3), stopped))
+                took = round(time.monotonic() - started, 3)
+                journal.write(RunEnd(exit_code, took, stopped, self._soak.extra_cases))
                 journal.check_in_place()
             summary = write_reports([read_run(folder.journal)], folder.path)
         print_summary(summary, folder.path, stream)
@@ -166,6 +176,7 @@ class Execution:
             self._count(fault)
             yield fault, False
         for record, is_due in self._resumption.records() if self._resumption else ():
+            self._soak.carry(record)
             if not is_due:
                 self._count(record)
             yield record, is_due
@@ -185,6 +196,7 @@ class Execution:
             def on_record(record: CaseRecord) -> None:
                 self._known.stamp(record)
                 record = resumption.judge(record) if resumption else record
+                self._soak.stamp(record)
                 journal.write(record)
                 self._count(record)
                 progress.case(record)
@@ -200,7 +212,7 @@ class Execution:
             if faults and policy.fail_fast:
                 return None
             supervisor = Supervisor(self._config(), policy, self._interrupts, on_record, on_tick)
-            supervisor.run(map(self._known.apply, self._cases()))
+            supervisor.run(self._soak.after(self._planned_cases(), self._round))
             if resumption and self._is_whole and not self._interrupts:
                 for error in resumption.uncleared_exits():
                     on_record(error)
@@ -208,7 +220,8 @@ class Execution:
 
     @property
     def _is_whole(self) -> bool:
-        return self._tally.total() == self._header.planned
+        planned = self._header.planned + self._soak.extra_cases
+        return self._tally.total() == planned and self._soak.is_over
 
     def _config(self) -> WorkerConfig:
         found = self._preflight.found
@@ -217,15 +230,20 @@ class Execution:
             found.backend, found.machine, programs, self._folder.scratch, self._options.plugins
         )
 
-    def _cases(self) -> Iterator[Case]:
+    def _round(self, repetition: int) -> Iterator[Case]:
+        suite, seed = self._preflight.suite, self._options.shuffle
+        cases = suite.cases(repetition) if seed is None else suite.shuffled(repetition, seed)
+        return map(self._known.apply, cases)
+
+    def _planned_cases(self) -> Iterator[Case]:
         """Each round is whole before the next starts, so that a cut-short soak has covered all."""
         suite, resumption = self._preflight.suite, self._resumption
         if resumption is None:
             for repetition in range(1, self._options.repeat + 1):
-                yield from suite.cases(repetition)
+                yield from self._round(repetition)
             return
         for repetition in resumption.rounds(suite):
-            yield from (c for c in suite.cases(repetition) if resumption.wants(c.id, repetition))
+            yield from (c for c in self._round(repetition) if resumption.wants(c.id, repetition))
 
     def _ending(self, abandoned: str | None) -> tuple[ExitCode, str]:
         if signal := self._interrupts.signal:
@@ -273,7 +291,7 @@ def _fingerprint(bound: BoundTest, plugins: list[Path]) -> str:
     return fingerprint(bound.test, program.params, program.folder, plugins)
 
 
-def _outline(bound: BoundTest, plugins: list[Path], host: str) -> TestOutline:
+def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> TestOutline:
     test, program = bound.test, _program(bound)
     return TestOutline(
         id=test.id,
@@ -282,7 +300,8 @@ def _outline(bound: BoundTest, plugins: list[Path], host: str) -> TestOutline:
         line=test.position.line,
         tags=test.tags,
         axes=test.matrix.names,
-        fingerprint=_fingerprint(bound, plugins),
+        fingerprint=_fingerprint(bound, options.plugins),
         steps=program.outline,
         surroundings=surroundings(test, program.params, salt=host),
+        labels={} if options.shuffle is None else suite.labels(bound),
     )

@@ -39,6 +39,8 @@ class Policy(NamedTuple):
     """Replaces every test's own."""
     startup_timeout: float = 60.0
     """For a worker to start its runtime, and to exit."""
+    duration: float | None = None
+    """Then no job is queued early, or the run would last well beyond it."""
 
 
 class Supervisor:
@@ -153,7 +155,7 @@ class Supervisor:
     def _place_ahead(self, job: Job, busy: WorkerHandle) -> bool:
         """Queue it behind the running job, or have its worker start while that job runs."""
         if busy.suits(job):
-            return len(busy.jobs) < _JOBS_AHEAD and busy.send(job)
+            return not self._policy.duration and len(busy.jobs) < _JOBS_AHEAD and busy.send(job)
         if len(self._workers) == 1 and not any(each.settings.exclusive for each in busy.jobs):
             self._start_worker(job)
         return False

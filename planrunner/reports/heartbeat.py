@@ -11,7 +11,7 @@ from planrunner.reports.screen import Screen
 from planrunner.reports.wording import duration
 
 
-def start_pulse(screen: Screen, total: int) -> Heartbeat:
+def start_pulse(screen: Screen, total: int | None) -> Heartbeat:
     in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
     return (_Bar if screen.is_terminal and not in_ci else Heartbeat)(screen, total)
 
@@ -19,7 +19,7 @@ def start_pulse(screen: Screen, total: int) -> Heartbeat:
 class Heartbeat:
     _interval_s = 30.0
 
-    def __init__(self, screen: Screen, total: int) -> None:
+    def __init__(self, screen: Screen, total: int | None) -> None:
         self._screen = screen
         self._total = total
         self._last_shown = 0.0
@@ -34,15 +34,14 @@ class Heartbeat:
         """Lines leave nothing to clear away."""
 
     def _show(self, elapsed_s: float, done: int, status: str) -> None:
-        self._screen.line(
-            f"... {done:,} of {self._total:,} done after {duration(elapsed_s)}: {status}"
-        )
+        total = "" if self._total is None else f" of {self._total:,}"
+        self._screen.line(f"... {done:,}{total} done after {duration(elapsed_s)}: {status}")
 
 
 class _Bar(Heartbeat):
     _interval_s = 0.1
 
-    def __init__(self, screen: Screen, total: int) -> None:
+    def __init__(self, screen: Screen, total: int | None) -> None:
         from rich import progress
 
         super().__init__(screen, total)

@@ -15,7 +15,7 @@ from planrunner.reports.analysis.realism import Realism, aside
 from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, OUTCOMES, Tally, outcome_of
 from planrunner.reports.heartbeat import start_pulse
 from planrunner.reports.screen import STYLES, Screen
-from planrunner.reports.wording import first_line
+from planrunner.reports.wording import duration, first_line
 
 _MOST_ANNOUNCED = 10
 _SETTLED_S = 2.0
@@ -30,10 +30,12 @@ def open_progress(
 ) -> Iterator[Progress]:
     screen = Screen(stream)
     shard = ", shard {}/{}".format(*header.shard) if header.shard else ""
+    soak = f", repeated for {duration(header.soak_s)}" if header.soak_s else ""
+    seed = "" if header.shuffle is None else f", --shuffle {header.shuffle}"
     screen.prose(
         (f"{count(header.planned, 'case')} on {header.host or header.machine.hostname}", "bold"),
         (aside(Realism.of_run(header).remark), STYLES["simulated"]),
-        f": {outline(header.machine)}; backend {header.backend}{shard}",
+        f": {outline(header.machine)}; backend {header.backend}{shard}{soak}{seed}",
     )
     progress = Progress(header, screen, clock)
     try:
@@ -48,7 +50,9 @@ class Progress:
         self._screen = screen
         self._clock = clock
         self._started = clock()
-        self._heartbeat = start_pulse(screen, header.planned)
+        self._heartbeat = start_pulse(screen, None if header.soak_s else header.planned)
+        self._is_interleaved = bool(header.soak_s) or header.shuffle is not None
+        """Then no test is over until the run is."""
         self._banners = header_banners(header)
         self._done = 0
         self._tally = Tally()
@@ -74,7 +78,7 @@ class Progress:
         if self._banners and now - self._started >= _LONG_RUN_S:
             self._screen.banners(self._banners)
             self._banners = []
-        for test in list(self._unreported):
+        for test in [] if self._is_interleaved else list(self._unreported):
             if test != self._current and now - self._left_at[test] >= _SETTLED_S:
                 self._report(test)
         self._heartbeat.beat(now - self._started, self._done, self._tally)
@@ -82,7 +86,8 @@ class Progress:
     def close(self) -> None:
         self._heartbeat.stop()
         for test in list(self._unreported):
-            self._report(test, cut_short=test == self._current and self._done < self._planned)
+            was_in_hand = self._is_interleaved or test == self._current
+            self._report(test, cut_short=was_in_hand and self._done < self._planned)
 
     def _announce(self, record: CaseRecord, outcome: str) -> None:
         announced = self._tally.bad + self._tally[FLAKY]

@@ -21,7 +21,7 @@ from planrunner.plan.plan import Plan, need_gpu
 
 _SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
 _NOT_IN_THE_DIGEST = {
-    *("jobs", "retries", "fail_fast", "startup_timeout"),  # They spoil no pass.
+    *("jobs", "retries", "fail_fast", "shuffle", "startup_timeout"),  # They spoil no pass.
     *("plans", "params_files", "plugins", "expectations"),  # Their contents count instead.
 }
 _AFTER_THE_DASHES = "planrunner.slurm_options"

@@ -14,6 +14,7 @@ from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.values import to_json
 from planrunner.expressions import Expression, Scope
 from planrunner.expressions.templates import Literal
+from planrunner.plan.cases.coverage import Labels, thinned
 from planrunner.plan.cases.expansion import Expansion
 from planrunner.plan.cases.overruns import overrun
 from planrunner.plan.cases.requirements import unmet
@@ -59,12 +60,16 @@ class BoundTest:
             requires = test.requires.resolve(shared) if test.requires else None
         self._unmet = unmet(requires, test.traits.uses_gpu, machine)
         self.expansion = None if self._unmet else Expansion(test.matrix, shared)
+        self._thinned: dict[str, set[Labels]] = {}
         is_fixed = all(isinstance(value, Literal) for value in test.settings.values.values())
         self._fixed_settings = test.settings.resolve(shared) if is_fixed else None
 
     def selected(self, selection: Selection) -> Iterator[tuple[str, Row, str | None]]:
         """Each case's id and row, and the reason if it stands for rows that this machine lacks."""
+        kept = self._kept_by(selection.coverage)
         for row, reason in self._rows():
+            if not (kept is None or reason or row.labels in kept):
+                continue
             case_id = make_case_id(self.test.id, row.labels)
             if selection.admits_id(self.test, case_id) and (
                 not selection.conditions
@@ -75,6 +80,13 @@ class BoundTest:
     def overrun(self, selection: Selection, timeout: float | None) -> list[Problem]:
         rows = (row for _, row, reason in self.selected(selection) if not reason)
         return overrun(self.test, self.shared, rows, timeout)
+
+    def _kept_by(self, coverage: str | None) -> set[Labels] | None:
+        if not (coverage and self.expansion):
+            return None
+        if coverage not in self._thinned:
+            self._thinned[coverage] = thinned(self.test.matrix, self.shared, coverage)
+        return self._thinned[coverage]
 
     def _rows(self) -> Iterator[tuple[Row, str | None]]:
         any_rows = False
@@ -95,13 +107,15 @@ class BoundTest:
         return scope
 
     def cases(self, selection: Selection, repetition: int) -> Iterator[Case]:
-        for case_id, row, reason in self.selected(selection):
-            case = Case(self, case_id, row.values, repetition=repetition)
-            if reason:
-                case.verdict = case.record(Status.SKIPPED, reason)
-            else:
-                self._prepare(case)
-            yield case
+        return (self.case(*chosen, repetition) for chosen in self.selected(selection))
+
+    def case(self, case_id: str, row: Row, reason: str | None, repetition: int) -> Case:
+        case = Case(self, case_id, row.values, repetition=repetition)
+        if reason:
+            case.verdict = case.record(Status.SKIPPED, reason)
+        else:
+            self._prepare(case)
+        return case
 
     def _prepare(self, case: Case) -> None:
         """A mistake here is this case's error: it may be that only its row brings it out."""

@@ -23,6 +23,9 @@ class Selection(NamedTuple):
     tags: Sequence[str] = ()
     conditions: Sequence[Expression] = ()
     shard: tuple[int, int] | None = None
+    excluded_tags: Sequence[str] = ()
+    coverage: str | None = None
+    """`pairwise` or `each`: only enough of each matrix's rows for that."""
 
     @property
     def flags(self) -> list[str]:
@@ -31,6 +34,8 @@ class Selection(NamedTuple):
             "-k": self.keywords,
             "--case": self.ids,
             "--tag": self.tags,
+            "--exclude-tag": self.excluded_tags,
+            "--coverage": [self.coverage] if self.coverage else [],
             "--where": [condition.source for condition in self.conditions],
         }
         return [w for flag, values in given.items() for v in sorted({*values}) for w in (flag, v)]
@@ -50,6 +55,8 @@ class Selection(NamedTuple):
 
     def admits_test(self, test: Test) -> bool:
         if self.tags and not set(self.tags).intersection(test.tags):
+            return False
+        if set(self.excluded_tags).intersection(test.tags):
             return False
         return not self.ids or any(id_of_test(each) == test.id for each in self.ids)
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from hashlib import sha256
 
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Problem
@@ -68,15 +69,35 @@ class Suite:
         for bound in self.tests:
             yield from bound.cases(self._selection, repetition)
 
+    def shuffled(self, repetition: int, seed: int) -> Iterator[Case]:
+        """By a hash of each id, so that any of the cases keep their order when others are gone."""
+        every = [(bound, each) for bound in self.tests for each in bound.selected(self._selection)]
+        every.sort(key=lambda pair: sha256(f"{seed} {repetition} {pair[1][0]}".encode()).digest())
+        return (bound.case(*chosen, repetition) for bound, chosen in every)
+
+    def labels(self, bound: BoundTest) -> dict[str, list[str]]:
+        """Those of each axis, in the plan's order."""
+        pairs = (pair for _, row, _ in bound.selected(self._selection) for pair in row.labels)
+        labels: dict[str, list[str]] = {}
+        for axis, _, text in (pair.partition("=") for pair in dict.fromkeys(pairs)):
+            labels.setdefault(axis, []).append(text)
+        return labels
+
     @cached_property
     def needs_gpu(self) -> bool:
         return need_gpu((plan for plan, _ in self._plans), (bound.test for bound in self.tests))
 
     def idle_criteria(self) -> list[str]:
-        """Each `--case` and `--tag` that chose nothing: beside one that did, it would go unseen."""
+        """Each id and tag that names nothing: beside one that does, it would go unseen."""
         selection = self._selection
         tags = {tag for plan, _ in self._plans for test in plan.tests for tag in test.tags}
-        remarks = [f"--tag: {unknown('tag', t, tags)}" for t in selection.tags if t not in tags]
+        named_by = {"--tag": selection.tags, "--exclude-tag": selection.excluded_tags}
+        remarks = [
+            f"{flag}: {unknown('tag', tag, tags)}"
+            for flag, given in named_by.items()
+            for tag in given
+            if tag not in tags
+        ]
         if selection.ids:
             named = Selection(ids=selection.ids)
             known = {each for bound in self._candidates for each, _, _ in bound.selected(named)}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from planrunner.core.records import RunHeader
 from planrunner.core.text import count
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism, warning
-from planrunner.reports.wording import listing
+from planrunner.reports.wording import duration, listing
 
 _MOST_OF_A_KIND = 8
 
@@ -46,6 +46,8 @@ def header_banners(header: RunHeader) -> list[Banner]:
     """Those that are known before the first case runs."""
     simulated = [Banner(Realism.of_run(header).value, warning(header))] if header.simulated else []
     notes = [describe_omission(header.selection_text, header.left_out), *header.notes]
+    if header.shuffle is not None:
+        notes.append(f"the cases' order is random, and `--shuffle {header.shuffle}` repeats it")
     return simulated + [Banner("note", note) for note in notes if note]
 
 
@@ -60,10 +62,23 @@ def cases_left_out(left_out: int | None) -> str:
     return "an unknown number of cases" if left_out is None else count(left_out, "case")
 
 
+def _soak_banners(host: Host) -> Iterator[Banner]:
+    for run, soaked_s in zip(host.runs, host.soaked_s, strict=False):
+        if not (wanted := run.header.soak_s):
+            continue
+        if soaked_s >= wanted:
+            yield Banner("note", f"--duration had the cases repeated for {duration(wanted)}")
+        else:
+            covered = f"{duration(soaked_s)} of the {duration(wanted)} that --duration asked for"
+            remedy = "to go on, give it again with --resume"
+            yield Banner("note", f"these results cover only {covered}; {remedy}")
+
+
 def _host_banners(host: Host, tell_losses: bool) -> list[Banner]:
     # Each shard tells of what they all left out, and so they share one banner.
     headers = (replace(run.header, left_out=host.left_out) for run in host.runs)
     found = [banner for header in headers for banner in header_banners(header)]
+    found += _soak_banners(host)
     gaps = (gap for gap in host.gaps.values() if tell_losses or not gap.is_loss)
     found += [Banner("incomplete", gap.message) for gap in gaps]
     shards = dict(run.header.shard for run in host.runs if run.header.shard)

@@ -14,7 +14,7 @@ from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, comparable_facts
 from planrunner.reports.analysis.merge import Host, share_one_matrix
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults, case_id
-from planrunner.reports.analysis.tally import Tally
+from planrunner.reports.analysis.tally import SKIPPED, Tally
 from planrunner.reports.wording import figure, listing
 
 _FEWEST_PEERS = 3
@@ -93,7 +93,7 @@ def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
     oddities = _oddities(differences, outliers)
     standings = [_standing(i, host, tests, oddities[host.name]) for i, host in enumerate(hosts)]
     if not share_one_matrix(hosts):
-        _note_short_runs([host for host in standings if not hosts[host.index].gaps])
+        _note_short_runs([host for host in standings if not hosts[host.index].gaps], hosts, tests)
     standings.sort(key=lambda host: (-host.tally.bad, not host.reasons))
     return Fleet(standings, differences, outliers)
 
@@ -113,12 +113,25 @@ def _standing(
     return HostStanding(index, host.name, tally, reasons + oddities)
 
 
-def _note_short_runs(finished: Sequence[HostStanding]) -> None:
+def _note_short_runs(
+    finished: Sequence[HostStanding], hosts: Sequence[Host], tests: Sequence[TestResults]
+) -> None:
     """A host can pass by skipping what the others ran, or by having a smaller matrix."""
-    for usual, hosts in Counter(host.tally.ran for host in finished).items():
-        for host in finished if 2 * hosts > len(finished) else ():
-            if host.tally.ran < usual:
-                host.reasons.append(f"ran {count(host.tally.ran, 'case')}; most ran {usual:,}")
+    is_soak = any(run.header.soak_s for host in hosts for run in host.runs)
+    ran = [_ran_at_first(host.index, tests) if is_soak else host.tally.ran for host in finished]
+    for usual, holders in Counter(ran).items():
+        for host, own in zip(finished, ran, strict=True) if 2 * holders > len(finished) else ():
+            if own < usual:
+                host.reasons.append(f"ran {count(own, 'case')}; most ran {usual:,}")
+
+
+def _ran_at_first(host: int, tests: Sequence[TestResults]) -> int:
+    """In the first round. How many more fit in `--duration` differs among healthy hosts."""
+    return sum(
+        repetition == 1 and outcome != SKIPPED
+        for test, span in ((test, test.span(host)) for test in tests)
+        for repetition, outcome in zip(test.repetitions[span], test.outcomes[span], strict=True)
+    )
 
 
 def _oddities(

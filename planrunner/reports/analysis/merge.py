@@ -43,7 +43,9 @@ class Host:
     gaps: dict[str, Gap] = field(default_factory=dict)
     """By kind. Complete once `cases` has been read."""
     stopped_in: set[str] = field(default_factory=set)
-    """The test of the last record of each journal that lacks some."""
+    """The test of the last record of each journal that lacks some. Under `--shuffle`, all."""
+    soaked_s: list[float] = field(default_factory=list)
+    """For each run, how much of `--duration` its records cover."""
 
     @property
     def header(self) -> RunHeader | None:
@@ -80,13 +82,15 @@ class Host:
     def cases(self) -> Iterator[CaseRecord]:
         """Read every record once. Then give an error for each gap, so that none can look green."""
         for run in self.runs:
-            recorded, any_bad = 0, False
+            recorded, any_bad, soaked_s = 0, False, 0.0
             for case in run.cases:
                 recorded += case.is_planned
                 any_bad = any_bad or case.status.is_bad
+                soaked_s = max(soaked_s, case.at_s)
                 yield _worded(case) if case.message or case.failure or case.attempts else case
             if 0 < recorded < run.header.planned:
-                self.stopped_in.add(case.test)
+                self.stopped_in.update([case.test] if run.header.shuffle is None else self.outlines)
+            self.soaked_s.append(soaked_s)
             self._check_ending(run, recorded, any_bad)
         for kind, gap in self.gaps.items():
             case_id = f"{RUNNER_TEST}[{kind}]"
@@ -101,6 +105,8 @@ class Host:
         if not run.complete or recorded < run.header.planned:
             cases = count(run.header.planned, "case") + (f" of {shard}" if shard else "")
             message = f"{recorded:,} of {cases} recorded: {_why_incomplete(run)}"
+            if recorded > run.header.planned:  # Only the end counts the cases of `--duration`.
+                message = f"{subject} ended after {count(recorded, 'case')}: {_why_incomplete(run)}"
             not_run = max(run.header.planned - recorded, 0)
             self.gaps[f"incomplete {shard or 'run'}"] = Gap(message, True, run.output, not_run)
         elif recorded > run.header.planned:

@@ -120,7 +120,10 @@ class TestResults:
         self.shape_of[names] = len(self.shape_of)
         for name in names:
             if name not in self.axes:
-                self.axes[name] = Axis(len(self.outcomes))
+                axis = self.axes[name] = Axis(len(self.outcomes))
+                in_order = self.outline.labels.get(name, []) if self.outline else []
+                for label in in_order[: _MOST_LABELS_INDEXED - 1]:
+                    axis.new_code(label)
 
     def _add_metric(self, name: str, metric: Metric) -> None:
         if not math.isfinite(metric.value):

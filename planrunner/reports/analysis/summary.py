@@ -18,6 +18,7 @@ from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import FLAKY, Tally
+from planrunner.reports.analysis.trends import Trends
 
 if TYPE_CHECKING:
     from planrunner.reports.analysis.findings import Finding
@@ -48,16 +49,22 @@ class Summary:
         self.hosts = hosts
         self.tests: dict[str, TestResults] = {}
         self.expectations = ExpectationResults(hosts)
+        self.trends = Trends()
         self.flaky: list[Example] = []
         self._skips: dict[str, SkipReason] = {}
         self._examples: list[tuple[tuple[int, int], Example]] = []
         self._kinds_seen: Counter[object] = Counter()
         self._kinds_on_host: Counter[int] = Counter()
+        for index, host in enumerate(hosts):
+            if any(run.header.shuffle is not None for run in host.runs):
+                self._add_tests_of(index)  # in the plan's order
 
     def add(self, case: CaseRecord, host: int, note: int) -> None:
         test = self.tests.get(case.test) or self._add_test(case.test, host)
         if case.status is not Status.PASSED or case.attempts:
             self._notice(Example(Explanation(case, self.hosts[host]), len(test.outcomes)), host)
+        if case.metrics:
+            self.trends.add(case, host, len(test.outcomes))
         if case.expectations:
             self.expectations.add(case, self.hosts[host])
         test.add(case, host, note)
@@ -172,14 +179,15 @@ class Summary:
         if case.status is Status.SKIPPED:
             self._add_skip(case)
         elif self.hosts[host].is_gap(case):
-            self._add_unreached_tests(host)
+            if self.hosts[host].is_lost:
+                self._add_tests_of(host)
         elif case.status.is_bad:
             self._offer(example, host)
         if case.flaky and len(self.flaky) < _MOST_EXAMPLES:
             self.flaky.append(example)
 
-    def _add_unreached_tests(self, host: int) -> None:
-        for test_id in self.hosts[host].outlines if self.hosts[host].is_lost else ():
+    def _add_tests_of(self, host: int) -> None:
+        for test_id in self.hosts[host].outlines:
             if test_id not in self.tests:
                 self._add_test(test_id, host)
 

@@ -143,6 +143,13 @@ def _properties(host: Host) -> dict[str, str]:
         properties["left_out"] = "unknown" if host.left_out is None else str(host.left_out)
     if shards := [run.header.shard for run in host.runs if run.header.shard]:
         properties["shards"] = ", ".join("{}/{}".format(*shard) for shard in sorted(shards))
+    if seeds := [str(run.header.shuffle) for run in host.runs if run.header.shuffle is not None]:
+        properties["shuffle"] = ", ".join(dict.fromkeys(seeds))
+    if header.soak_s:
+        properties["duration_s"] = f"{header.soak_s:g}"
+        # Properties are written before the cases are read.
+        soaked_s = min(max((case.at_s for case in run.cases), default=0) for run in host.runs)
+        properties["soaked_s"] = f"{soaked_s:g}"
     properties |= _unmatched_expectations(host)
     facts = system_facts(header.machine)
     properties |= {name.lower(): facts[name] for name in _FACTS if name in facts}

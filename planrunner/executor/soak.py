@@ -1,0 +1,63 @@
+"""`--duration`: further rounds of the cases, until the time is up."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+
+from planrunner.core.records import CaseRecord, Status
+from planrunner.plan.cases.case import Case
+
+
+class Soak:
+    """The time so far is that of the latest record. So a journal shows it even after a kill."""
+
+    def __init__(self, seconds: float | None, restarts: bool = False) -> None:
+        """restarts: The earlier run's time does not count, since it ran other cases."""
+        self._seconds = seconds or 0.0
+        self._restarts = restarts
+        self._elapsed = 0.0
+        self._origin = 0.0
+        self._last_round = 0
+        self._skipped: set[str] = set()
+        self.extra_cases = 0
+        """Beyond those that the header plans."""
+        self.is_over = not seconds
+
+    def carry(self, record: CaseRecord) -> None:
+        if self._restarts:
+            record.at_s = 0.0
+        self._elapsed = max(self._elapsed, record.at_s)
+        self._note(record)
+
+    def stamp(self, record: CaseRecord) -> None:
+        if self._seconds:
+            self._elapsed = round(time.monotonic() - self._origin, 3)
+        record.at_s = self._elapsed
+        self._note(record)
+
+    def _note(self, record: CaseRecord) -> None:
+        self._last_round = max(self._last_round, record.repetition)
+        if self._seconds and record.status is Status.SKIPPED and record.repetition == 1:
+            self._skipped.add(record.id)
+
+    def after(
+        self, planned: Iterator[Case], round_of: Callable[[int], Iterator[Case]]
+    ) -> Iterator[Case]:
+        """The planned cases always run, however long they take."""
+        self._origin = time.monotonic() - self._elapsed
+        for case in planned:
+            self._last_round = max(self._last_round, case.repetition)
+            yield case
+        while self._elapsed < self._seconds:
+            self._last_round += 1
+            before = self.extra_cases
+            for case in round_of(self._last_round):
+                if self._elapsed >= self._seconds:
+                    break
+                if case.settings and case.id not in self._skipped:
+                    self.extra_cases += 1
+                    yield case
+            if self.extra_cases == before:
+                break
+        self.is_over = True

@@ -1,0 +1,41 @@
+"""`--coverage`: more rows of each matrix than its plan asks for, or fewer."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from planrunner.expressions import Scope
+from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.matrix import Matrix
+from planrunner.plan.plan import Plan
+
+Labels = tuple[str, ...]
+
+
+def in_full(plan: Plan) -> Plan:
+    """This widens the whole plan, so it is no selection."""
+    tests = [replace(test, matrix=replace(test.matrix, pairwise=False)) for test in plan.tests]
+    return plan._replace(tests=tests)
+
+
+def thinned(matrix: Matrix, scope: Scope, coverage: str) -> set[Labels]:
+    """Some of the matrix's own rows, which hold every pair of values, or `each` value."""
+    if coverage == "pairwise":
+        return {row.labels for row in Expansion(replace(matrix, pairwise=True), scope).rows()}
+    expansion = Expansion(matrix, scope)
+    chosen: set[Labels] = {()}
+    seen: set[str] = set()
+    # Rows in which every value is new come first, so that the axes advance together.
+    for wanted in range(len(matrix.names), 0, -1):
+        has_unseen = False
+        for row in expansion.rows():
+            if row.empty_axis or seen.issuperset(row.labels):
+                continue
+            if len(set(row.labels) - seen) >= wanted:
+                chosen.add(row.labels)
+                seen.update(row.labels)
+            else:
+                has_unseen = True
+        if not has_unseen:
+            break
+    return chosen
