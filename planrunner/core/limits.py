@@ -32,6 +32,10 @@ PAIRWISE_LINKED_ROWS = 100_000
 THREADS = 1_024
 """Alive at once in one case."""
 
+SERIES_FROM = 20
+"""A metric with this many samples keeps a series."""
+SERIES_POINTS = 100
+
 KEPT_OUTPUT_BYTES = 16 * KiB
 """Half from the start of what a case printed, and half from its end."""
 PRINTED_BYTES = 256 * MiB

@@ -180,7 +180,8 @@ def _release_until_a_check_fails(case: CaseState) -> CheckFailed | None:
 
 def _judge_metrics(case: CaseState) -> None:
     metrics = case.metrics
-    for miss in metrics.misses():
+    # A case that ended early has a better reason than its want of samples.
+    for miss in (*metrics.misses(), *(() if case.ending else metrics.lacks())):
         case.end(miss)
     if timings := metrics.with_bounds(judged=False):
         reason = f"the emulator's timings are never judged, so {', '.join(timings)} had no bounds"

@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from planrunner.core import limits
 from planrunner.core.errors import CheckFailed, PlanMistake
 from planrunner.core.records import Metric
+from planrunner.core.text import count
 from planrunner.core.units import format_amount
+from planrunner.engine import trends
 from planrunner.engine.breadcrumbs import Breadcrumbs
 from planrunner.engine.findings import Ending
 from planrunner.engine.program import Block
@@ -14,6 +17,7 @@ from planrunner.engine.timings import copy_metrics, is_unit_of_time_or_rate
 from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
 
+_FEWEST_FOR_A_SLOPE = 3
 _COPY_METHOD = "gated"
 """Change this whenever `measure.copy` changes its figures, so that `compare` can tell."""
 
@@ -37,12 +41,21 @@ class Series:
 
     @property
     def has_bounds(self) -> bool:
-        return self.definition.min is not None or self.definition.max is not None
+        return self.has_slope_bounds or (self.definition.min, self.definition.max) != (None, None)
+
+    @property
+    def has_slope_bounds(self) -> bool:
+        return (self.definition.min_slope, self.definition.max_slope) != (None, None)
 
     def summary(self) -> Metric:
-        value, samples = median(self.samples), len(self.samples)
-        metric = replace(self.definition, value=value, samples=samples, method=self.method)
-        return metric if self.is_judged else replace(metric, min=None, max=None, better=None)
+        samples = self.samples.copy()  # A thread that was left behind may still add some.
+        value, number = median(samples), len(samples)
+        metric = replace(self.definition, value=value, samples=number, method=self.method)
+        if number >= (_FEWEST_FOR_A_SLOPE if self.has_slope_bounds else limits.SERIES_FROM):
+            metric = replace(metric, slope=trends.slope(samples), series=trends.series(samples))
+        if self.is_judged:
+            return metric
+        return replace(metric, min=None, max=None, better=None, min_slope=None, max_slope=None)
 
 
 class Metrics:
@@ -118,17 +131,37 @@ class Metrics:
         return [s.name for s in self.measured() if s.has_bounds and s.is_judged == judged]
 
     def misses(self) -> Iterator[Ending]:
-        """A failure for each metric outside its bounds."""
+        """A failure for each median and each slope that is outside its bounds."""
         for series in self.measured():
-            metric = series.summary()
-            if metric.min is not None and metric.value < metric.min:
-                words, bound = "at least", metric.min
-            elif metric.max is not None and metric.value > metric.max:
-                words, bound = "at most", metric.max
-            else:
-                continue
-            found = format_amount(metric.value, metric.unit, apart_from=[bound])
-            wanted = f"{words} {format_amount(bound, metric.unit, apart_from=[metric.value])}"
-            message = f"{series.name} is {found}, wanted {wanted}"
-            miss = CheckFailed(message, expected=wanted, actual=found)
-            yield Ending(miss, series.step, trail=series.trail)
+            metric, name = series.summary(), series.name
+            misses = [_miss(name, metric.value, metric.unit, metric.min, metric.max)]
+            if metric.slope is not None:
+                subject = f"over {metric.samples:,} samples, the slope of {name}"
+                unit = f"{metric.unit} a sample".lstrip()
+                misses += [_miss(subject, metric.slope, unit, metric.min_slope, metric.max_slope)]
+            yield from (Ending(miss, series.step, trail=series.trail) for miss in misses if miss)
+
+    def lacks(self) -> Iterator[Ending]:
+        """An error for each slope that has bounds, and too few samples to miss them."""
+        for series in self.measured():
+            if series.has_slope_bounds and (number := len(series.samples)) < _FEWEST_FOR_A_SLOPE:
+                mistake = PlanMistake(
+                    f"{series.name} has {count(number, 'sample')}, and a slope needs "
+                    f"{_FEWEST_FOR_A_SLOPE}; record it inside a `repeat`"
+                )
+                yield Ending(mistake, series.step, trail=series.trail)
+
+
+def _miss(
+    subject: str, value: float, unit: str, least: float | None, most: float | None
+) -> CheckFailed | None:
+    # Written so that a slope which overflowed to NaN misses too.
+    if least is not None and not value >= least:
+        words, bound = "at least", least
+    elif most is not None and not value <= most:
+        words, bound = "at most", most
+    else:
+        return None
+    found = format_amount(value, unit, apart_from=[bound])
+    wanted = f"{words} {format_amount(bound, unit, apart_from=[value])}"
+    return CheckFailed(f"{subject} is {found}, wanted {wanted}", expected=wanted, actual=found)

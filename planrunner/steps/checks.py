@@ -68,6 +68,8 @@ def metric(
     min: Bound | None = None,
     max: Bound | None = None,
     better: Direction | None = None,
+    min_slope: Bound | None = None,
+    max_slope: Bound | None = None,
 ) -> None:
     """Record a measurement. Several of one name are samples, and their median is the value.
 
@@ -76,15 +78,18 @@ def metric(
     min: The case fails if the median is lower.
     max: The case fails if the median is higher.
     better: Which way `compare` takes for an improvement. One bound alone implies it.
+    min_slope: The case fails if the samples' fitted change, from each to the next, is lower.
+    max_slope: The case fails if it is higher, as it is when something leaks.
     """
-    for bound in (min, max):
+    for bound in (min, max, min_slope, max_slope):
         if unit not in _UNITS_OF.get(type(bound), (unit,)):
             raise PlanMistake(
                 f"{bound} stands for {+(bound or 0):g}, not {unit}; write a bare number"
             )
-    min, max = (None if bound is None else +bound for bound in (min, max))
+    min, max, min_slope, max_slope = (
+        None if bound is None else +bound for bound in (min, max, min_slope, max_slope)
+    )
     if better is None and (min is None) != (max is None):
         better = "higher" if max is None else "lower"
-    context.case.metrics.add(
-        name, Metric(value, unit, min, max, better), context.step, context.trail
-    )
+    sample = Metric(value, unit, min, max, better, min_slope=min_slope, max_slope=max_slope)
+    context.case.metrics.add(name, sample, context.step, context.trail)

@@ -20,7 +20,9 @@ tests:
     exclude: {a: 0, b: 0}
     coverage: %s
     steps: [assert: a + b + c + d < 99]
-  - {name: none, matrix: {a: [0, 1], b: [0, 1], c: $range(len(machine.gpus) - 2)}, steps: [assert: a + b + c < 9]}
+  - name: none
+    matrix: {a: [0, 1], b: [0, 1], c: $range(len(machine.gpus) - 2)}
+    steps: [assert: a + b + c < 9]
 """
 
 

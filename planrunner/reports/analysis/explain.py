@@ -9,6 +9,7 @@ from planrunner.core.records import NEVER_RETURNED, CaseRecord, StepOutline, Tes
 from planrunner.core.text import count, one_line, printable, shorten
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism, aside
+from planrunner.reports.analysis.trends import describe_slope
 from planrunner.reports.wording import figure, first_line, listing
 
 _MOST_THREAD_GROUPS = 16
@@ -74,8 +75,9 @@ class Explanation(NamedTuple):
     def metrics(self) -> list[str]:
         mark = aside(Realism.of_host(self.host).figure_remark)
         return [
-            one_line(f"{name} = {figure(m.value, m.unit, apart_from=(m.min, m.max))}{mark}")
+            one_line(f"{name} = {figure(m.value, m.unit, apart_from=(m.min, m.max))}{slope}{mark}")
             for name, m in self.case.metrics.items()
+            for slope in [f"; {describe_slope(m)}" if m.series else ""]
         ]
 
     def trace(self, most: int | None = None) -> list[str]:

@@ -33,13 +33,15 @@ class Trends(dict[tuple[str, str], list[Trend]]):
             has_room = (case.test, name) in self or len(self) < _MOST_METRICS
             if metric.series and (has_room or metric.breaks_slope):
                 own = self.setdefault((case.test, name), [])
-                insort(own, Trend(case.name, host, position, metric), key=lambda each: each.rank)
+                insort(own, Trend(case.id, host, position, metric), key=lambda each: each.rank)
+                rounds = [each for each in own if (each.case, each.host) == (case.id, host)]
+                if rounds[1:]:  # Of a case's rounds, the steepest stands for all.
+                    own.remove(rounds[1])
                 del own[_MOST_CASES:]
 
 
 def describe_slope(metric: Metric) -> str:
-    """`+4,096 B a sample, over 200 samples`. Empty if the metric kept no series."""
-    if metric.slope is None:
-        return ""
+    """`+4,096 B a sample, over 200 samples`."""
+    assert metric.slope is not None
     amount = figure(metric.slope, metric.unit, apart_from=(metric.min_slope, metric.max_slope))
     return f"{'+' * (metric.slope > 0)}{amount} a sample, over {metric.samples:,} samples"

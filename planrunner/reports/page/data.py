@@ -26,6 +26,7 @@ from planrunner.reports.wording import first_line
 _NOTES_PER_BLOCK = 128
 _ROOM_FOR_FAILURES = 16_000_000
 _ROOM_FOR_OTHERS = 4_000_000
+_ROOM_FOR_SERIES = 4_000_000
 _LONGEST_TEXT = 20_000
 _LONGEST_BRIEF = 160
 
@@ -39,15 +40,18 @@ class Notes:
         self._count = 0
         self._failures = Reserve(_ROOM_FOR_FAILURES)
         self._others = Reserve(_ROOM_FOR_OTHERS)
+        self._series = Reserve(_ROOM_FOR_SERIES)
 
     def add(self, case: CaseRecord, host: int) -> int:
         """Give the note's number, or 0 if the columns say it all."""
         plain = case.status is Status.PASSED and not (case.output or case.attempts or case.message)
-        if plain and (case.params or "[" not in case.id):
+        series = self._series_of(case, (host, case.test, case.status)) if case.metrics else {}
+        if plain and not series and (case.params or "[" not in case.id):
             return 0
         if len(self._pending) == _NOTES_PER_BLOCK:
             self._close_block()
-        self._pending.append(self._encode(case, (host, case.test)))
+        note = self._encode(case, (host, case.test))
+        self._pending.append(json.dumps(json.loads(note) | series) if series else note)
         self._count += 1
         return self._count
 
@@ -55,6 +59,14 @@ class Notes:
         if self._pending:
             self._close_block()
         return self._blocks
+
+    def _series_of(self, case: CaseRecord, kind: Hashable) -> Json:
+        """They have room of their own, so that they crowd out no message."""
+        series = {name: metric.to_json() for name, metric in case.metrics.items() if metric.series}
+        if not (series and self._series.is_open_to(kind)):
+            return {}
+        self._series.spend(kind, len(json.dumps(series)))
+        return {"series": as_text({one_line(name): each for name, each in series.items()})}
 
     def _encode(self, case: CaseRecord, kind: Hashable) -> str:
         reserve = self._failures if case.status.is_bad or case.attempts else self._others
@@ -85,6 +97,7 @@ def page_data(summary: Summary, notes: Notes) -> Json:
         "hosts": [_host(host) for host in summary.hosts],
         "hostOrder": order,
         "tests": [_test(test, summary.unfinished[test.id]) for test in summary.tests.values()],
+        "trends": _trends(summary),
         "notesPerBlock": _NOTES_PER_BLOCK,
         "notes": notes.blocks(),
     }
@@ -145,6 +158,19 @@ def _test(test: TestResults, unfinished: list[int]) -> Json:
         },
         "series": [_series(series) for series in test.series.values()],
     }
+
+
+def _trends(summary: Summary) -> object:
+    numbers = {test: number for number, test in enumerate(summary.tests)}
+    trends = [
+        {
+            "test": numbers[test],
+            "name": name,
+            "cases": [{"position": each.position, "metric": each.metric.to_json()} for each in own],
+        }
+        for (test, name), own in summary.trends.items()
+    ]
+    return as_text(trends)
 
 
 def _series(series: Series) -> Json:

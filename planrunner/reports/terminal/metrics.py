@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from statistics import median
 
 from planrunner.reports.analysis.links import layout_of
-from planrunner.reports.analysis.realism import aside, by_realism
+from planrunner.reports.analysis.realism import Realism, aside, by_realism
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.analysis.summary import Summary
+from planrunner.reports.analysis.trends import describe_slope
 from planrunner.reports.screen import STYLES, Screen, Span
 from planrunner.reports.wording import figure
 
@@ -31,6 +33,16 @@ def print_metrics(screen: Screen, summary: Summary) -> None:
             else:
                 others.append([test.id, series.name, text])
         screen.section("Metrics" + aside(realism.figure_remark), breaches + others)
+    screen.section("Slopes that have bounds, at their steepest", list(_slopes(summary)))
+
+
+def _slopes(summary: Summary) -> Iterator[list[Span]]:
+    for (_, name), (steepest, *_) in summary.trends.items():
+        metric, host = steepest.metric, summary.hosts[steepest.host]
+        if (metric.min_slope, metric.max_slope) != (None, None):
+            text = describe_slope(metric) + aside(Realism.of_host(host).figure_remark)
+            case = f"{host.name}: {steepest.case}" if summary.fleet else steepest.case
+            yield [case, name, (text, STYLES["failed"]) if metric.breaks_slope else text]
 
 
 def _spread(test: TestResults, series: Series, samples: list[int], hosts: dict[int, str]) -> str:

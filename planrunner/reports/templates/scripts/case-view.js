@@ -35,6 +35,7 @@ function caseView(test, position, note) {
     failure && expectedBesideActual(failure),
     failure?.pages && part("Pages, by node", pageStrip(failure.pages)),
     metrics.length > 0 && part("Metrics", fields(metrics)),
+    seriesViews(note.series),
     test.steps.length > 0 && part("Steps", stepList(test, failure, threads)),
     threads.length > 0 && part("Threads", threadList(test, threads)),
     trace.length > 0 && part("Last calls", callList(trace)),

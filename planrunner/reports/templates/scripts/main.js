@@ -69,4 +69,6 @@ for (const test of tests) {
   for (const series of test.series)
     document.getElementById("metrics").append(...metricViews(test, series));
 }
+for (const trend of DATA.trends)
+  document.getElementById("metrics").append(trendsView(trend, tests));
 document.body.dataset.ready = "true";
