@@ -73,6 +73,8 @@ class TestOutline:
     steps: list[StepOutline]
     surroundings: str = ""
     """A digest of the variables and installed programs that it uses. Hosts may differ in it."""
+    gpu_axes: list[str] | None = None
+    """The axes whose values are GPUs' numbers. Older journals do not say."""
     labels: dict[str, list[str]] = field(default_factory=dict)
     """Under `--shuffle`: each axis's labels in the plan's order, which the cases do not show."""
 

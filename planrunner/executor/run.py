@@ -31,6 +31,7 @@ from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.worker import WorkerConfig
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.fingerprint import digest_of_set, fingerprint, surroundings
+from planrunner.plan.cases.gpu_axes import gpu_axes
 from planrunner.plan.cases.known_failures import KnownFailures
 from planrunner.plan.cases.suite import Suite
 from planrunner.plan.expectations import Entry
@@ -303,5 +304,6 @@ def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> 
         fingerprint=_fingerprint(bound, options.plugins),
         steps=program.outline,
         surroundings=surroundings(test, program.params, salt=host),
+        gpu_axes=gpu_axes(test),
         labels={} if options.shuffle is None else suite.labels(bound),
     )

@@ -10,6 +10,7 @@ _FAMILIES = (
     "control",
     "checks",
     "system",
+    "health",
     "numa",
     "buffers",
     "callbacks",

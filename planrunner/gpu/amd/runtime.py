@@ -12,6 +12,9 @@ from planrunner.gpu.amd.compiler import compile_source, has_compiler
 from planrunner.gpu.amd.installation import rocm_version
 from planrunner.gpu.c_function import CFunction, address_in
 from planrunner.gpu.drivers import amdgpu_version
+from planrunner.gpu.emulator.refusal import is_emulated
+from planrunner.gpu.health.amd import identify
+from planrunner.gpu.health.record import Identity
 from planrunner.gpu.libraries import loaded_files
 from planrunner.gpu.locality import gpu_node
 from planrunner.gpu.protocol import Bound, Gpu, Runtime
@@ -59,6 +62,7 @@ class HipGpu(Gpu):
             node=gpu_node(self._host, pci, self._nearest_node(device)),
             total_bytes=properties.total_global_mem,
             supports_pools=bool(properties.memory_pools_supported),
+            **(Identity() if is_emulated() else identify(pci))._asdict(),
         )
 
     def _nearest_node(self, device: int) -> int | None:
