@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from planrunner.core.errors import CommandError, InvalidInput, Problem
+from planrunner.core.partitions import short_cards
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Status
 from planrunner.core.text import count
 from planrunner.engine.program import flatten
@@ -95,7 +96,8 @@ def unmet_gpu_count(found: Discovery, wanted: int | None) -> list[CaseRecord]:
     """The message ends with the number wanted, which a resumed run reads back."""
     if wanted in (None, gpus := len(found.machine.gpus)):
         return []
-    message = f"found {count(gpus, 'GPU')}, and --expect-gpus wants {wanted}"
+    cards = "".join(f" ({card})" for card in short_cards(found.machine.gpus))
+    message = f"found {count(gpus, 'GPU')}{cards}, and --expect-gpus wants {wanted}"
     return [CaseRecord(EXPECT_GPUS, Status.FAILED, message=message)]
 
 

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from time import monotonic
 from typing import TextIO
 
-from planrunner.core.records import CaseRecord, RunHeader
+from planrunner.core.records import CaseRecord, Run, RunHeader
 from planrunner.core.text import count, shorten
 from planrunner.reports.analysis.banners import header_banners
 from planrunner.reports.analysis.facts import outline
+from planrunner.reports.analysis.gpus import gpus_in, with_gpus
+from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism, aside
 from planrunner.reports.analysis.tally import ERROR, FAILED, FLAKY, OUTCOMES, Tally, outcome_of
 from planrunner.reports.heartbeat import start_pulse
@@ -47,6 +49,7 @@ def open_progress(
 class Progress:
     def __init__(self, header: RunHeader, screen: Screen, clock: Callable[[], float]) -> None:
         self._planned = header.planned
+        self._host = Host(header.host, [Run(header, (), None)])
         self._screen = screen
         self._clock = clock
         self._started = clock()
@@ -94,7 +97,8 @@ class Progress:
         if announced <= _MOST_ANNOUNCED:
             message = first_line(record.attempts[0].message if record.flaky else record.message)
             label = (f"{outcome.upper():<8}", STYLES[outcome])
-            self._screen.prose(label, f"{record.name}: {shorten(message, 200)}")
+            name = with_gpus(record.name, gpus_in(record, self._host))
+            self._screen.prose(label, f"{name}: {shorten(message, 200)}")
         elif announced == _MOST_ANNOUNCED + 1:
             self._screen.line("... further failures are counted here, and listed in the reports")
 

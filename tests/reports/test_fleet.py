@@ -52,7 +52,7 @@ def test_hosts_that_differ_from_the_majority_are_named(report):
     reports = report(*fleet(5, machines=odd))
     assert suspects(reports) == {
         "n01": ["differs from the majority: Driver"],
-        "n02": ["differs from the majority: GPUs and Node of each GPU"],
+        "n02": ["differs from the majority: GPUs and GPU 0000:dd:00.0"],
         "n03": ["differs from the majority: Memory of each node"],
     }
     assert "6.12 on n01; most have 6.14" in reports.terminal

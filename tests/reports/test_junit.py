@@ -41,6 +41,7 @@ def test_a_failure_says_what_where_and_how_to_rerun(report):
     assert entry.get("classname") == "numa.pinned"
     assert entry.find("failure").text.splitlines() == [
         "1 of 1,024 pages on node 0, wanted node 2; first at page 1,023",
+        "on: GPU 3 (0000:cd:00.0)",
         "expected: 1,024 pages on node 2",
         "found: 1,023 on node 2",
         "at: plans/numa.yaml:25 numa.expect, in thread 1",

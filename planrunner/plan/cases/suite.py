@@ -9,10 +9,12 @@ from hashlib import sha256
 from planrunner.core import limits
 from planrunner.core.errors import InvalidInput, PlanMistake, Problem
 from planrunner.core.machine import Machine
+from planrunner.core.partitions import short_cards
 from planrunner.core.records import CaseRecord, Failure, Status
 from planrunner.core.text import unknown
 from planrunner.expressions import Scope
 from planrunner.expressions.explain import explain
+from planrunner.expressions.inference import members_of
 from planrunner.expressions.machine_view import MachineView
 from planrunner.expressions.meter import Meter
 from planrunner.expressions.templates import names_in
@@ -30,6 +32,7 @@ class Suite:
     def __init__(self, plans: list[Plan], machine: Machine, selection: Selection) -> None:
         selection.check_against(plans)
         self._selection = selection
+        self._gpus = machine.gpus
         view = MachineView(machine)
         self._plans = [(plan, _with_params(plan, Scope(machine=view))) for plan in plans]
         self._counts: dict[BoundTest, int] = {}
@@ -129,6 +132,8 @@ class Suite:
                 test_id = make_test_id(plan.name, "expect_machine")
                 case_id = make_case_id(test_id, [label(condition.source)])
                 message = f"the machine is not as {plan.path}:{position.line} expects: {text}"
+                if "gpus" in members_of(condition, "machine"):
+                    message = "; ".join([message, *short_cards(self._gpus)])
                 records[case_id] = CaseRecord(case_id, Status.FAILED, {}, message, failure=failure)
         return list(records.values())
 

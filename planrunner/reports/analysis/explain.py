@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from planrunner.core.records import NEVER_RETURNED, CaseRecord, StepOutline, TestOutline, TracedCall
 from planrunner.core.text import count, one_line, printable, shorten
+from planrunner.reports.analysis.gpus import gpus_in, whereabouts
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism, aside
 from planrunner.reports.analysis.trends import describe_slope
@@ -52,6 +53,11 @@ class Explanation(NamedTuple):
         return printable(self.case.message).strip() or f"{self.case.status.value}, with no message"
 
     @property
+    def gpus(self) -> str:
+        """The addresses and serials of the case's GPUs, where they are known."""
+        return one_line(whereabouts(gpus_in(self.case, self.host)))
+
+    @property
     def rerun(self) -> str:
         header = self.host.header
         if not header or not header.rerun:
@@ -60,7 +66,7 @@ class Explanation(NamedTuple):
 
     def fields(self) -> list[tuple[str, str]]:
         """Captioned lines, each of them safe to print."""
-        fields = []
+        fields: list[tuple[str, str | None]] = [("on", self.gpus)]
         if failure := self.case.failure:
             fields += [("expected", failure.expected), ("found", failure.actual)]
         fields.append(("at", self._place()))

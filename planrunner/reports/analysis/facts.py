@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from planrunner.core.idlist import format_id_list
-from planrunner.core.machine import Library, Machine
+from planrunner.core.machine import Device, Library, Machine
 from planrunner.core.records import RunHeader
 from planrunner.core.text import count
 from planrunner.core.units import format_bytes
+from planrunner.reports.analysis.gpus import counterparts, fullest
 
 ABSENT = "none"
 UNKNOWN = "unknown"
@@ -60,9 +61,11 @@ def comparable_facts(headers: Sequence[RunHeader]) -> list[Facts]:
         replace(m, libraries=tuple(builds.setdefault(each.sha256, each) for each in m.libraries))
         for m in (header.machine for header in headers)
     ]
+    reference = fullest(machine.gpus for machine in machines)
     unrecorded = dict.fromkeys(library_facts(builds.values()), UNKNOWN)
     return [
         _layout_facts(machine, memory)
+        | _gpu_facts(reference, machine.gpus, memory)
         | system_facts(machine)
         | (unrecorded if machine.vendor and not machine.libraries else {})
         | _run_facts(header)
@@ -119,13 +122,32 @@ def _layout_facts(machine: Machine, memory: Callable[[int | None], str]) -> Fact
     nodes, gpus = machine.nodes, machine.gpus
     facts = {
         "GPUs": _counted(f"{gpu.name} ({gpu.arch}, {memory(gpu.total_bytes)})" for gpu in gpus),
-        "Node of each GPU": ", ".join("?" if g.node is None else str(g.node) for g in gpus),
         "NUMA nodes": _named("node", [node.id for node in nodes]),
         "CPUs of each node": "; ".join(format_id_list(node.cpus) or ABSENT for node in nodes),
         "Memory of each node": ", ".join(memory(node.total_bytes) for node in nodes),
         "Distances": "; ".join(" ".join(map(str, n.distances)) for n in nodes if n.distances),
     }
     return {name: value for name, value in facts.items() if value}
+
+
+def _gpu_facts(
+    reference: Sequence[Device], gpus: Sequence[Device], memory: Callable[[int | None], str]
+) -> Facts:
+    """Each GPU goes by its counterpart's address, so that losing one changes only its own fact."""
+    addresses = Counter(gpu.pci for gpu in reference)
+    facts, holders = {}, defaultdict(list)
+    for number, (gpu, other) in enumerate(zip(gpus, counterparts(reference, gpus), strict=True)):
+        pci = gpu.pci if other is None else reference[other].pci
+        name = pci if pci and addresses[pci] <= 1 else str(number if other is None else other)
+        node = "an unknown node" if gpu.node is None else f"node {gpu.node}"
+        facts[f"GPU {name}"] = f"{gpu.name} ({gpu.arch}, {memory(gpu.total_bytes)}) on {node}"
+        if gpu.firmware:
+            holders[gpu.firmware].append(name)
+    if gpus:
+        usual, *others = sorted(holders, key=lambda v: (-len(holders[v]), v)) or [UNKNOWN]
+        exceptions = (f"{version} on GPU {', '.join(holders[version])}" for version in others)
+        facts["GPU firmware"] = "; ".join([usual, *exceptions])
+    return facts
 
 
 def _run_facts(header: RunHeader) -> Facts:

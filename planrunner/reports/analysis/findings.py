@@ -20,6 +20,8 @@ class Finding:
     """How many passes meet them too."""
     tests: tuple[str, ...] = ()
     host: str | None = None
+    gpus: str = ""
+    """The addresses and serials of the GPUs that the conditions single out."""
 
     @property
     def box(self) -> dict[str, frozenset[str]]:
@@ -61,4 +63,5 @@ class Finding:
 
     def __str__(self) -> str:
         conditions = " and ".join(condition.text for condition in self.conditions)
-        return f"{self.subject} {conditions}".rstrip() + self.caveat
+        gpus = f"; that is {self.gpus}" if self.gpus else ""
+        return f"{self.subject} {conditions}".rstrip() + self.caveat + gpus

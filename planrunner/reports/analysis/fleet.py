@@ -11,6 +11,14 @@ from statistics import median
 from planrunner.core.records import RUNNER_TEST
 from planrunner.core.text import count
 from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, comparable_facts
+from planrunner.reports.analysis.gpus import (
+    Numbering,
+    failures_by_gpu,
+    fullest,
+    gpus_labelled,
+    gpus_of,
+    whereabouts,
+)
 from planrunner.reports.analysis.merge import Host, share_one_matrix
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults, case_id
@@ -43,6 +51,8 @@ class Outlier:
     bounds: tuple[float, float]
     better: str | None
     simulated: bool
+    gpus: str = ""
+    """The addresses and serials of the case's GPUs."""
 
     @property
     def deviation(self) -> float:
@@ -57,7 +67,7 @@ class Outlier:
             f"{self.metric} {figure(self.value, self.unit, self.bounds)} against a median of "
             f"{figure(self.median, '', self.bounds)} "
             f"({self.deviation:+.0%}{', simulated' * self.simulated})"
-        )
+        ) + (f" on {self.gpus}" if self.gpus else "")
 
 
 @dataclass(frozen=True)
@@ -88,7 +98,14 @@ class Fleet:
 
 def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
     differences = _differences(hosts)
-    outliers = [o for t in tests for s in t.series.values() for o in _outliers(hosts, t, s)]
+    reference = fullest(map(gpus_of, hosts))
+    numberings = [Numbering(reference, host) for host in hosts]
+    outliers = [
+        outlier
+        for test in tests
+        for series in test.series.values()
+        for outlier in _outliers(hosts, numberings, test, series)
+    ]
     outliers.sort(key=lambda outlier: (outlier.is_welcome, -abs(outlier.deviation)))
     oddities = _oddities(differences, outliers)
     standings = [_standing(i, host, tests, oddities[host.name]) for i, host in enumerate(hosts)]
@@ -109,7 +126,9 @@ def _standing(
             failing.append(test.id)
     reasons = [gap.message for gap in host.gaps.values()]
     if failures := tally.bad - len(host.gaps):
-        reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}")
+        parts = [str(part) for part in failures_by_gpu(host, index, tests) if part.device.where]
+        where = f", on {listing(parts, 2)}" if parts else ""
+        reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}{where}")
     return HostStanding(index, host.name, tally, reasons + oddities)
 
 
@@ -171,23 +190,32 @@ def _differences(hosts: Sequence[Host]) -> list[Difference]:
     return differences
 
 
-def _outliers(hosts: Sequence[Host], test: TestResults, series: Series) -> Iterator[Outlier]:
+def _outliers(
+    hosts: Sequence[Host], numberings: Sequence[Numbering], test: TestResults, series: Series
+) -> Iterator[Outlier]:
     """A figure is set only against the same case elsewhere, and never simulated against real."""
     realisms = [Realism.of_host(host) for host in hosts]
     columns = [test.column(axis) for axis in test.axes]
-    samples: defaultdict[tuple[Realism, tuple[str | None, ...]], list[int]] = defaultdict(list)
+
+    def labels_at(position: int) -> dict[str, str]:
+        row = zip(test.axes, (column[position] for column in columns), strict=True)
+        return {axis: label for axis, label in row if label is not None}
+
+    samples: defaultdict[tuple[Realism, tuple[object, ...]], list[int]] = defaultdict(list)
     for sample, position in enumerate(series.positions):
         if (realism := realisms[test.hosts[position]]).has_judged_figures:
-            samples[realism, tuple([column[position] for column in columns])].append(sample)
-    for (realism, row), members in samples.items():
+            row = numberings[test.hosts[position]].labels(test.id, labels_at(position))
+            samples[realism, tuple(row.items())].append(sample)
+    for (realism, _), members in samples.items():
         by_host: defaultdict[int, list[float]] = defaultdict(list)
         for sample in members:
             by_host[test.hosts[series.positions[sample]]].append(series.values[sample])
         values = {host: median(repeats) for host, repeats in by_host.items()}
         middle, limit = _normal_range(list(values.values()))
-        labels = {a: label for a, label in zip(test.axes, row, strict=True) if label is not None}
+        positions = {test.hosts[p]: p for p in map(series.positions.__getitem__, members)}
         for host, value in values.items():
             if abs(value - middle) > limit:
+                labels = labels_at(positions[host])
                 yield Outlier(
                     hosts[host].name,
                     case_id(test.id, labels),
@@ -198,6 +226,7 @@ def _outliers(hosts: Sequence[Host], test: TestResults, series: Series) -> Itera
                     (series.lows[members[0]], series.highs[members[0]]),
                     series.better,
                     realism is Realism.SIMULATED,
+                    whereabouts(gpus_labelled(test.id, labels.items(), hosts[host])),
                 )
 
 

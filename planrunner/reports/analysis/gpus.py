@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 from planrunner.core.machine import Device
-from planrunner.core.records import CaseRecord, id_of_test
+from planrunner.core.records import CaseRecord, TestOutline
+from planrunner.reports.analysis.findings import Finding
 from planrunner.reports.analysis.merge import Host
-from planrunner.reports.analysis.results import case_id
+from planrunner.reports.analysis.results import TestResults, case_id
+from planrunner.reports.analysis.tally import ERROR, FAILED
 
 
 class Part(NamedTuple):
@@ -28,10 +33,30 @@ def gpus_in(case: CaseRecord, host: Host) -> list[Part]:
 
 def gpus_labelled(test: str, labels: Iterable[tuple[str, str | None]], host: Host) -> list[Part]:
     """The GPUs that these pairs of an axis and a label stand for."""
-    axes, gpus = gpu_axes(test, host), gpus_of(host)
+    axes, gpus = gpu_axes(host.outlines.get(test)), gpus_of(host)
     numbers = {str(number): number for number in range(len(gpus))}
     found = (numbers[label] for axis, label in labels if axis in axes and label in numbers)
     return [Part(number, gpus[number]) for number in dict.fromkeys(found)]
+
+
+def failures_by_gpu(host: Host, index: int, tests: Iterable[TestResults]) -> dict[Part, int]:
+    """How many of a host's bad cases each GPU is in, the most first."""
+    failures: Counter[Part] = Counter()
+    for test in (test for test in tests if test.tally(index).bad):
+        axes = [axis for axis in gpu_axes(host.outlines.get(test.id)) if axis in test.axes]
+        is_bad = (outcome in (FAILED, ERROR) for outcome in test.outcomes[test.span(index)])
+        rows = zip(*(test.column(axis, index) for axis in axes), strict=True)
+        for row, cases in Counter(compress(rows, is_bad)).items():
+            for part in gpus_labelled(test.id, zip(axes, row, strict=True), host):
+                failures[part] += cases
+    return dict(failures.most_common())
+
+
+def with_whereabouts(finding: Finding, host: Host) -> Finding:
+    """A finding that singles out a GPU or two says where they are."""
+    labels = [(c.axis, label) for c in finding.conditions for label in sorted(c.labels)]
+    parts = gpus_labelled(finding.tests[0], labels, host) if finding.tests else []
+    return replace(finding, gpus=whereabouts(parts)) if len(parts) <= 2 else finding
 
 
 def whereabouts(parts: Iterable[Part]) -> str:
@@ -44,8 +69,7 @@ def with_gpus(text: str, parts: Iterable[Part]) -> str:
     return f"{text} on {where}" if where else text
 
 
-def gpu_axes(test: str, host: Host) -> Sequence[str]:
-    outline = host.outlines.get(id_of_test(test))
+def gpu_axes(outline: TestOutline | None) -> Sequence[str]:
     return ("gpu",) if outline is None or outline.gpu_axes is None else outline.gpu_axes
 
 
@@ -95,7 +119,7 @@ class Numbering:
         }
 
     def labels(self, test: str, labels: dict[str, str]) -> dict[str, str]:
-        axes = gpu_axes(test, self._host) if self._labels else ()
+        axes = gpu_axes(self._host.outlines.get(test)) if self._labels else ()
         return labels | {a: self._labels.get(labels[a], labels[a]) for a in axes if a in labels}
 
     def case_id(self, case: CaseRecord) -> str:

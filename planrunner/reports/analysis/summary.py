@@ -15,6 +15,7 @@ from planrunner.core.text import shorten
 from planrunner.reports.analysis.banners import Banner, banners, cases_left_out
 from planrunner.reports.analysis.expectations import ExpectationResults
 from planrunner.reports.analysis.explain import Explanation
+from planrunner.reports.analysis.gpus import Part, failures_by_gpu, with_whereabouts
 from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import FLAKY, Tally
@@ -40,6 +41,12 @@ class Example(NamedTuple):
     explanation: Explanation
     position: int
     """The case's place in its test's results."""
+
+
+class FailingGpu(NamedTuple):
+    host: Host
+    part: Part
+    failures: int
 
 
 class Summary:
@@ -156,9 +163,25 @@ class Summary:
         standings = self.fleet.standings if self.fleet else []
         failing = [h for h in standings if h.tally.bad > len(self.hosts[h.index].gaps)]
         if not 0 < len(failing) <= _MOST_HOSTS_EXPLAINED:
-            return common_factors(tests, names)
+            findings = common_factors(tests, names)
+            return (
+                findings if self.fleet else [with_whereabouts(f, self.hosts[0]) for f in findings]
+            )
         # A few bad hosts probably have a fault each. Many probably share one.
-        return [finding for host in failing for finding in common_factors(tests, names, host.index)]
+        return [
+            with_whereabouts(finding, self.hosts[host.index])
+            for host in failing
+            for finding in common_factors(tests, names, host.index)
+        ]
+
+    @cached_property
+    def failing_gpus(self) -> list[FailingGpu]:
+        """The GPUs that failed cases are about, host by host."""
+        return [
+            FailingGpu(host, part, failures)
+            for index, host in enumerate(self.hosts if self.failure_count else ())
+            for part, failures in failures_by_gpu(host, index, self.tests.values()).items()
+        ]
 
     def _add_test(self, test_id: str, host: int) -> TestResults:
         test = self.tests[test_id] = TestResults(test_id, self.hosts[host].outlines.get(test_id))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from planrunner.core.errors import CommandError
+from planrunner.core.machine import Device
 from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, Facts, comparable_facts
+from planrunner.reports.analysis.gpus import counterparts, gpus_of
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.compare.comparison import Comparison
@@ -46,6 +48,8 @@ def compare_machines(comparison: Comparison, name: str, old: list[Host], new: li
             changes.append((fact, was, now))
         elif was or now:
             (comparison.new if was else comparison.old).unknown_facts[fact] = None
+    if old[0].name == new[0].name:
+        changes += _changed_cards(gpus_of(old[0]), gpus_of(new[0]))
     changes.append(("Host", old[0].name, new[0].name))
     fingerprints = {test.id: test.fingerprint for header in earlier for test in header.tests}
     changes += [
@@ -57,6 +61,14 @@ def compare_machines(comparison: Comparison, name: str, old: list[Host], new: li
     for fact, was, now in dict.fromkeys(changes):
         if was != now:
             comparison.machine.setdefault((fact, was, now), []).append(name)
+
+
+def _changed_cards(old: Sequence[Device], new: Sequence[Device]) -> Iterator[tuple[str, str, str]]:
+    """The serial of each card that is gone, which only the old run knows, or has been replaced."""
+    for gpu, other in zip(old, counterparts(new, old), strict=True):
+        now = ABSENT if other is None else new[other].serial
+        if gpu.serial and gpu.pci and now:
+            yield f"Serial of GPU {gpu.pci}", gpu.serial, now
 
 
 def _values(shards: Sequence[Facts], fact: str) -> str:

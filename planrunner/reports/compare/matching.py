@@ -8,10 +8,19 @@ from dataclasses import dataclass
 from statistics import median
 
 from planrunner.core.errors import CommandError
+from planrunner.core.machine import Device
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Metric, Result, Status
 from planrunner.core.text import shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.factors import common_factors
+from planrunner.reports.analysis.gpus import (
+    Numbering,
+    fullest,
+    gpus_in,
+    gpus_of,
+    with_gpus,
+    with_whereabouts,
+)
 from planrunner.reports.analysis.merge import Host, merge, share_one_matrix
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import TestResults, better_direction
@@ -32,6 +41,10 @@ class _Result:
     metrics: dict[str, list[Metric]]
 
     @property
+    def name(self) -> str:
+        return with_gpus(self.case.id, gpus_in(self.case, self.host))
+
+    @property
     def is_fault(self) -> bool:
         """Whether the runner wrote it about the machine or the run, and no test did."""
         test = self.case.test
@@ -49,14 +62,17 @@ def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> C
     for index, (name, (before, after)) in enumerate(pairs.items()):
         refuse_mixed(before, after)
         compare_machines(comparison, name, before, after)
-        was, now = _read(before, comparison.old.tally), _read(after, comparison.new.tally)
+        gpus = fullest(map(gpus_of, [*before, *after]))
+        was = _read(before, gpus, comparison.old.tally)
+        now = _read(after, gpus, comparison.new.tally)
         old_is_partial = not _is_whole(before)
         comparison.old.is_partial |= old_is_partial
         comparison.new.is_partial |= not _is_whole(after)
         if not (before and after):
             (comparison.old if before else comparison.new).unmatched_hosts.append(name)
         for case_id in was | now:
-            label = f"{name}: {case_id}" if len(pairs) > 1 else case_id
+            label = (now.get(case_id) or was[case_id]).name
+            label = f"{name}: {label}" if len(pairs) > 1 else label
             _count(comparison, was.get(case_id), now.get(case_id))
             _compare_case(comparison, label, was.get(case_id), now.get(case_id), old_is_partial)
             _compare_metrics(comparison, label, was.get(case_id), now.get(case_id))
@@ -66,6 +82,9 @@ def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> C
                     once_passing[case.test] = TestResults(case.test)
                 once_passing[case.test].add(case, index)
     comparison.findings = common_factors(list(once_passing.values()), list(pairs))
+    if len(comparison.new.hosts) == 1:
+        (host,) = comparison.new.hosts
+        comparison.findings = [with_whereabouts(each, host) for each in comparison.findings]
     comparison.metrics.sort(key=lambda c: (not c.is_regression, c.new is None, -abs(c.fraction)))
     return comparison
 
@@ -91,16 +110,18 @@ def _is_whole(hosts: Sequence[Host]) -> bool:
     return bool(headers) and not lacks_shards and not lacks_cases
 
 
-def _read(hosts: Sequence[Host], tally: Tally) -> dict[str, _Result]:
+def _read(hosts: Sequence[Host], gpus: Sequence[Device], tally: Tally) -> dict[str, _Result]:
+    """By the id that each case would have on a machine with these GPUs."""
     results: dict[str, _Result] = {}
     for host in hosts:
+        numbering = Numbering(gpus, host)
         for case in host.cases():
             outcome = outcome_of(case)
             tally[outcome] += 1
             if host.is_gap(case):  # It is no case to match.
                 continue
             brief = CaseRecord(case.id, case.status, case.params, _reason(case))
-            result = results.setdefault(case.id, _Result(outcome, brief, host, {}))
+            result = results.setdefault(numbering.case_id(case), _Result(outcome, brief, host, {}))
             if outcome < result.outcome:
                 result.outcome, result.case = outcome, brief
             for name, metric in case.metrics.items():

@@ -102,7 +102,12 @@ def _in_brief(about: Explanation, room: int) -> CaseText:
 
 def _reason(about: Explanation) -> str:
     prefix = "expected failure: " if about.case.status is Status.XFAILED else ""
-    return prefix + _headline(about.message)
+    gpus = about.gpus if about.case.status.is_bad else ""
+    return (
+        prefix
+        + _headline(about.message)
+        + (f"; on {shorten(gpus, _LONGEST_MESSAGE)}" if gpus else "")
+    )
 
 
 def _headline(message: str) -> str:

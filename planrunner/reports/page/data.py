@@ -15,6 +15,7 @@ from collections.abc import Hashable
 from planrunner.core.records import CaseRecord, Json, Status
 from planrunner.core.text import one_line, printable, shorten
 from planrunner.reports.analysis.explain import call_text
+from planrunner.reports.analysis.gpus import gpu_axes, gpus_of
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults
@@ -124,6 +125,7 @@ def _host(host: Host) -> Json:
         "figureRemark": realism.figure_remark,
         "judged": realism.has_judged_figures,
         "rerun": one_line(header.rerun_command()) if header else "",
+        "gpus": [gpu.where and one_line(gpu.named(n)) for n, gpu in enumerate(gpus_of(host))],
         "windows": bool(header and header.machine.os == "windows"),
     }
 
@@ -138,6 +140,7 @@ def _test(test: TestResults, unfinished: list[int]) -> Json:
         "id": one_line(test.id),
         "file": outline and one_line(outline.file),
         "unfinished": unfinished,
+        "gpuAxes": as_text(list(gpu_axes(outline))),
         "steps": as_text(steps),
         "shapes": as_text(list(test.shape_of)),
         "axes": [

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from itertools import compress
 from pathlib import Path
 
 from planrunner.core.records import Json
 from planrunner.reports.analysis.facts import outline, system_facts
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.summary import Summary
-from planrunner.reports.analysis.tally import ERROR, FAILED
 from planrunner.reports.page.data import Notes, as_text, page_data
 from planrunner.reports.page.rendering import render
 
@@ -28,7 +26,9 @@ def write_page(summary: Summary, notes: Notes, path: Path) -> None:
         header=header,
         machine_outline=outline(header.machine) if header else "",
         facts=system_facts(header.machine) if header else {},
-        gpu_failures=Counter() if summary.fleet else _failures_along(summary, "gpu"),
+        gpu_failures={}
+        if summary.fleet
+        else {g.part.number: g.failures for g in summary.failing_gpus},
         test_numbers=test_numbers,
         data=page_data(summary, notes) | {"findings": _findings(summary, test_numbers)},
     )
@@ -45,15 +45,6 @@ def _typical_host(summary: Summary) -> Host | None:
 def _plan_names(summary: Summary) -> list[str]:
     tests = (test for host in summary.hosts for test in host.outlines)
     return list(dict.fromkeys(test.partition("/")[0] for test in tests))
-
-
-def _failures_along(summary: Summary, axis: str) -> Counter[str | None]:
-    failures: Counter[str | None] = Counter()
-    for test in summary.tests.values():
-        if axis in test.axes and test.tally().bad:
-            is_bad = (outcome in (FAILED, ERROR) for outcome in test.outcomes)
-            failures.update(compress(test.column(axis), is_bad))
-    return failures
 
 
 def _findings(summary: Summary, test_numbers: dict[str, int]) -> list[Json]:

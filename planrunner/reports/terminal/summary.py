@@ -47,6 +47,7 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
         "What the failures have in common",
         [[f"{finding.scope}: {finding}"] for finding in summary.findings],
     )
+    _print_failing_gpus(screen, summary)
     screen.line()
     _print_runtime(screen, summary)
     if summary.expectations:
@@ -54,6 +55,15 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
     screen.banners(summary.banners)
     _print_verdict(screen, summary)
     screen.line(f"Reports: {out / PAGE_FILE}, {out / JUNIT_FILE}")
+
+
+def _print_failing_gpus(screen: Screen, summary: Summary) -> None:
+    rows = [
+        [count(failures, "failure"), f"{host.name}: {part}, {part.device.name}"]
+        for host, part, failures in summary.failing_gpus
+        if part.device.where
+    ]
+    screen.section("GPUs in the failed cases", rows)
 
 
 def _print_runtime(screen: Screen, summary: Summary) -> None:

@@ -29,6 +29,7 @@ function caseView(test, position, note) {
       h("span", { class: "aside" }, `on ${host.name}, in ${duration(test.durations[position])}`),
       host.remark && realismBadge(host.realism, host.remark),
     ),
+    gpusOf(test, position).map((gpu) => h("p", { class: "aside" }, gpu)),
     note.message && h("p", { class: "message" }, note.message),
     note.cut &&
       h("p", { class: "aside" }, "The rest did not fit in this page. It is in the journal."),

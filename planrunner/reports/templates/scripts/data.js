@@ -86,6 +86,13 @@ function rowOf(test, position) {
   return names.map((name) => `${name}=${labelAt(axisNamed(test, name), position)}`);
 }
 
+// The address and serial of each GPU that a case is about, where they are known.
+function gpusOf(test, position) {
+  const names = test.axisLists[test.shapes[position]].filter((name) => test.gpuAxes.includes(name));
+  const { gpus } = hostOf(test, position);
+  return names.map((name) => gpus[Number(labelAt(axisNamed(test, name), position))]).filter(Boolean);
+}
+
 function idOf(test, position, note) {
   const row = rowOf(test, position);
   return note.id ?? (row.length ? `${test.id}[${row.join(",")}]` : test.id);
