@@ -16,7 +16,7 @@ from planrunner.core.version import VERSION
 
 COMMANDS = (
     *("run", "list", "validate", "init", "steps", "schema"),
-    *("topology", "doctor", "report", "compare", "fleet", "completion"),
+    *("topology", "doctor", "export", "report", "compare", "fleet", "completion"),
 )
 _BROKEN_PIPE = 141
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

@@ -4,8 +4,8 @@ from planrunner.core.errors import CallFailed
 from planrunner.engine import scalars
 from planrunner.engine.context import Context
 
-_THREADS_PER_BLOCK = 256
-_MOST_BLOCKS = 65_535
+THREADS_PER_BLOCK = 256
+MOST_BLOCKS = 65_535
 
 
 def arch_of(context: Context, device: int) -> str:
@@ -27,8 +27,8 @@ def start(
     context.gpu.call(
         "hipModuleLaunchKernel",
         function=function,
-        grid_x=min(-(-items // _THREADS_PER_BLOCK), _MOST_BLOCKS),
-        block_x=min(items, _THREADS_PER_BLOCK),
+        grid_x=min(-(-items // THREADS_PER_BLOCK), MOST_BLOCKS),
+        block_x=min(items, THREADS_PER_BLOCK),
         stream=stream,
         params=arguments,
     )

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planrunner.core.records import StepOutline
+from planrunner.engine.kinds import Form
 from planrunner.engine.step import Step
 from planrunner.expressions import Expression
-from planrunner.expressions.templates import Template
+from planrunner.expressions.templates import Literal, Template
 
 
 class Instruction(NamedTuple):
@@ -37,6 +38,16 @@ class Procedure:
     result: Template | None
     outline: list[StepOutline | Procedure]
     """A procedure stands for its own outline, one level below the `call` before it."""
+
+
+def blocks_in(instruction: Instruction) -> Iterator[Block]:
+    """The steps that it runs: its own, or its procedure's."""
+    for name, argument in instruction.arguments.items():
+        form = instruction.step.parameters[name].form
+        if isinstance(argument, Literal) and form is Form.STEPS:
+            yield argument.value
+        elif isinstance(argument, Literal) and isinstance(argument.value, Procedure):
+            yield argument.value.steps
 
 
 def flatten(outline: list[StepOutline | Procedure], depth: int = 0) -> Iterator[StepOutline]:

@@ -18,7 +18,7 @@ from planrunner.engine.holds import Hold
 from planrunner.engine.images import Image, Source, is_code_object
 from planrunner.engine.kinds import Form, Kind
 from planrunner.engine.signatures import check_arguments
-from planrunner.gpu.kernels import HOLD, SIGNATURES
+from planrunner.gpu.kernels import HOLD, SIGNATURES, builtin_source
 from planrunner.hip.bits import HostMallocFlag
 from planrunner.hip.kinds import Size32
 from planrunner.hip.structs import Dim3
@@ -81,13 +81,24 @@ def compile_(
     file: HIP source, which may include headers beside it, or a prebuilt code object. Relative to
         the plan.
     """
-    arch, folder = launches.arch_of(context, context.device), context.path(".")
+    return image_of(context, origin_of(context.path("."), source, file, options))
+
+
+def image_of(context: Context, origin: Source | Image) -> Image:
+    arch = launches.arch_of(context, context.device)
+    return origin if isinstance(origin, Image) else context.devices.compile(origin, arch)
+
+
+def origin_of(
+    folder: Path, source: str | None, file: str | None, options: tuple[str, ...] | None
+) -> Source | Image:
+    """What to compile, or a prebuilt code object. `folder` is the plan's."""
     if source is not None:
-        return context.devices.compile(_source(source, "source.hip", folder, options, folder), arch)
+        return _source(source, "source.hip", folder, options, folder)
     if file is None:
         _refuse_unused("a built-in kernel", options=options)
-        return context.devices.builtin_image(arch)
-    path = context.path(file)
+        return Source(builtin_source(), "builtin.hip")
+    path = folder / file
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -96,7 +107,7 @@ def compile_(
         _refuse_unused("a prebuilt code object", options=options)
         return Image(str(path), data)
     text = data.decode("utf-8-sig", "replace")
-    return context.devices.compile(_source(text, path.name, path.parent, options, folder), arch)
+    return _source(text, path.name, path.parent, options, folder)
 
 
 def _source(

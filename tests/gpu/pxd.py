@@ -14,7 +14,7 @@ _INTEGERS = {
     4: "int,int32_t,uint32_t,bint",
     8: "long,long long,size_t,int64_t,uint64_t,uintptr_t",
 }
-_AS_IN_THE_HEADER = {
+AS_IN_THE_HEADER = {
     # A .pxd file cannot say a bit field or a union with no name. These have one.
     "hipDeviceArch_t": "unsigned int bits",
     "hipGraphNodeParams": "hipGraphNodeType type; int reserved0[3]; long long reserved1[29]"
@@ -119,8 +119,8 @@ class Api:
             name: (sort, [line.strip() for line in body.splitlines() if line.strip()])
             for _, sort, name, body in re.findall(block, text, re.M)
         }
-        for name in _AS_IN_THE_HEADER.keys() & self._bodies.keys():
-            self._bodies[name] = "struct", _AS_IN_THE_HEADER[name].split(";")
+        for name in AS_IN_THE_HEADER.keys() & self._bodies.keys():
+            self._bodies[name] = "struct", AS_IN_THE_HEADER[name].split(";")
 
     def prototype(self, name):
         if not (match := self._functions.get(name)):

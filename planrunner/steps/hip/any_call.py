@@ -57,11 +57,7 @@ def call(context: Context, function: FunctionName, args: CArguments = []) -> Any
     args: In C's order. Each is a number, a size, null, a buffer, a handle, an enum's or a flag's C
         name, text, a mapping for a struct, a list for an array, or `out` for one output.
     """
-    declared = CALLS.get(function) or _draft(function, tuple(map(_shape, args)))
-    if len(args) != len(declared.parameters):
-        from planrunner.gpu.amd.undeclared import wrong_count
-
-        raise wrong_count(function, list(declared.parameters), len(args))
+    declared = declaration(function, args)
     given: dict[str, Any] = {}
     for (name, kind), value in zip(declared.parameters.items(), args, strict=True):
         try:
@@ -74,6 +70,15 @@ def call(context: Context, function: FunctionName, args: CArguments = []) -> Any
     return result
 
 
+def declaration(function: str, args: list[Any]) -> Call:
+    declared = CALLS.get(function) or _draft(function, tuple(map(_shape, args)))
+    if len(args) != len(declared.parameters):
+        from planrunner.gpu.amd.undeclared import wrong_count
+
+        raise wrong_count(function, list(declared.parameters), len(args))
+    return declared
+
+
 def _read(context: Context, name: str, kind: kinds.Kind, value: object) -> dict[str, Any]:
     is_output = isinstance(kind, kinds.Out)
     if is_output and value == _OUT:
@@ -84,11 +89,15 @@ def _read(context: Context, name: str, kind: kinds.Kind, value: object) -> dict[
         return {name: None}
     if is_output and not isinstance(kind, kinds.InOut):
         raise PlanMistake(f"this is an output, so write `out` or null, not {describe(value)}")
+    return {name: reader_for(kind).parse(constant_or_value(kind, value))}
+
+
+def constant_or_value(kind: kinds.Kind, value: object) -> object:
     is_a_constant = isinstance(value, str) and value.startswith("hip")
     if is_a_constant and isinstance(kind, kinds.Integer) and not isinstance(kind, kinds.Status):
         bits = _constants(str(value))
         value = kind.c_type(bits).value or 0  # A signed one, such as hipCpuDeviceId, is negative.
-    return {name: reader_for(kind).parse(value)}
+    return value
 
 
 def _constants(text: str) -> int:

@@ -13,7 +13,7 @@ from planrunner.steps.hip.calling import Proceed, around, make_call
 from planrunner.steps.hip.inputs import Arguments
 from planrunner.steps.hip.named import replaces
 
-_FILLING = (
+FILLING = (
     "hipGraphGetNodes",
     "hipGraphGetRootNodes",
     "hipGraphGetEdges",
@@ -23,13 +23,13 @@ _FILLING = (
 Room = Count("How many to ask for. By default, as many as there are.", default=None)
 
 
-def _lists_of(function: str) -> list[str]:
+def lists_of(function: str) -> list[str]:
     return [name for name, kind in CALLS[function].outputs.items() if isinstance(kind, Fills)]
 
 
 def _whole_list(function: str, context: Context, count: int | None = None, **given: Any) -> Any:
     """Ask for the length, as a C program does, and then for the items."""
-    names = _lists_of(function)
+    names = lists_of(function)
     if count is None:
         count = make_call(context, function, **given | dict.fromkeys(names), count=0).count
         if not count:
@@ -39,12 +39,12 @@ def _whole_list(function: str, context: Context, count: int | None = None, **giv
     return lists[0] if len(lists) == 1 else [list(edge) for edge in zip(*lists, strict=False)]
 
 
-for _function in _FILLING:
+for _function in FILLING:
     _name, _kind = next(iter(CALLS[_function].inputs.items()))
     replaces(_function, list, **{_name: _kind}, count=Room)(partial(_whole_list, _function))
 
 
-@around(*_FILLING)
+@around(*FILLING)
 def _adopt_the_nodes(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     """Nodes that were captured or cloned are first seen here. They go with their graph."""
     found = proceed(context, arguments)

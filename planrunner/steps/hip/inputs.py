@@ -70,18 +70,18 @@ def _fields_of(kind: kinds.Struct) -> Fields:
     return Fields(kind.fields)
 
 
-def _inner(kind: Kind) -> Kind:
+def inner_kind(kind: Kind) -> Kind:
     """What is written in a plan, for a kind that only says how it is passed."""
-    return _inner(kind.of) if isinstance(kind, kinds.Frees | kinds.Out | kinds.Ref) else kind
+    return inner_kind(kind.of) if isinstance(kind, kinds.Frees | kinds.Out | kinds.Ref) else kind
 
 
 def _is_a_choice(kind: Kind) -> bool:
-    return isinstance(_inner(kind), kinds.Choice)
+    return isinstance(inner_kind(kind), kinds.Choice)
 
 
 def _default(kind: Kind) -> Any:
     """Also the zero of a struct's field that has no default."""
-    inner = _inner(kind)
+    inner = inner_kind(kind)
     if kind.default is not REQUIRED and kind.default is not None:
         return kind.default if kind.is_fixed else reader_for(kind).parse(kind.default)
     if isinstance(inner, kinds.Resource):
@@ -123,7 +123,7 @@ def _device(arguments: Arguments, name: str, device: int | None, siblings: Value
 @cache
 def _completer(written: Kind) -> Completer | None:  # noqa: C901 (a line for each kind)
     """None for a value that is whole as it was read."""
-    kind = _inner(written)
+    kind = inner_kind(written)
 
     def struct(arguments: Arguments, name: str, given: Any, siblings: Values) -> Values | None:
         if given is None:
@@ -198,7 +198,7 @@ def _value_of(context: Context, handle: Handle, siblings: Values) -> int:
 @cache
 def _lowerer(written: Kind) -> Lowerer | None:
     """None for a value that is plain already."""
-    match kind := _inner(written):
+    match kind := inner_kind(written):
         case kinds.Resource():
             return _value_of
         case kinds.CodeObject():

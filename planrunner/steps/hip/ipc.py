@@ -5,6 +5,7 @@ import os
 from functools import partial
 from typing import Any
 
+from planrunner.core.machine import Machine
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Buffer
 from planrunner.engine.spawning import Descriptor
@@ -35,11 +36,15 @@ def _export(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     return Descriptor(exported)
 
 
+def takes_descriptors_by_address(machine: Machine) -> bool:
+    is_older = tuple(machine.runtime_version or ()) < _TAKES_DESCRIPTORS_BY_VALUE
+    return machine.vendor == "amd" and is_older
+
+
 @around("hipMemImportFromShareableHandle")
 def _import(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     """An older HIP reads the descriptor through the pointer, and would crash on its value."""
-    machine, descriptor = context.machine, ctypes.c_int(arguments.shareable_handle)
-    is_older = tuple(machine.runtime_version or ()) < _TAKES_DESCRIPTORS_BY_VALUE
-    if machine.vendor == "amd" and is_older and descriptor.value:
+    descriptor = ctypes.c_int(arguments.shareable_handle)
+    if takes_descriptors_by_address(context.machine) and descriptor.value:
         arguments["shareable_handle"] = ctypes.addressof(descriptor)
     return proceed(context, arguments)

@@ -10,12 +10,12 @@ from planrunner.steps.hip.calling import Proceed, around
 from planrunner.steps.hip.inputs import Arguments
 
 
-def _is_a_synchronous_copy(call: Call) -> bool:
+def is_a_synchronous_copy(call: Call) -> bool:
     """A peer copy is documented as asynchronous, so it is for the plan to wait."""
     return bool(re.match("hip(Drv)?Memcpy(?!.*(Async|Peer|WithStream))", call.name))
 
 
-@around(_is_a_synchronous_copy)
+@around(is_a_synchronous_copy)
 def _note_a_late_copy(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
     result = proceed(context, arguments)
     kinds = {each.kind for each in arguments.handles if isinstance(each, Buffer)}

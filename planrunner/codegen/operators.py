@@ -1,0 +1,324 @@
+"""Python's operators as C++, for operands of which at least one is known only at run time.
+
+Integers are 64 bits wide here, whereas a plan's have no limit.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from planrunner.codegen.values import (
+    BOOLEAN,
+    INTEGER,
+    REAL,
+    Buffer,
+    Code,
+    Distinct,
+    Handle,
+    Level,
+    NotKnown,
+    Opaque,
+    Overlay,
+    Sequence,
+    Tally,
+    Text,
+    Untranslatable,
+    Word,
+    as_code,
+    is_known,
+    items_of,
+    spelt,
+)
+
+Condition = bool | Code
+_LEVELS = {
+    **dict.fromkeys(("*", "/", "//", "%"), Level.PRODUCT),
+    **dict.fromkeys("+-", Level.SUM),
+    **dict.fromkeys(("<<", ">>"), Level.BITS),
+    **dict.fromkeys("&|^", Level.MASK),
+}
+_LITERAL = re.compile(r"\d\w*( \* .iB)?")
+_PLAIN_EQUALITY = re.compile('[^"=<>]* == [^"=<>]*')
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+def number(value: object) -> Code:
+    """Signed, so that a difference can be negative."""
+    code = as_code(value)
+    if isinstance(code, Text | Handle | Opaque):
+        raise NotKnown("this operation on text or a handle that is known only while the case runs")
+    return convert(code, INTEGER) if code.is_unsigned else code
+
+
+def convert(code: Code, c_type: str) -> Code:
+    text = f"({c_type}){code.within(Level.UNARY)}"
+    return Code(text, c_type, Level.UNARY, code.is_natural or code.is_unsigned)
+
+
+def arithmetic(symbol: str, left: Any, right: Any) -> Any:
+    if isinstance(left, list | Sequence) and symbol in "+*":
+        if isinstance(right, Code):
+            raise NotKnown("a list whose length is known only while the case runs")
+        return items_of(left) + items_of(right) if symbol == "+" else items_of(left) * right
+    if symbol == "+" and type(right) is int and right == 0:
+        return left
+    a, b = number(left), number(right)
+    c_type = REAL if a.is_real or b.is_real or symbol == "/" else INTEGER
+    is_natural = a.is_natural and b.is_natural and symbol != "-"
+    if symbol == "**":
+        return Code(f"power<{c_type}>({a.text}, {b.text})", c_type, is_natural=a.is_natural)
+    if symbol in ("//", "%") and (c_type == REAL or not is_natural):
+        helper = "floor_divide" if symbol == "//" else "floor_modulo"
+        is_natural = symbol == "%" and b.is_natural
+        return Code(f"{helper}<{c_type}>({a.text}, {b.text})", c_type, is_natural=is_natural)
+    # C++ works in the wider operand's type, but shifts in the left one's.
+    if a.type != c_type and (b.type != c_type or symbol == "<<"):
+        a = convert(a, c_type)
+    level = _LEVELS[symbol]
+    is_bitwise = level > Level.SUM
+    first = a.within(Level.UNARY if is_bitwise else level)
+    second = b.within(Level.UNARY if is_bitwise else Level(level - 1))
+    return Code(
+        f"{first} {symbol[0] if symbol == '//' else symbol} {second}", c_type, level, is_natural
+    )
+
+
+def negation(condition: Condition) -> Condition:
+    if isinstance(condition, bool):
+        return not condition
+    if condition.level is Level.COMPARISON and _PLAIN_EQUALITY.fullmatch(condition.text):
+        return replace(condition, text=condition.text.replace(" == ", " != "))
+    return Code(f"!{condition.within(Level.UNARY)}", BOOLEAN, Level.UNARY)
+
+
+def all_true(conditions: Iterable[Condition]) -> Condition:
+    return _joined(conditions, "&&", Level.AND, decisive=False)
+
+
+def any_true(conditions: Iterable[Condition]) -> Condition:
+    return _joined(conditions, "||", Level.OR, decisive=True)
+
+
+def _joined(conditions: Iterable[Any], symbol: str, level: Level, decisive: bool) -> Condition:
+    """Like Python, it looks no further than an operand that decides the answer."""
+    open_ones = []
+    for each in conditions:
+        if isinstance(each, Code):
+            open_ones.append(each)
+        elif bool(each) is decisive:
+            return decisive
+    if len(open_ones) < 2:
+        return open_ones[0] if open_ones else not decisive
+    parts = (c.text if c.level is level else c.within(Level.COMPARISON) for c in open_ones)
+    return Code(f" {symbol} ".join(parts), BOOLEAN, level)
+
+
+def over(helper: str, items: Sequence, c_type: str | None = None) -> Code:
+    """Call a helper that takes a count and a function of the index. By default it gives an item."""
+    # A name that no function inside this one has taken.
+    trial = as_code(items.item(Code("_", is_natural=True))).text
+    index = Code(f"_k{trial.count('[&]') or ''}", is_natural=True)
+    body = as_code(items.item(index))
+    function = f"[&](long long {index.text}) {{ return {body.text}; }}"
+    c_type = c_type or (REAL if body.is_real else INTEGER)
+    return Code(f"{helper}({spelt(items.length)}, {function})", c_type)
+
+
+def mapped(items: Any, change: Callable[[Any], Any]) -> list[Any] | Sequence:
+    if isinstance(items, Sequence):
+        return Sequence(items.length, lambda index: change(items.item(index)))
+    return [change(item) for item in items_of(items)]
+
+
+def every(items: Any, test: Callable[[Any], Any] = lambda item: item) -> Condition:
+    results = mapped(items, test)
+    return over("all_of", results, BOOLEAN) if isinstance(results, Sequence) else all_true(results)
+
+
+def some(items: Any, test: Callable[[Any], Any] = lambda item: item) -> Condition:
+    results = mapped(items, test)
+    return over("any_of", results, BOOLEAN) if isinstance(results, Sequence) else any_true(results)
+
+
+def length(value: Any) -> int | Code:
+    match value:
+        case Sequence():
+            return value.length
+        case Distinct():
+            return replace(over("count_distinct", as_sequence(value.of), INTEGER), is_natural=True)
+        case Text():
+            return Code(f"strlen({value.text})", "size_t")
+    return len(items_of(value))
+
+
+def as_sequence(items: list[Any] | Sequence) -> Sequence:
+    if isinstance(items, Sequence):
+        return items
+    return Sequence(len(items), lambda index: item_at(items, index))
+
+
+def item_at(items: Any, index: Any) -> Any:
+    if isinstance(items, Tally):
+        return items.count(index)
+    if isinstance(items, Sequence):
+        if not isinstance(index, Code) and index < 0:
+            is_fixed = isinstance(items.length, int)
+            index = items.length + index if is_fixed else arithmetic("+", items.length, index)
+        return items.item(index)
+    if not isinstance(items, list | dict) or (isinstance(items, dict) and not is_known(index)):
+        raise NotKnown("this index, of a value that is known only while the case runs")
+    if not isinstance(index, Code):
+        return items[index]
+    place = index if index.is_natural else arithmetic("%", index, len(items))
+    return _one_of(
+        list(items), lambda codes, c_type: f"pick<{c_type}>({place.text}, {{{spelt(*codes)}}})"
+    )
+
+
+def choose(condition: Code, yes: Any, no: Any) -> Any:
+    def spell(codes: list[Code], _: str) -> str:
+        parts = (each.within(Level.OR) for each in (condition, *codes))
+        return "({} ? {} : {})".format(*parts)
+
+    return _one_of([yes, no], spell)
+
+
+def _one_of(options: list[Any], spell: Callable[[list[Code], str], str]) -> Any:
+    """One of several values of one shape. `spell` takes their C++, and its type."""
+    first = options[0]
+    if all(each is first or (is_known([each, first]) and each == first) for each in options):
+        return first
+    if any(each is None or isinstance(each, str | Text | Opaque | Word) for each in options):
+        raise NotKnown("a choice of words that is made only while the case runs")
+    codes = [as_code(each) for each in options]
+    if not any(isinstance(each, Handle) for each in codes):
+        types = {REAL if c.is_real else c.type if c.type == BOOLEAN else INTEGER for c in codes}
+        c_type = max(types, key=[BOOLEAN, INTEGER, REAL].index)
+        numbers = [number(each) for each in codes]
+        return Code(spell(numbers, c_type), c_type, is_natural=all(n.is_natural for n in numbers))
+    if any(type(each) is not type(first) or each.noun != first.noun for each in options):
+        raise NotKnown("a choice between different sorts of handle")
+    handle = replace(
+        first.at(spell(codes, first.type)),
+        device=_one_of([each.device for each in options], spell),
+        identity=tuple(each.identity for each in options),
+    )
+    if isinstance(handle, Buffer):
+        return replace(handle, known_size=_one_of([each.known_size for each in options], spell))
+    return handle
+
+
+def compare(symbol: str, left: Any, right: Any) -> Condition:
+    if symbol in ("in", "not in"):
+        found = contains(right, left)
+        return found if symbol == "in" else negation(found)
+    if symbol in ("==", "!="):
+        same = equal(left, right)
+        return same if symbol == "==" else negation(same)
+    if is_known([left, right]):
+        return bool(_ORDERS[symbol](left, right))
+    return _relation(symbol, as_code(left), as_code(right))
+
+
+def _relation(symbol: str, a: Code, b: Code) -> Code:
+    if not all(each.is_unsigned or _LITERAL.fullmatch(each.text) for each in (a, b)):
+        a, b = number(a), number(b)
+    return Code(f"{a.within(Level.SUM)} {symbol} {b.within(Level.SUM)}", BOOLEAN, Level.COMPARISON)
+
+
+def contains(whole: Any, part: Any) -> Condition:
+    if isinstance(whole, Tally):
+        return compare(">", whole.count(part), 0)
+    if isinstance(whole, Text | str):
+        return Code(f"strstr({spelt(whole, part)}) != nullptr", BOOLEAN, Level.COMPARISON)
+    return some(whole.of if isinstance(whole, Distinct) else whole, lambda item: equal(part, item))
+
+
+def equal(left: Any, right: Any) -> Condition:
+    if is_known([left, right]):
+        return bool(left == right)
+    if is_known(left) or (isinstance(right, Sequence) and isinstance(left, list)):
+        left, right = right, left
+    match left:
+        case Overlay() if isinstance(right, Handle):
+            cases = (each for each in left.cases if getattr(each, "noun", None) == right.noun)
+            return any_true(equal(each, right) for each in cases)
+        case Tally() if isinstance(right, Tally):
+            return Code(f"{left.text} == {right.text}", BOOLEAN, Level.COMPARISON)
+        case Distinct():
+            other = right.of if isinstance(right, Distinct) else right
+            pairs = ((left.of, other), (other, left.of))
+            return all_true([_is_subset(part, whole) for part, whole in pairs])
+        case list() | Sequence():
+            return isinstance(right, list | Sequence) and _equal_lists(left, right)
+        case dict():
+            is_alike = isinstance(right, dict) and left.keys() == right.keys()
+            return is_alike and all_true(equal(left[key], right[key]) for key in left)
+        case Code():
+            return not isinstance(right, list | dict | Sequence) and _equal_scalars(left, right)
+    raise Untranslatable("a comparison of a whole union, or of a whole mapping of pages")
+
+
+def _is_subset(part: Any, whole: Any) -> Condition:
+    return every(part, lambda item: contains(whole, item))
+
+
+def _equal_lists(left: list[Any] | Sequence, right: list[Any] | Sequence) -> Condition:
+    count = length(right)
+    if (is_as_long := equal(length(left), count)) is False:
+        return False
+    places = (
+        Sequence(count, lambda i: i) if isinstance(right, Sequence) else list(range(len(right)))
+    )
+    return all_true(
+        [is_as_long, every(places, lambda i: equal(item_at(left, i), item_at(right, i)))]
+    )
+
+
+def _equal_scalars(left: Code, right: Any) -> Condition:
+    if isinstance(left, Opaque) and isinstance(right, Opaque):
+        text = f"memcmp(&{left.text}, &{right.text}, sizeof {left.text}) == 0"
+        return Code(text, BOOLEAN, Level.COMPARISON)
+    if isinstance(left, Opaque) or isinstance(right, Opaque):
+        raise Untranslatable("a comparison of opaque bytes with text")
+    if right is None and not isinstance(left, Handle | Text):
+        return left.null is not None and _relation("==", left, as_code(left.null))
+    if isinstance(left, Word) and isinstance(right, str):
+        assert left.kind
+        if right not in left.kind.values:
+            return False
+        return Code(f"{left.within(Level.SUM)} == {left.spell(right)}", BOOLEAN, Level.COMPARISON)
+    other = as_code(right)
+    if isinstance(left, Text) and isinstance(other, Text):
+        return Code(f"strcmp({left.text}, {other.text}) == 0", BOOLEAN, Level.COMPARISON)
+    if isinstance(left, Handle | Text) or isinstance(other, Handle | Text):
+        if right is not None and type(left) is not type(other):
+            return False
+        text = f"{left.within(Level.SUM)} == {other.within(Level.SUM)}"
+        return Code(text, BOOLEAN, Level.COMPARISON)
+    return _relation("==", left, other)
+
+
+def total(items: Any) -> Any:
+    if isinstance(items, Sequence):
+        return over("sum_of", items)
+    start = sum(item for item in items if is_known(item))
+    rest = [item for item in items if not is_known(item)]
+    return reduce(lambda a, b: arithmetic("+", a, b), [*rest, start])
+
+
+def extreme(name: str, items: Any) -> Code:
+    """`min` or `max`."""
+    if isinstance(items, Sequence):
+        return over(f"{name}_of", items)
+    codes = [number(each) for each in items_of(items)]
+    c_type = REAL if any(each.is_real for each in codes) else INTEGER
+    is_natural = (any if name == "max" else all)(each.is_natural for each in codes)
+    helper = "smaller" if name == "min" else "larger"
+    text = reduce(lambda a, b: f"{helper}<{c_type}>({a}, {b})", (each.text for each in codes))
+    return Code(text, c_type, is_natural=is_natural)

@@ -1,0 +1,174 @@
+"""Buffers' contents. They are made and checked on the host, wherever the buffer is."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from planrunner.codegen import expressions, operators
+from planrunner.codegen.inputs import element_type
+from planrunner.codegen.steps import numa
+from planrunner.codegen.steps.hip import call
+from planrunner.codegen.translator import Arguments, Translator, translates
+from planrunner.codegen.values import (
+    INTEGER,
+    REAL,
+    Buffer,
+    Code,
+    Untranslatable,
+    as_code,
+    is_known,
+    spelt,
+)
+from planrunner.core.errors import PlanMistake
+from planrunner.core.units import Percent
+from planrunner.engine import scalars
+from planrunner.expressions import Scope
+from planrunner.expressions.formulas import INDEX
+from planrunner.steps.buffers import _ALLOCATORS as ALLOCATORS
+
+_INDEX = Code("_i", is_natural=True)
+_PATTERNS = {
+    "zeros": "0ull",
+    "checkerboard": "{index} % 2 ? 0xAAAAAAAAAAAAAAAA : 0x5555555555555555ull",
+    "walking_bit": "1ull << ({index} + {number}) % 64",
+    "address": "8ull * {index}",
+    "random": "random_word({number}, {index})",
+}
+"""Each gives a 64-bit word, as `gpu/contents.py` does."""
+
+
+class _Contents(NamedTuple):
+    type: str
+    element: str
+    """The C++ for the element whose index is `_i`."""
+
+    @property
+    def function(self) -> str:
+        index = f" {_INDEX.text}" * (_INDEX.text in self.element)
+        return f"[&](long long{index}) {{ return {self.element}; }}"
+
+
+@translates("buffer.alloc")
+def _alloc(t: Translator, arguments: Arguments) -> Any:
+    kind, size = arguments.fixed("kind"), arguments.read("size")
+    if kind in ALLOCATORS:
+        return call(t, ALLOCATORS[kind], size=size)
+    buffer = numa.map_pages(t, size)
+    if kind == "registered":
+        call(t, "hipHostRegister", buffer=buffer, flags="mapped")
+    return buffer
+
+
+@translates("buffer.fill")
+def _fill(t: Translator, arguments: Arguments) -> None:
+    contents = _contents(t, arguments)
+    t.statement(_on(t, arguments["buffer"], "fill", contents))
+
+
+@translates("buffer.expect")
+def _expect(t: Translator, arguments: Arguments) -> None:
+    tolerance, more = arguments.read("tolerance"), []
+    if tolerance:
+        more = [0, tolerance] if isinstance(tolerance, Percent) else [tolerance]
+    t.expect(_on(t, arguments["buffer"], "holds", _contents(t, arguments), *more))
+
+
+@translates("buffer.invert")
+def _invert(t: Translator, arguments: Arguments) -> None:
+    contents = _contents(t, arguments)
+    t.expect(_on(t, arguments["buffer"], "holds", contents))
+    inverse = contents._replace(element=f"~({contents.element})")
+    t.statement(_on(t, arguments["buffer"], "fill", inverse))
+
+
+@translates("buffer.read")
+def _read(t: Translator, arguments: Arguments) -> Code:
+    type_name = arguments.fixed("type")
+    width, buffer = scalars.size_of(type_name), _usable(t, arguments["buffer"])
+    index = arguments.read("index")
+    offset = index * width if is_known(index) else operators.arithmetic("*", index, width)
+    source = _readable(t, expressions.buffer_slice(buffer, offset, width))
+    c_type = REAL if "float" in type_name else "size_t" if type_name == "uint64" else INTEGER
+    value = Code(f"element<{element_type(type_name)}>({source}, 0)", c_type)
+    kept: Code = t.variable(t.binding or "element", value)
+    return kept
+
+
+def _usable(t: Translator, buffer: Any) -> Buffer:
+    if not isinstance(buffer, Buffer) or buffer.is_made_up:
+        raise PlanMistake("expected a buffer")
+    if not buffer.noun:
+        raise Untranslatable("the contents of a buffer that the runtime gave back")
+    t.target.note_use(buffer)
+    if buffer.noun not in ("pinned", "pageable"):
+        t.target.note_gpu_contents()
+    if buffer.noun == "managed":
+        t.out.add("wait_for_late_copies();", only_with="note_late_copy")
+    return buffer
+
+
+def _is_remote(buffer: Buffer) -> bool:
+    return buffer.noun in ("device", "mapped")
+
+
+def _gpu_of(t: Translator, buffer: Buffer) -> Any:
+    return t.place.device if buffer.device is None else buffer.device
+
+
+def _on(t: Translator, given: Any, helper: str, contents: _Contents, *more: Any) -> str:
+    buffer = _usable(t, given)
+    place = [buffer, buffer.size]
+    if _is_remote(buffer):
+        helper, place = f"{helper}_on_gpu", [_gpu_of(t, buffer), *place]
+    rest = "".join(f", {spelt(each)}" for each in more)
+    return f"{helper}<{contents.type}>({spelt(*place)}, {contents.function}{rest})"
+
+
+def _readable(t: Translator, buffer: Buffer) -> str:
+    """The address of its bytes, or of a copy of them on the host."""
+    if not _is_remote(buffer):
+        return buffer.text
+    name = t.out.name("copy")
+    t.statement(f"auto {name} = fetch({spelt(_gpu_of(t, buffer), buffer, buffer.size)})")
+    return f"{name}.data()"
+
+
+def _contents(t: Translator, arguments: Arguments) -> _Contents:
+    given = {name for name, value in arguments.items() if value is not None}
+    c_type = element_type(arguments.fixed("type")) if "type" in arguments.step.parameters else ""
+    if "seed" in given or "pattern" in given:
+        return _words(arguments, given)
+    if "byte" in given:
+        contents = _Contents("uint8_t", spelt(arguments.read("byte")))
+    elif "same_as" in given:
+        c_type = c_type if arguments.get("tolerance") else "uint8_t"
+        source = _readable(t, _usable(t, arguments["same_as"]))
+        contents = _Contents(c_type, f"element<{c_type}>({source}, {_INDEX.text})")
+    elif "each" in given:
+        scope = Scope(t.place.scope, **{INDEX: _INDEX})
+        contents = _Contents(c_type, spelt(expressions.evaluate(arguments["each"], scope)))
+    elif "ramp" in given:
+        ramp = {"start": 0, "step": 1} | arguments["ramp"]
+        rise = _INDEX if ramp["step"] == 1 else operators.arithmetic("*", _INDEX, ramp["step"])
+        contents = _Contents(c_type, spelt(operators.arithmetic("+", rise, ramp["start"])))
+    else:
+        contents = _Contents(c_type, spelt(arguments.read("value")))
+    if "inverted" in given and arguments.fixed("inverted"):
+        if "int" not in contents.type:
+            raise Untranslatable("inverted floats")
+        return contents._replace(element=f"~({contents.element})")
+    return contents
+
+
+def _words(arguments: Arguments, given: set[str]) -> _Contents:
+    name = "random" if "seed" in given else arguments.fixed("pattern")
+    number = as_code(arguments.read("seed" if "seed" in given else "round") or 0)
+    size = arguments["buffer"].size
+    is_whole = isinstance(size, int) and not size % 8
+    index = _INDEX.text if is_whole else f"({_INDEX.text} / 8)"
+    word = _PATTERNS[name].format(index=index, number=number.text)
+    if "inverted" in given and arguments.fixed("inverted"):
+        word = f"~({word})"
+    if is_whole:
+        return _Contents("uint64_t", word)
+    return _Contents("uint8_t", f"({word}) >> ({_INDEX.text} % 8 * 8)")

@@ -1,0 +1,167 @@
+"""Writes one case as a C++ program, under a comment on how to build it and what to expect."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from planrunner.codegen.reproducer import Program, Subject, translate
+from planrunner.codegen.values import Untranslatable
+from planrunner.codegen.writer import comment
+from planrunner.core.errors import CommandError, InvalidInput, Position
+from planrunner.core.machine import Machine
+from planrunner.core.records import CaseRecord, Status
+from planrunner.core.text import count
+from planrunner.core.version import VERSION
+from planrunner.executor.discovery import Discovery
+from planrunner.executor.interrupts import Interrupts
+from planrunner.executor.run import _program as program_of
+from planrunner.executor.supervisor import Policy, Supervisor
+from planrunner.executor.worker import WorkerConfig
+from planrunner.expressions import Scope
+from planrunner.expressions.machine_view import MachineView
+from planrunner.gpu.marshalling import Vendor
+from planrunner.plan.cases.case import Case
+
+_LINES_OF_MESSAGE = 8
+_USUAL_RUNTIME = Path("/opt/rocm/lib/libamdhip64.so")
+_OUTCOMES = {
+    Status.PASSED: "passed",
+    Status.FAILED: "failed",
+    Status.ERROR: "ended in an error",
+}
+
+
+def subject_of(case: Case, found: Discovery) -> Subject:
+    """The case as its worker would see it."""
+    if case.verdict or not case.settings:
+        assert case.verdict
+        raise _not_run(case, case.verdict)
+    settings, program, machine = case.settings, program_of(case.test), found.machine
+    if settings.visible_gpus is not None:
+        seen = tuple(machine.gpus[gpu] for gpu in dict.fromkeys(settings.visible_gpus))
+        machine = replace(machine, gpus=seen)
+    view = MachineView(machine)
+    view.env = {name: text for name, text in (view.env | settings.env).items() if text is not None}
+    device = settings.device or 0 if program.traits.uses_gpu and machine.gpus else None
+    return Subject(
+        program.steps,
+        program.outline,
+        Scope(program.params, machine=view),
+        Scope(case.names),
+        program.folder,
+        machine,
+        settings.threads,
+        device,
+        settings.timeout,
+    )
+
+
+def _not_run(case: Case, record: CaseRecord) -> CommandError:
+    why = "is skipped on this machine" if record.status is Status.SKIPPED else "has a mistake"
+    return CommandError(f"{case.id} {why}, so there is nothing to export: {record.message}")
+
+
+def translated(case: Case, found: Discovery, vendor: Vendor, outcome: CaseRecord | None) -> Program:
+    subject = subject_of(case, found)
+    try:
+        return translate(subject, vendor, bool(outcome and "returned null" in outcome.message))
+    except Untranslatable as refusal:
+        position, about = case.test.test.position, f"cannot export {refusal}"
+        if refusal.step is not None:
+            step = subject.outline[refusal.step]
+            position = Position(step.file or position.file, step.line)
+            about = f"{step.name}: {about}"
+        raise InvalidInput.at(position, about) from None
+
+
+def run_once(
+    case: Case, found: Discovery, policy: Policy, plugins: list[Path], interrupts: Interrupts
+) -> CaseRecord:
+    """How the case really ends, whatever marks it has."""
+    records: list[CaseRecord] = []
+    programs = {case.test.test.id: program_of(case.test)}
+    with TemporaryDirectory(prefix="planrunner-", ignore_cleanup_errors=True) as scratch:
+        config = WorkerConfig(found.backend, found.machine, programs, Path(scratch), plugins)
+        supervisor = Supervisor(config, policy, interrupts, records.append, lambda: None)
+        supervisor.run(iter([replace(case, xfails=[])]))
+    if interrupts or not records:
+        raise KeyboardInterrupt
+    record = next((each for each in records if each.status.is_bad), records[0])
+    has_died = any(thread.state == "running" for thread in record.threads)
+    is_a_mistake = record.status is Status.ERROR and record.threads and not has_died
+    if record.status is Status.SKIPPED or is_a_mistake:
+        raise _not_run(case, record)
+    return record
+
+
+def build_command(program: Program, machine: Machine, file: str) -> list[str]:
+    """Kernels are compiled as the program runs, so HIP needs only an ordinary compiler."""
+    compiler, flags = "c++", ["-x", "c++"] * file.endswith((".cu", ".hip"))
+    if "cuda" in program.libraries:
+        compiler, flags = "nvcc", ["-x", "c++"] * file.endswith(".hip")
+    elif program.libraries:
+        runtimes = (Path(each.path) for each in machine.libraries if "amdhip64" in each.path)
+        folder = next(runtimes, _USUAL_RUNTIME).parent
+        flags += ["-D__HIP_PLATFORM_AMD__", f"-I{folder.parent / 'include'}"]
+        flags += [f"-L{folder}", f"-Wl,-rpath,{folder}"]
+    source = f"./{file}" if file.startswith("-") else file
+    libraries = (f"-l{library}" for library in (*program.libraries, "pthread"))
+    return [compiler, "-std=c++17", "-O1", "-g", *flags, source, "-o", "reproducer", *libraries]
+
+
+def run_command(case: Case, found: Discovery) -> list[str]:
+    """With the test's `env` and `visible_gpus`, and under the emulator with what that needs."""
+    assert case.settings
+    changes = found.backend.worker_environment(case.settings.env, case.settings.visible_gpus)
+    unset = [word for name, value in changes.items() if value is None for word in ("-u", name)]
+    words = unset + [f"{name}={value}" for name, value in changes.items() if value is not None]
+    return ["env", *words, "./reproducer"] if words else ["./reproducer"]
+
+
+def whole_file(
+    case: Case, found: Discovery, vendor: Vendor, file: str, outcome: CaseRecord | None
+) -> str:
+    program, test = translated(case, found, vendor, outcome), case.test.test
+    lines = [comment(case.id), *map(comment, filter(None, [test.description])), "//"]
+    commands = {
+        "Build:": build_command(program, found.machine, file),
+        "Run:  ": run_command(case, found),
+    }
+    lines += [f"// {caption} {_typed(words)}" for caption, words in commands.items()]
+    lines += [
+        "// It exits with 0 if the case passes, 1 if it fails, and 77 if a step skips it.",
+        "//",
+    ]
+    lines += map(comment, _provenance(case, found, outcome))
+    return "\n".join([*lines, "", program.source])
+
+
+def _typed(words: list[str]) -> str:
+    """For a shell, on one line, and never ending in a backslash."""
+
+    def quote(word: str) -> str:
+        if word.isprintable():
+            return shlex.quote(word)
+        return "$'" + "".join(f"\\x{byte:02x}" for byte in word.encode(errors="replace")) + "'"
+
+    return " ".join(map(quote, words))
+
+
+def _provenance(case: Case, found: Discovery, outcome: CaseRecord | None) -> list[str]:
+    machine, position = found.machine, case.test.test.position
+    lines = [
+        f"From {position.file}:{position.line}, by planrunner {VERSION}.",
+        "Comments give the plan's lines. Its params and the machine's facts are constants here.",
+    ]
+    if machine.gpus:
+        version = ".".join(map(str, machine.runtime_version))
+        sort = {"emulated": "emulated ", "sim": "simulated "}.get(machine.backend, "")
+        gpus = count(len(machine.gpus), f"{sort}GPU")
+        lines.append(f"That machine had {gpus} ({machine.gpus[0].arch}) and runtime {version}.")
+    if outcome:
+        message = outcome.message.splitlines()[:_LINES_OF_MESSAGE]
+        lines += [f"There the case {_OUTCOMES[outcome.status]}{':' if message else '.'}", *message]
+    return lines
