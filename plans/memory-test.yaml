@@ -15,6 +15,10 @@ params:
     description: >-
       The most memory to test on each GPU. If null, nearly all that is free; or 4MiB of a simulated
       GPU, and 256KiB of an emulated one.
+  - name: most_corrected
+    type: count
+    default: 10
+    description: The most errors that ECC may correct on one GPU during one test.
   - name: arithmetic_duration
     type: duration
     default: 2s
@@ -42,7 +46,9 @@ tests:
     # A round takes seconds, or many minutes where the runtime cannot compile kernels.
     timeout: 30m
     steps:
-      - call: {procedure: test-memory, with: {most_bytes: $most_bytes}}
+      - call:
+          procedure: test-memory
+          with: {most_bytes: $most_bytes, most_corrected: $most_corrected}
 
   - name: all-gpus-at-once
     description: Round after round, with the power and the heat of the whole machine.
@@ -58,7 +64,9 @@ tests:
               as: covered
           result: $covered
         as: coverage
-      - call: {procedure: report-coverage, with: {coverage: $coverage}}
+      - call:
+          procedure: report-coverage
+          with: {coverage: $coverage, most_corrected: $most_corrected}
 
   - name: memory-bandwidth
     tags: [bandwidth]

@@ -5,11 +5,13 @@ description: A test of the current GPU's memory. Most plans need only test-memor
 procedures:
   test-memory:
     description: Test nearly all free memory, and record how much that was.
-    params: {duration: 0s, most_bytes: $null}
+    params: {duration: 0s, most_bytes: $null, most_corrected: 10}
     steps:
       - call: {procedure: soak-memory, with: {duration: $duration, most_bytes: $most_bytes}}
         as: covered
-      - call: {procedure: report-coverage, with: {coverage: [$covered]}}
+      - call:
+          procedure: report-coverage
+          with: {coverage: [$covered], most_corrected: $most_corrected}
 
   soak-memory:
     description: Take memory, run rounds of patterns on it for a time, and give what was covered.
@@ -34,6 +36,8 @@ procedures:
       - assert: {that: buffer != null, message: the GPU refuses memory that it says is free}
       - hip.get_device:
         as: gpu
+      - gpu.health: $gpu
+        as: before
       - repeat:
           for: round
           duration: $duration
@@ -41,6 +45,12 @@ procedures:
             - call: {procedure: run-patterns, with: {buffer: $buffer, round: $round}}
               label: $f"GPU {gpu}"
         as: rounds
+      - gpu.health: $gpu
+        as: after
+      - assert:
+          that: after.ecc_uncorrected == before.ecc_uncorrected
+          message: $f"GPU {gpu} counted uncorrectable memory errors during the test"
+        if: null not in [before.ecc_uncorrected, after.ecc_uncorrected]
       - let: {size: $buffer.size}
       - hip.free: $buffer
     result:
@@ -48,6 +58,9 @@ procedures:
       bytes: $size
       share: $(size / machine.gpu(gpu).total_bytes)
       rounds: $len(rounds)
+      corrected: >-
+        $(null if null in [before.ecc_corrected, after.ecc_corrected]
+        else after.ecc_corrected - before.ecc_corrected)
       is_limited: $(limit != null or is_integrated != 0)
 
   try-for-memory:
@@ -115,11 +128,24 @@ procedures:
 
   report-coverage:
     description: Record what soak-memory covered on each GPU. Too little is no pass.
-    params: [coverage]
+    params: [coverage, most_corrected]
     steps:
       - metric: {name: memory tested, value: $(sum(c.bytes for c in coverage) / 1MiB), unit: MiB}
       - metric: {name: share tested, value: $(100 * min(c.share for c in coverage)), unit: "%"}
       - metric: {name: rounds, value: $min(c.rounds for c in coverage)}
+      # ECC hides a bad bit from the patterns. One upset is normal, but a bad bit is hit every pass.
+      - repeat:
+          for: c
+          in: $[c for c in coverage if c.corrected != null]
+          steps:
+            - assert:
+                that: c.corrected <= most_corrected
+                message: $f"ECC corrected too many errors in GPU {c.gpu}'s memory during the test"
+      - metric:
+          name: errors corrected
+          value: $sum(c.corrected or 0 for c in coverage)
+          better: lower
+        if: all(c.corrected != null for c in coverage)
       - repeat:
           for: c
           in: $[c for c in coverage if c.share < 75% and not c.is_limited]
