@@ -15,7 +15,7 @@ from planrunner.core.text import printable
 from planrunner.core.version import VERSION
 
 COMMANDS = (
-    *("run", "list", "validate", "init", "steps", "schema"),
+    *("run", "list", "validate", "params", "init", "steps", "schema"),
     *("topology", "doctor", "export", "report", "compare", "fleet", "completion"),
 )
 _BROKEN_PIPE = 141

@@ -4,6 +4,7 @@ import pytest
 
 from planrunner.core.errors import InvalidInput
 from tests.plan.helpers import problems, rows, suite, with_plan_keys
+from tests.support import cli
 
 
 def declaring(keys):
@@ -107,3 +108,11 @@ def test_a_type_changes_no_case_id():
     test = "\ntests: [{name: t, matrix: {n: $x}, steps: [assert: n > 0]}]"
     typed = "params: [{name: x, type: [size], default: [4096, 4096 KiB]}]"
     assert rows(typed + test) == rows("params: {x: [4096, 4096 KiB]}" + test)
+
+
+def test_the_command_shows_each_value_type_and_description(tmp_path):
+    keys = "type: [size], min: 1KiB, default: 4MiB, description: How large."
+    cli.write_plan(tmp_path, with_plan_keys(f"params: [{{name: x, {keys}}}, {{name: y}}]"))
+    assert cli.planrunner("params", "plan.yaml", "--set", "x=[1MiB]", cwd=tmp_path).stdout == (
+        "plan.yaml:\n  x = [1MiB]  (list of size, at least 1KiB)\n      How large.\n  y = null\n"
+    )

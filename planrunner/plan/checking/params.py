@@ -121,7 +121,7 @@ def _type(checker: Checker, keys: dict[str, Node]) -> ParamType | None:
             checker.error(keys[key], f"{key} needs a `type` beside it")
         return None
     written = keys["type"]
-    name = written.items[0].typed if len(written.items) == 1 else written.typed
+    name = (written.items[0] if len(written.items) == 1 else written).typed.lower()
     if name not in PARSERS:
         complaint = unknown("type", name or written.flow_text(), PARSERS)
         checker.error(written, f"{complaint} (a list of sizes is [size])")

@@ -36,6 +36,8 @@ def print_machine(machine: Machine, stream: TextIO) -> None:
     ]
     screen.heading("Nodes")
     screen.table([captions("node", "CPUs", "memory", "free", "kind", "GPUs", "distances"), *nodes])
+    if machine.backend == "sim" and any(node.kind == "other" for node in machine.nodes):
+        screen.line("If a node of kind other is a GPU's memory, describe it with `kind: gpu`.")
     gpus: list[list[Span]] = [
         [
             str(index),
