@@ -41,6 +41,9 @@ KEPT_OUTPUT_BYTES = 16 * KiB
 PRINTED_BYTES = 256 * MiB
 """A case that prints more is stopped, before it fills the disk."""
 EXEC_OUTPUT_BYTES = 16 * MiB
+"""Also of a suite's list of tests, and of its report on one."""
+LISTING_SECONDS = 60
+"""For a suite's program to list its tests."""
 SYSTEM_FILES = 10_000
 """Matched by one `system.read`."""
 SYSTEM_FILE_BYTES = 1 * MiB

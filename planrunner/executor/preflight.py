@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from planrunner.core.errors import CommandError, InvalidInput, Problem
@@ -14,6 +15,7 @@ from planrunner.executor.discovery import Discovery, MachineRequest, Search
 from planrunner.executor.interrupts import Interrupts
 from planrunner.gpu.sim.faults import why_inert
 from planrunner.host import confinement
+from planrunner.plan.cases.inner_tests import Lister
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.cases.suite import Suite
 from planrunner.plan.plan import Plan
@@ -44,7 +46,7 @@ class Preflight(NamedTuple):
 
     def _expanded(self, selection: Selection) -> Suite | None:
         with suppress(InvalidInput):
-            return Suite(self.plans, self.found.machine, selection)
+            return Suite(self.plans, self.found.machine, selection, self.suite.lister)
         return None
 
 
@@ -53,7 +55,8 @@ def run_preflight(
 ) -> Preflight:
     request, found = search.request, search.finish(interrupts)
     try:
-        suite = Suite(plans, found.machine, selection)
+        lister = Lister(partial(found.backend.worker_environment, visible=None))
+        suite = Suite(plans, found.machine, selection, lister)
     except InvalidInput as invalid:
         # A matrix may name a GPU that is dead or undiscovered. Then the plan is not at fault.
         suite = _without_cases(plans, found)

@@ -303,7 +303,8 @@ def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> 
         axes=test.matrix.names,
         fingerprint=_fingerprint(bound, options.plugins),
         steps=program.outline,
-        surroundings=surroundings(test, program.params, salt=host),
+        surroundings=surroundings(test, program.params, salt=host)
+        + (bound.inner_tests.digest() if bound.inner_tests else ""),
         gpu_axes=gpu_axes(test),
         labels={} if options.shuffle is None else suite.labels(bound),
     )

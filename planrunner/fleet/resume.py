@@ -21,7 +21,12 @@ from planrunner.reports.wording import listing
 
 
 def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -> str:
-    """Of all that results depend on, short of the node. `files` are params and plugins."""
+    """Of all that results depend on, short of the node. `files` are params and plugins.
+
+    Empty if there is a `suite`: only a node can say which programs it runs, and if they changed.
+    """
+    if any(test.suite for plan in plans for test in plan.tests):
+        return ""
     named = [*(path for plan in plans for path in (plan.path, *plan.imports)), *files]
     tests = [fingerprint(t, {}, plan.path.parent, named) for plan in plans for t in plan.tests]
     for plan in plans:
@@ -34,11 +39,12 @@ def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -
 def carry_over(folder: FleetFolder, earlier: Roster, roster: Roster, rerun: bool) -> list[str]:
     """Add the results that still stand to the roster, and give the nodes to return to."""
     results = fleet_results(earlier)
-    if earlier.digest == roster.digest:
+    if roster.digest and earlier.digest == roster.digest:
         to_visit = [name for name in roster.members if not _stands(results.get(name), rerun)]
     elif left_out := [name for name in earlier.members if name not in roster.members]:
+        changed = "the plans, params or flags" if roster.digest else "a suite's programs may"
         raise CommandError(
-            f"the plans, params or flags have changed, so the results of {listing(left_out)} no "
+            f"{changed} have changed, so the results of {listing(left_out)} no "
             "longer stand; add those nodes to --nodelist, or start afresh in another --out"
         )
     else:

@@ -139,7 +139,9 @@ class FleetRun:
             (count(len(to_visit), "node"), "bold"),
             f" as {means} named {job_name(roster.run_id)}; logs in {roster.nodes_folder}",
         )
-        if earlier and earlier.digest != roster.digest:
+        if earlier and not roster.digest:
+            screen.line("A suite's programs may have changed, so every node is visited again.")
+        elif earlier and earlier.digest != roster.digest:
             screen.line("The plans, params or flags have changed, so every node is visited again.")
         elif earlier:
             kept = count(len(roster.members) - len(to_visit), "node")

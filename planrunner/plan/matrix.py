@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -29,6 +29,8 @@ class Axis(NamedTuple):
     values: Template
     depends_on: tuple[str, ...]
     position: Position
+    ask: Callable[[Scope], list[str]] | None = None
+    """Gives the values of a suite's axis, once the test is on a machine."""
 
 
 class Inclusion(NamedTuple):
@@ -100,7 +102,7 @@ class Product:
 
     def _values(self, axis: Axis, row: dict[str, Any]) -> list[Any]:
         try:  # `located` would double the time that a large matrix takes to count.
-            values = axis.values.evaluate(Scope(self._scope, **row))
+            values = (axis.ask or axis.values.evaluate)(Scope(self._scope, **row))
         except PlanMistake as mistake:
             raise InvalidInput.at(axis.position, str(mistake)) from None
         if isinstance(values, set):

@@ -22,8 +22,11 @@ from planrunner.engine.arguments import (
 from planrunner.engine.kinds import Form, Kind
 from planrunner.engine.spawning import Environment, GpuNumbers
 from planrunner.plan.param_types import PARSERS
+from planrunner.steps.other_programs import Texts, parse_texts
 
 PLAN_VERSION = 1
+TEST_AXIS = "test"
+"""The axis of a suite's inner tests."""
 
 
 def _version(value: object) -> int:
@@ -41,6 +44,16 @@ def _title(value: object) -> str:
     return text
 
 
+def _word_of_a_command(value: object) -> str:
+    return parse_texts(as_text(value))[0]
+
+
+def _markers(value: object) -> tuple[str, ...]:
+    if not all(map(str.strip, markers := parse_texts(value))):
+        raise PlanMistake("blank text is in any output, and would skip every test")
+    return markers
+
+
 def _choice(noun: str, *names: str) -> Kind:
     return word_kind("", Vocabulary(noun, names))
 
@@ -48,6 +61,8 @@ def _choice(noun: str, *names: str) -> Kind:
 _SCALAR = ["string", "number", "boolean"]
 _TYPE: dict[str, Any] = {"enum": list(PARSERS)}
 Title = Annotated[str, Kind("", {"type": _SCALAR}, _title, Form.TEXT)]
+Word = Annotated[str, Kind("", {"type": _SCALAR}, _word_of_a_command, Form.TEXT)]
+Markers = Annotated[tuple[str, ...], Kind("", {"type": ["array", "string"]}, _markers, Form.TEXT)]
 Condition = Annotated[Any, Kind("", {"type": ["string", "boolean"]}, form=Form.CONDITIONS)]
 System = Annotated[str, _choice("system", "linux", "windows", "darwin")]
 StepList = Annotated[list[Any], Field(min_length=1)]
@@ -80,6 +95,21 @@ class Xfail(Skip):
     match: Text = Field("", description="Text that the failure's message must hold.")
     status: Annotated[str, _choice("status", "failed", "error")] = Field(
         "failed", description="`error` for a known crash or hang."
+    )
+
+
+class SuiteKeys(Computed):
+    kind: Annotated[str, _choice("kind", "catch2", "gtest", "ctest")] = Field(
+        description="The program's test framework."
+    )
+    path: Word = Field(
+        description="The program, or CTest's build folder, from where planrunner is started."
+    )
+    filter: Word = Field("", description="Which of its tests, in the framework's own syntax.")
+    cwd: Word | None = Field(None, description="Where it starts. By default, in its own folder.")
+    args: Texts = Field((), description="More arguments, for listing and for running.")
+    skip_if_output: Markers = Field(
+        (), description="A test that prints this text, or one of these, and does not fail, skips."
     )
 
 
@@ -127,7 +157,12 @@ class TestKeys(Settings):
     xfail: SkipValidation[list[Xfail] | Xfail] = Field(
         [], description="When a case is known to fail. If it then passes, it fails."
     )
-    steps: StepList = Field(description="What each case does.")
+    steps: StepList = Field(
+        [], description="What each case does. With `suite`, it does them first."
+    )
+    suite: SkipValidation[SuiteKeys | None] = Field(
+        None, description="A test program. Each of its tests is a case, on a last axis, `test`."
+    )
 
 
 class ProcedureKeys(Keys):

@@ -18,7 +18,7 @@ from planrunner.expressions.templates import Template
 from planrunner.plan.checking.bindings import Binding
 from planrunner.plan.checking.routines import Traits
 from planrunner.plan.matrix import Matrix
-from planrunner.plan.models import Computed, Requires, Settings, Skip, Xfail
+from planrunner.plan.models import Computed, Requires, Settings, Skip, SuiteKeys, Xfail
 from planrunner.plan.param_types import ParamType
 from planrunner.plan.yaml import Node
 
@@ -46,6 +46,12 @@ class Pending(Generic[Model]):
             raise PlanMistake(f"{error['loc'][0]}: {explain_error(error)}") from None
 
 
+class InnerSuite(NamedTuple):
+    keys: Pending[SuiteKeys]
+    listing_env: Pending[Settings]
+    """As much of the test's `env` as is known when the program is asked for its tests."""
+
+
 @dataclass(frozen=True, slots=True)
 class Test:
     __test__ = False  # for pytest, which collects by name
@@ -65,6 +71,7 @@ class Test:
     traits: Traits
     sources: list[Node]
     """Its definition and those of its procedures."""
+    suite: InnerSuite | None = None
 
 
 class Param(NamedTuple):

@@ -37,7 +37,7 @@ def plan_schema() -> Schema:
     schema["properties"]["tests"]["items"] = {"$ref": "#/definitions/TestKeys"}
     procedure = {"$ref": "#/definitions/ProcedureKeys"}
     schema["properties"]["procedures"]["additionalProperties"] = procedure
-    for model in (models.Requires, models.Skip, models.Xfail, models.TestKeys):
+    for model in (models.Requires, models.Skip, models.Xfail, models.SuiteKeys, models.TestKeys):
         properties = definitions[model.__name__]["properties"]
         for key in models.Settings.model_fields if model is models.TestKeys else list(properties):
             properties[key] = _or_expression(properties[key])

@@ -22,7 +22,9 @@ _HEADING = (
     "# Drafted by `planrunner report`. Read each entry, and replace its reason with the cause or\n"
     "# a link to the bug. Then give this file to `planrunner run --expectations`.\n"
 )
-_CRASH = re.compile(r"timed out after|the worker (was killed by \w+|crashed|exited with status)")
+_CRASH = re.compile(
+    r"timed out after|the (worker|test program) (was killed by \w+|crashed|exited with status)"
+)
 _BEFORE_THE_STEPS = re.compile("while starting up|before this case began")
 _ASSERTION = re.compile(r"`[^`]+` is false")
 _FIGURE = re.compile(r"\S*\d\S*")

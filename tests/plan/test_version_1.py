@@ -66,7 +66,7 @@ def test_the_sample_gives_the_same_settings_as_ever():
 
 
 def test_the_sample_uses_every_key_of_its_release():
-    added_since = {"import", "defaults"}
+    added_since = {"suite", "import", "defaults"}
     plan = yaml.safe_load(TEXT)
     test = plan["tests"][0]
     for model, written in (

@@ -20,7 +20,8 @@ _PLAN_KEYS = [
     "procedures: {p: {description: , params: , steps: [barrier], result: }}",
 ]
 _TEST_KEYS = [
-    _left_blank(TestKeys),
+    _left_blank(TestKeys).replace("steps:\n", ""),
+    "suite: {kind: GTest, path: $machine.hostname, filter: 1, args: -v, skip_if_output: [a, b]}",
     "tags: host",
     "skip: [{reason: it's broken :( }, {if: 1 > 2, reason: \u201cno\u201d}]",
     "requires: {vendor: AMD, os: Linux, gpus: $(1 + 1), pools: }",

@@ -16,6 +16,7 @@ from planrunner.expressions import Expression, Scope
 from planrunner.expressions.templates import Literal
 from planrunner.plan.cases.coverage import Labels, thinned
 from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.cases.inner_tests import InnerTests, Lister
 from planrunner.plan.cases.overruns import overrun
 from planrunner.plan.cases.requirements import unmet
 from planrunner.plan.cases.selection import Selection
@@ -50,7 +51,9 @@ class Case:
 class BoundTest:
     """A test on a machine. Creating it raises `InvalidInput` if its matrix cannot be expanded."""
 
-    def __init__(self, plan: Plan, test: Test, shared: Scope, machine: Machine) -> None:
+    def __init__(
+        self, plan: Plan, test: Test, shared: Scope, machine: Machine, lister: Lister
+    ) -> None:
         self.plan = plan
         self.test = test
         self.shared = shared
@@ -59,7 +62,9 @@ class BoundTest:
         with located(test.requires.position if test.requires else test.position):
             requires = test.requires.resolve(shared) if test.requires else None
         self._unmet = unmet(requires, test.traits.uses_gpu, machine)
-        self.expansion = None if self._unmet else Expansion(test.matrix, shared)
+        self.inner_tests = InnerTests(test.suite, lister) if test.suite else None
+        self._matrix = self.inner_tests.added_to(test.matrix) if self.inner_tests else test.matrix
+        self.expansion = None if self._unmet else Expansion(self._matrix, shared)
         self._thinned: dict[str, set[Labels]] = {}
         is_fixed = all(isinstance(value, Literal) for value in test.settings.values.values())
         self._fixed_settings = test.settings.resolve(shared) if is_fixed else None
@@ -85,7 +90,7 @@ class BoundTest:
         if not (coverage and self.expansion):
             return None
         if coverage not in self._thinned:
-            self._thinned[coverage] = thinned(self.test.matrix, self.shared, coverage)
+            self._thinned[coverage] = thinned(self._matrix, self.shared, coverage)
         return self._thinned[coverage]
 
     def _rows(self) -> Iterator[tuple[Row, str | None]]:

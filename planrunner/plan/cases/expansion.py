@@ -30,7 +30,8 @@ class Expansion:
         self._scope = scope
         self._matched: set[Exclusion] = set()
         self._met_empty_axis = False
-        self._product = Product(matrix.axes, scope)
+        self._has_product = not matrix.inclusions or any(not axis.ask for axis in matrix.axes)
+        self._product = Product(matrix.axes if self._has_product else [], scope)
         self._cover = self._pairwise() if matrix.pairwise and len(matrix.axes) > 2 else None
         self.size = self._product.size() if self._cover is None else len(self._cover)
         if self.size > limits.CASES:
@@ -43,10 +44,10 @@ class Expansion:
     def rows(self) -> Iterator[Row]:
         extra: dict[tuple[str, ...], tuple[Row, Position]] = {}
         for inclusion in self._matrix.inclusions:
-            for row in self._valid([self._included(inclusion)]):
+            for row in self._valid(self._with_inner_tests(self._included(inclusion))):
                 first, _ = extra.setdefault(row.labels, (row, inclusion.position))
                 _check_same_rows(first, row, inclusion.position)
-        if self._matrix.axes or not self._matrix.inclusions:
+        if self._has_product:
             for row in self._valid(self._product.rows()) if self._cover is None else self._cover:
                 if row.labels in extra:
                     if row.empty_axis:
@@ -63,11 +64,20 @@ class Expansion:
         ]
 
     def _included(self, inclusion: Inclusion) -> Row:
-        order = {axis.name: place for place, axis in enumerate(self._matrix.axes)}
+        axes = self._matrix.axes
+        order = {axis.name: len(axes) + 1 if axis.ask else at for at, axis in enumerate(axes)}
         names = sorted(inclusion.values, key=lambda name: order.get(name, len(order)))
         with located(inclusion.position):
             values = {name: inclusion.values[name].evaluate(self._scope) for name in names}
         return Row(values, tuple(f"{name}={label(value)}" for name, value in values.items()))
+
+    def _with_inner_tests(self, row: Row) -> Iterator[Row]:
+        """An included row that names none of a suite's tests has them all."""
+        axes = [a for a in self._matrix.axes if a.ask and a.name not in row.values]
+        product = Product(
+            [a._replace(depends_on=()) for a in axes], Scope(self._scope | row.values)
+        )
+        return (Row(row.values | each.values, row.labels + each.labels) for each in product.rows())
 
     def _valid(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:

@@ -11,7 +11,7 @@ from typing import Any
 from planrunner.core.includes import headers_of, include_folders
 from planrunner.core.units import MiB
 from planrunner.core.values import to_json
-from planrunner.plan.cases.reach import Reach, texts_in
+from planrunner.plan.cases.reach import Reach, is_script, texts_in
 from planrunner.plan.plan import Test
 
 _LARGEST_FILE_READ = 64 * MiB
@@ -80,6 +80,11 @@ def surroundings(test: Test, params: dict[str, Any], salt: str) -> str:
     if names := reach.variables(scripts):
         digest.update(_slow_hash(ascii([(name, os.environ.get(name)) for name in names]), salt))
     return digest.hexdigest()[:16] if paths or names else ""
+
+
+def digest_of_program(path: Path) -> str:
+    """Empty for any other file, which may be one that the test writes."""
+    return f"{path} {hashlib.sha256(_contents(path)).hexdigest()}" if is_script(path) else ""
 
 
 def digest_of_set(texts: Iterable[str]) -> str:

@@ -26,21 +26,28 @@ class Reach:
     def __init__(self, test: Test, params: dict[str, Any]) -> None:
         data = [source.data() for source in test.sources]
         self._texts = list(texts_in([params, data]))
-        self.commands = list(texts_in(list(_execs(data))))
+        execs = list(_execs(data))
+        self.commands = list(texts_in(execs))
         """The text that goes, or may go, into its `exec` steps."""
         if any(text.startswith("$") for text in self.commands):
             self.commands += self._texts
+        self._folders = [Path()]
+        """Where those steps may start."""
+        for cwd in texts_in([each.get("cwd") for each in execs if isinstance(each, dict)]):
+            self._folders += _folders_meant_by(cwd, self._texts)
 
     def scripts(self) -> list[Path]:
         """Not every file that a command names: a test that writes a log would never stay fresh."""
-        found, is_interpreted = set[Path](), False
+        return sorted({path for folder in self._folders for path in self._scripts_in(folder)})
+
+    def _scripts_in(self, folder: Path) -> Iterator[Path]:
+        is_interpreted = False
         for text in self.commands:
-            found.update(path for path in _candidates(text) if _is_script(path, is_interpreted))
+            yield from (p for p in _candidates(text, folder) if is_script(p, is_interpreted))
             for word in (word for word in _WORD.findall(text) if not word.startswith("-")):
-                if _is_script(Path(word), is_interpreted):
-                    found.add(Path(word))
+                if is_script(folder / word, is_interpreted):
+                    yield folder / word
                 is_interpreted = bool(_INTERPRETER.fullmatch(word))
-        return sorted(found)
 
     def programs(self) -> list[Path]:
         """Those that are found along PATH."""
@@ -73,18 +80,26 @@ def _execs(value: object) -> Iterator[object]:
             yield from _execs(item)
 
 
-def _candidates(text: str) -> Iterator[Path]:
+def _folders_meant_by(cwd: str, texts: list[str]) -> list[Path]:
+    """An expression may come to any folder that the test's text names."""
+    if not cwd.startswith("$"):
+        return [Path(cwd)]
+    paths = {path for text in texts for path in _candidates(text, Path())}
+    return sorted(path for path in paths if os.path.isdir(path))  # noqa: PTH112 (never raises)
+
+
+def _candidates(text: str, folder: Path) -> Iterator[Path]:
     """The whole text, or what an expression such as `$('checks/' + name)` could come to."""
-    yield Path(text)
+    yield folder / text
     for word in _WORD.findall(text) if text.startswith("$") else ():
         if word.endswith("/"):
             with suppress(OSError, ValueError):
-                yield from Path(word).iterdir()
+                yield from (folder / word).iterdir()
         elif word in _SCRIPT_SUFFIXES:
-            yield from Path().glob(f"*{word}")
+            yield from folder.glob(f"*{word}")
 
 
-def _is_script(path: Path, is_interpreted: bool) -> bool:
+def is_script(path: Path, is_interpreted: bool = False) -> bool:
     with suppress(OSError, ValueError):
         return path.is_file() and (
             is_interpreted or path.suffix in _SCRIPT_SUFFIXES or bool(path.stat().st_mode & 0o111)

@@ -20,6 +20,7 @@ from planrunner.expressions.meter import Meter
 from planrunner.expressions.templates import names_in
 from planrunner.plan.cases.case import BoundTest, Case
 from planrunner.plan.cases.expansion import Expansion
+from planrunner.plan.cases.inner_tests import Lister
 from planrunner.plan.cases.selection import Selection
 from planrunner.plan.ids import label, make_case_id, make_test_id
 from planrunner.plan.matrix import Matrix, located
@@ -29,16 +30,23 @@ from planrunner.plan.plan import Plan, Test, need_gpu
 class Suite:
     """Raises `InvalidInput` for any matrix that cannot be expanded, so before anything runs."""
 
-    def __init__(self, plans: list[Plan], machine: Machine, selection: Selection) -> None:
+    def __init__(
+        self,
+        plans: list[Plan],
+        machine: Machine,
+        selection: Selection,
+        lister: Lister | None = None,
+    ) -> None:
         selection.check_against(plans)
         self._selection = selection
+        self.lister = lister or Lister()
         self._gpus = machine.gpus
         view = MachineView(machine)
         self._plans = [(plan, _with_params(plan, Scope(machine=view))) for plan in plans]
         self._counts: dict[BoundTest, int] = {}
         self.warnings = {warning for plan in plans for warning in plan.warnings}
         self._candidates = [
-            BoundTest(plan, test, shared, machine)
+            BoundTest(plan, test, shared, machine, self.lister)
             for plan, shared in self._plans
             for test in plan.tests
             if selection.admits_test(test)
@@ -172,7 +180,7 @@ def check_without_machine(plan: Plan) -> list[Problem]:
     with _collecting(problems):
         scope = _with_params(plan, Scope())
         for test in plan.tests:
-            if _outside_names(test.matrix) <= scope.keys():
+            if not test.suite and _outside_names(test.matrix) <= scope.keys():
                 with _collecting(problems):
                     expansions.append((test, Expansion(test.matrix, scope)))
         _check_total(expansions)

@@ -165,10 +165,18 @@ class Checker:
         self.gpu_fact_reads += bool(asked & MachineView.GPU_FACTS)
         return expression
 
-    def keys(self, model: type[BaseModel], node: Node, owner: str, noun: str = "key") -> Node:
+    def keys(
+        self,
+        model: type[BaseModel],
+        node: Node,
+        owner: str,
+        noun: str = "key",
+        also_required: Collection[str] = (),
+    ) -> Node:
         """Report unknown and missing keys, and give the mapping less those left blank."""
         fields = {field.alias or name: field for name, field in model.model_fields.items()}
         required = [key for key, field in fields.items() if field.is_required()]
+        required += also_required
         if not isinstance(node.value, dict):
             example = ", ".join(f"{key}: ..." for key in required or list(fields)[:1])
             found = describe(node.data())

@@ -10,6 +10,7 @@ from planrunner.plan.checking import dataflow
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.names import Names, Symbol
 from planrunner.plan.matrix import Axis, Exclusion, Inclusion, Matrix, is_match
+from planrunner.plan.models import TEST_AXIS
 from planrunner.plan.yaml import Node
 
 _LATER_AXIS = "an axis may use only the axes above it, and an included row none"
@@ -32,6 +33,8 @@ class MatrixBuilder:
         self.axes: Names = {
             name: Symbol() for name, where in self._declared.items() if checker.name(name, where)
         }
+        if "suite" in test.entries:
+            self.axes[TEST_AXIS] = Symbol(used=True)
         self._shared = (
             dict.fromkeys(test.entries.get("let", blank).entries, Symbol(out_of_reach=_TOO_EARLY))
             | dict.fromkeys(self.axes, Symbol(out_of_reach=_LATER_AXIS))
@@ -46,13 +49,20 @@ class MatrixBuilder:
             self._checker.error(matrix.key_positions[key], message)
         return matrix.only(matrix.entries.keys() - misplaced)
 
-    def build(self, pairwise: bool) -> Matrix:
+    @property
+    def names_for_suite(self) -> Names:
+        """It is the last axis, so it may use the others."""
+        return self._shared | {name: each for name, each in self.axes.items() if name != TEST_AXIS}
+
+    def build(self, pairwise: bool, suite: Axis | None = None) -> Matrix:
         if len(self.axes) > limits.AXES:
             self._checker.error(self._matrix, f"a matrix may have at most {limits.AXES} axes")
             return Matrix(self._matrix.position)
         axes: list[Axis] = []
         for name in filter(self.axes.__contains__, self._matrix.entries):
             axes.append(self._axis(name, [axis.name for axis in axes]))
+        if suite:
+            axes.append(self._suite_axis(suite, axes))
         inclusions = [self._inclusion(row) for row in self._include]
         for name in (name for name, symbol in self.axes.items() if not symbol.used):
             message = f"nothing uses the axis {name}, so its cases all do the same; write ${name}"
@@ -78,6 +88,13 @@ class MatrixBuilder:
             self._checker.warn(node, message)
         used = set(names_in(values))
         return Axis(name, values, tuple(each for each in earlier if each in used), node.position)
+
+    def _suite_axis(self, suite: Axis, others: list[Axis]) -> Axis:
+        if TEST_AXIS in self._matrix.entries:
+            message = f"`suite` adds the axis {TEST_AXIS}; choose its tests with `filter`"
+            self._checker.error(self._declared[TEST_AXIS], message)
+        used = set(names_in(suite.values))
+        return suite._replace(depends_on=tuple(axis.name for axis in others if axis.name in used))
 
     def _inclusion(self, row: Node) -> Inclusion:
         if not row.entries:

@@ -3,7 +3,7 @@
 from planrunner.core.text import shorten
 from planrunner.engine.kinds import Form, kind_of
 from planrunner.expressions.templates import Literal
-from planrunner.plan.checking import dataflow
+from planrunner.plan.checking import dataflow, suite_key
 from planrunner.plan.checking.bindings import Bindings
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.checking.matrices import MatrixBuilder
@@ -11,7 +11,7 @@ from planrunner.plan.checking.names import Feed, Names, Symbol
 from planrunner.plan.checking.procedures import Procedures
 from planrunner.plan.checking.routines import RoutineBuilder
 from planrunner.plan.ids import make_test_id
-from planrunner.plan.models import Requires, Settings, Skip, TestKeys, Xfail
+from planrunner.plan.models import TEST_AXIS, Requires, Settings, Skip, SuiteKeys, TestKeys, Xfail
 from planrunner.plan.plan import Model, Pending, Test
 from planrunner.plan.yaml import Node
 
@@ -23,7 +23,9 @@ def build_test(
     checker: Checker, node: Node, plan_name: str, shared: Names, procedures: Procedures
 ) -> Test | None:
     name = node.entries["name"].typed if "name" in node.entries else ""
-    node = checker.keys(TestKeys, node, f"the test {shorten(name, 60)}" if name else "this test")
+    owner = f"the test {shorten(name, 60)}" if name else "this test"
+    has_suite = "suite" in node.entries and not node.entries["suite"].is_blank
+    node = checker.keys(TestKeys, node, owner, also_required=() if has_suite else ("steps",))
     reads_before = checker.gpu_fact_reads
     fixed = node.only(node.entries.keys() - Settings.model_fields.keys()).data()
     node = node.only(node.entries.keys() - checker.values(TestKeys, node, fixed))
@@ -38,9 +40,18 @@ def build_test(
     xfails = [_pending(checker, Xfail, n, "xfail", names) for n in _listed(keys.get("xfail"))]
     settings = _pending(checker, Settings, node.only(Settings.model_fields), "this test", names)
     routine = RoutineBuilder(checker, procedures.find, shared)
-    steps = routine.build(keys.get("steps"), names | {THREAD: Symbol()})
+    before = names | {THREAD: Symbol()}
+    steps = routine.build(keys.get("steps"), after := dict(before))
+    suite = None
+    if "suite" in keys:
+        suite_keys = _pending(checker, SuiteKeys, keys["suite"], "suite", matrix.names_for_suite)
+        too_late = [TEST_AXIS, *keys.get("let", blank).entries]
+        suite = suite_key.inner_suite(suite_keys, settings, too_late)
+        rebound = [each for each in before if after[each] is not before[each]]
+        steps += (suite_key.last_step(checker, keys["suite"], suite, settings, routine, rebound),)
     built_lets = lets.finish()
-    built_matrix = matrix.build(pairwise=str(fixed.get("coverage")).lower() == "pairwise")
+    is_pairwise = str(fixed.get("coverage")).lower() == "pairwise"
+    built_matrix = matrix.build(is_pairwise, suite_key.last_axis(suite) if suite else None)
 
     traits = routine.traits
     traits.uses_gpu |= any(keys.get(key, blank).value not in ({}, None) for key in _GPU_SETTINGS)
@@ -64,6 +75,7 @@ def build_test(
         outline=routine.outline,
         traits=traits,
         sources=[node, *(procedures.definitions[each] for each in sorted(traits.procedures))],
+        suite=suite,
     )
     return test if name else None
 

@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.21)
+project(sample NONE)
+enable_testing()
+
+function(add_noting_test name)
+  add_test(NAME "${name}" COMMAND sh -c "echo \"$0\" >> \"$SAMPLE_LOG\"" "${name}")
+  set_tests_properties("${name}" PROPERTIES LABELS good)
+endfunction()
+
+foreach(name "passes" "passes too" "pass.*" "a, b [c] (d) +e?" "-x")
+  add_noting_test("${name}")
+endforeach()
+
+add_test(NAME script COMMAND sh "${CMAKE_SOURCE_DIR}/check.sh")
+add_test(NAME "should fail" COMMAND false)
+set_tests_properties("should fail" PROPERTIES WILL_FAIL TRUE)
+
+add_test(NAME skips COMMAND sh -c "echo needs two GPUs; exit 77")
+set_tests_properties(skips PROPERTIES SKIP_RETURN_CODE 77)
+add_test(NAME disabled COMMAND false)
+set_tests_properties(disabled PROPERTIES DISABLED TRUE)
+
+add_test(NAME fails COMMAND sh -c "echo 'copy.cpp:12: 3 pages, wanted 4'; exit 3")
+add_test(NAME crashes COMMAND sh -c "kill -SEGV $$")
+add_test(NAME "times out" COMMAND sleep 30)
+set_tests_properties("times out" PROPERTIES TIMEOUT 0.2)
+add_test(NAME "not built" COMMAND "${CMAKE_BINARY_DIR}/missing")
+
+add_test(NAME "good setup" COMMAND true)
+add_test(NAME "bad setup" COMMAND false)
+add_test(NAME "after good setup" COMMAND true)
+add_test(NAME "after bad setup" COMMAND true)
+foreach(kind good bad)
+  set_tests_properties("${kind} setup" PROPERTIES FIXTURES_SETUP ${kind})
+  set_tests_properties("after ${kind} setup" PROPERTIES FIXTURES_REQUIRED ${kind})
+endforeach()
