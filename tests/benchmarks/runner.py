@@ -42,6 +42,10 @@ GIBIBYTE = """
                 - metric: {name: fill, value: $seconds}
                 - {timed: [buffer.expect: {buffer: $buffer, byte: 1}], as: seconds}
                 - metric: {name: expect, value: $seconds}
+                - {timed: [buffer.fill: {buffer: $buffer, seed: 1}], as: seconds}
+                - metric: {name: seeded fill, value: $seconds}
+                - {timed: [buffer.expect: {buffer: $buffer, seed: 1}], as: seconds}
+                - metric: {name: seeded expect, value: $seconds}
                 - {timed: [numa.expect: {buffer: $buffer, nodes: 0}], as: seconds}
                 - metric: {name: placement, value: $seconds}
 """
@@ -122,8 +126,11 @@ def memory(folder):
         ("placement", "numa.expect", "move_pages"),
         ("fill", "buffer.fill", "memset"),
         ("expect", "buffer.expect", "memcmp"),
+        ("seeded fill", "buffer.fill with seed", "memset"),
+        ("seeded expect", "buffer.expect with seed", "memcmp"),
     ):
-        show(f"{step} on 1 GiB", median(ours[name]), call, median(theirs[name]), "ms")
+        baseline = median(theirs[name.removeprefix("seeded ")])
+        show(f"{step} on 1 GiB", median(ours[name]), call, baseline, "ms")
     print(f"the largest process: {peak - 2**30 / 1e6:.0f} MB more than the buffer")
 
 
