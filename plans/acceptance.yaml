@@ -2,14 +2,26 @@
 version: 1
 name: acceptance
 description: Is this the machine that was ordered, and does it work?
-import: [lib/placement.yaml]
+import: [health.yaml, lib/load.yaml, lib/placement.yaml]
 
 # State your machine in a file like params/mi250x.yaml, and pass it with --params.
 # What is left null is skipped, and says so; --no-skips makes that a failure.
+# health.yaml and lib/load.yaml have further params.
 params:
   - name: gpus
     type: count
     description: Exactly this many GPUs. If null, at least one.
+  - name: gpu_name
+    type: text
+    description: Text that each GPU's name must hold, such as MI250X.
+  - name: least_gpu_memory
+    type: size
+    description: The least memory on each GPU. A GPU shows a little less than it is sold with.
+  - name: gpu_nodes
+    description: A mapping from each GPU's PCI address to its node.
+  - name: cpus
+    type: count
+    description: Exactly this many usable CPUs, counting each hardware thread.
   - name: memory_nodes
     type: count
     description: Exactly this many nodes with memory, not counting those that are a GPU's.
@@ -25,6 +37,9 @@ params:
   - name: least_runtime_version
     type: version
     description: The oldest version of HIP or CUDA, such as 6.3.
+  - name: least_driver_version
+    type: version
+    description: The oldest version of the kernel's driver, such as 6.10.5 or 550.
   - name: least_rocm_version
     type: version
     description: The oldest release of ROCm, such as 6.3.3.
@@ -49,6 +64,59 @@ tests:
     skip: {if: gpus == null, reason: the param gpus is not set}
     steps:
       - assert: len(machine.gpus) == gpus
+
+  - name: gpu-model
+    tags: [inventory]
+    matrix:
+      gpu: $machine.gpus
+    skip: {if: gpu_name == null, reason: the param gpu_name is not set}
+    steps:
+      - assert: {that: gpu_name in machine.gpu(gpu).name, message: this GPU is another model}
+
+  - name: gpu-memory
+    tags: [inventory]
+    matrix:
+      gpu: $machine.gpus
+    skip: {if: least_gpu_memory == null, reason: the param least_gpu_memory is not set}
+    steps:
+      - assert:
+          that: machine.gpu(gpu).total_bytes >= least_gpu_memory
+          message: this GPU has too little memory
+
+  - name: gpu-addresses
+    description: A lost GPU has no number, so only its address can name it.
+    tags: [inventory]
+    skip: &without-gpu-nodes {if: gpu_nodes == null, reason: the param gpu_nodes is not set}
+    let:
+      present: $[machine.gpu(gpu).pci or '' for gpu in machine.gpus]
+    steps:
+      # lspci leaves out an address's domain, and nvidia-smi gives it eight digits.
+      - let:
+          missing: >-
+            $[address for address in gpu_nodes
+            if not any(pci.endswith(address.lower()[-12:]) for pci in present)]
+      - assert: {that: "missing == []", message: a GPU is missing}
+
+  - name: gpu-node
+    tags: [inventory]
+    matrix:
+      gpu: $machine.gpus
+    skip: *without-gpu-nodes
+    steps:
+      - let:
+          wanted: >-
+            $[node for address, node in gpu_nodes.items()
+            if (machine.gpu(gpu).pci or '').endswith(address.lower()[-12:])]
+      - assert: {that: "wanted != []", message: gpu_nodes has no GPU at this address}
+      - assert: {that: "machine.gpu(gpu).node == wanted[0]", message: this GPU is on the wrong node}
+
+  - name: cpu-count
+    tags: [inventory]
+    skip: {if: cpus == null, reason: the param cpus is not set}
+    let:
+      by_node: "${node: len(machine.node(node).cpus) for node in machine.cpu_nodes}"
+    steps:
+      - assert: {that: len(machine.cpus) == cpus, message: '$f"the CPUs on each node are {by_node}"'}
 
   - name: memory-node-count
     tags: [inventory]
@@ -93,12 +161,36 @@ tests:
       - call: {procedure: expect-release, with: {least: $least_rocm_version}}
         if: least_rocm_version != null
 
+  - name: driver-version
+    tags: [inventory]
+    requires: {gpus: 1}
+    skip:
+      - {if: least_driver_version == null, reason: the param least_driver_version is not set}
+      - {if: "machine.driver_version == []", reason: the kernel's driver does not give its version}
+    steps:
+      - assert: {that: machine.driver_version >= least_driver_version, message: the driver is too old}
+
   - name: gpu-node-is-known
     tags: [inventory]
     matrix:
       gpu: $machine.gpus
     steps:
       - assert: {that: machine.gpu(gpu).node != null, message: the firmware gives this GPU no node}
+
+  - name: gpu-health
+    tags: [health]
+    matrix:
+      gpu: $machine.gpus
+      check: $gpu_checks
+    steps:
+      - call: {procedure: check-gpu, with: {gpu: $gpu, check: $check}}
+
+  - name: host-health
+    tags: [health]
+    matrix:
+      check: $host_checks
+    steps:
+      - call: {procedure: check-host, with: {check: $check}}
 
   - name: node-holds-pages
     tags: [function]
@@ -190,3 +282,44 @@ tests:
       - metric: {name: bandwidth, value: $rate.gb_per_s, unit: GB/s, min: $least_gb_per_s, better: higher}
       - skip: the bandwidth was measured but not judged, since the param least_gb_per_s is not set
         if: least_gb_per_s == null
+
+  - name: peer-copy
+    description: Each GPU copies to the next, and a lone GPU to itself. peer.yaml tries every pair.
+    tags: [load]
+    matrix:
+      gpu: $machine.gpus
+      peer: $[other for other in machine.gpus if other == (gpu + 1) % len(machine.gpus)]
+    device: $gpu
+    exclusive: true
+    steps:
+      - call: {procedure: load-fabric, with: {gpu: $gpu, peer: $peer}}
+
+  - name: memory-under-load
+    description: One round of memory-test.yaml's patterns, between two readings of the ECC counts.
+    tags: [load]
+    matrix:
+      gpu: $machine.gpus
+    device: $gpu
+    exclusive: true
+    timeout: 30m
+    steps:
+      - call: {procedure: load-memory, with: {gpu: $gpu}}
+
+  - name: pcie-under-load
+    description: A link may slow down when idle, so its speed is read while it is busy.
+    tags: [load]
+    matrix:
+      gpu: $machine.gpus
+    device: $gpu
+    exclusive: true
+    steps:
+      - call: {procedure: load-pcie, with: {gpu: $gpu}}
+
+  - name: health-after-load
+    tags: [load]
+    matrix:
+      gpu: $machine.gpus
+      check: $[check for check in gpu_checks if check not in ['pcie-replays', 'memory-in-use']]
+    exclusive: true
+    steps:
+      - call: {procedure: check-gpu, with: {gpu: $gpu, check: $check}}

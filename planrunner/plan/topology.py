@@ -148,7 +148,7 @@ def _validate(checker: Checker, model: type[Model], node: Node, owner: str) -> M
 
 def _gpu(checker: Checker, node: Node) -> GpuKeys | None:
     gpu = _validate(checker, GpuKeys, node, "a GPU")
-    if not (gpu and gpu.health):
+    if gpu is None or gpu.health == {}:
         return gpu
     written = node.entries["health"]
     health = _stated(checker, HealthKeys, written, "a GPU's health")

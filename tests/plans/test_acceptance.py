@@ -13,7 +13,7 @@ def test_the_sample_machine_is_accepted_with_nothing_skipped(tmp_path):
     sample = ["--params", cli.PLANS / "params" / "mi250x.yaml", "--topology", "mi250x-nps4"]
     results = cli.run(PLAN, *sample, "--no-skips", cwd=tmp_path)
     assert results.exit_code == 0, results.done.stdout
-    assert len([case for case in results.cases if case["metrics"]]) == 8 * 2
+    assert len([case for case in results.cases if "/link[" in case["id"]]) == 8 * 2
 
 
 def test_a_machine_with_no_gpu_is_accepted_only_if_none_was_ordered(tmp_path):

@@ -55,6 +55,7 @@ def test_a_failure_says_what_where_and_how_to_rerun(report):
     assert (
         "FAILED numa/pinned[gpu=3]\n"
         "  1 of 1,024 pages on node 0, wanted node 2; first at page 1,023\n"
+        "  on        GPU 3 (0000:cd:00.0)\n"
         "  expected  1,024 pages on node 2\n"
         "  found     1,023 on node 2\n"
         "  at        plans/numa.yaml:25 numa.expect, in thread 1\n"

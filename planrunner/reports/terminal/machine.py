@@ -53,6 +53,14 @@ def print_machine(machine: Machine, stream: TextIO) -> None:
     if gpus:
         screen.heading("GPUs")
         screen.table([captions("GPU", "name", "arch", "PCI", "node", "memory", "pools"), *gpus])
+    identities: list[list[Span]] = [
+        [str(index), *(fact or "unknown" for fact in facts)]
+        for index, gpu in enumerate(machine.gpus)
+        if any(facts := (gpu.serial, gpu.firmware, gpu.uuid))
+    ]
+    if identities:
+        screen.line()
+        screen.table([captions("GPU", "serial", "firmware", "UUID"), *identities])
     screen.section("Blocked here", list(machine.blocked.items()))
 
 
