@@ -227,7 +227,7 @@ def test_a_machine_is_described_node_by_node():
     print_machine(machine(backend="sim", memory_nodes=(1,), blocked=blocked), stream)
     lines = [" ".join(line.split()) for line in stream.getvalue().splitlines()]
     assert lines[1].startswith("SIMULATED")
-    assert "0 0-15 126 GiB (not usable here) 120 GiB 4-5 10 12 12 12" in lines
+    assert "0 0-15 126 GiB (not usable here) 120 GiB dram 4-5 10 12 12 12" in lines
     assert "7 MI250X gfx90a 0000:dd:00.0 2 64 GiB yes" in lines
     assert "move add CAP_SYS_NICE" in lines
 
