@@ -134,7 +134,7 @@ class Target(ABC):
     def vector(self, c_type: str) -> str:
         """The type of a list that can grow."""
 
-    def enter(self, t: Translator) -> None:  # noqa: B027
+    def enter(self, t: Translator, is_check: bool) -> None:  # noqa: B027
         """A step is about to be translated."""
 
     def note_gpu_contents(self) -> None:  # noqa: B027

@@ -129,7 +129,7 @@ class Translator:
         if step.name not in RULES:
             raise Untranslatable("this step" if step.is_built_in else "a plugin's step")
         self.folder = instruction.folder or self._plan_folder
-        self.target.enter(self)
+        self.target.enter(self, step.is_check or instruction.expect_status is not None)
         given = {name: self.evaluate(value) for name, value in instruction.arguments.items()}
         if expected := instruction.expect_status:
             self._statuses = parse_statuses(known(self.evaluate(expected), "a status"))

@@ -110,6 +110,8 @@ class ThreadState:
     step: int | None
     state: str
     """`running` (at a crash or timeout), `failed`, `cancelled` or `finished`."""
+    native_pass: int | None = None
+    """From 1, if it was running in a native loop."""
 
 
 @dataclass(frozen=True, slots=True)

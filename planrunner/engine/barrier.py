@@ -1,5 +1,6 @@
 """Where sibling threads meet."""
 
+from array import array
 from threading import Condition
 
 from planrunner.core.errors import PlanMistake
@@ -12,7 +13,13 @@ class Cancelled(BaseException):
 class Barrier:
     """Unlike `threading.Barrier`, cancelling it spares the threads that it has already released."""
 
+    native_address = 0
+    """Of the words by which native loops meet, without Python. 0 if there are no siblings."""
+
     def __init__(self, parties: int) -> None:
+        self._words = array("q", [parties, 0, False])
+        """The parties, the arrivals so far, and whether a thread has departed."""
+        self.native_address = self._words.buffer_info()[0]
         self._parties = parties
         self._changed = Condition()
         self._generation = 0
@@ -48,6 +55,7 @@ class Barrier:
     def depart(self, thread: str) -> None:
         with self._changed:
             self._departed = self._departed or thread
+            self._words[-1] = True
             self._changed.notify_all()
 
     def cancel(self) -> None:

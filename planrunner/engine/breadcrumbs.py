@@ -5,7 +5,9 @@ import mmap
 import pickle
 import struct
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from heapq import heappop, heappush
 from threading import Lock
 from typing import Any
@@ -35,7 +37,11 @@ def _start_of_ring(number: int) -> int:
     return _RINGS_AT + ENTRY_BYTES * (long_rings * _LONG_RING + (number - long_rings) * _SHORT_RING)
 
 
-_NOTES_LENGTH_AT = _start_of_ring(1 + limits.THREADS)
+_POSITION = struct.Struct("qq48x")
+"""A native loop's step and pass, each from 1. Threads that shared a cache line would slow down."""
+_RINGS_END = _start_of_ring(1 + limits.THREADS)
+_POSITIONS_AT = _RINGS_END + -_RINGS_END % _POSITION.size
+_NOTES_LENGTH_AT = _POSITIONS_AT + _POSITION.size * limits.THREADS
 _NOTES_AT = _NOTES_LENGTH_AT + _NOTES_LENGTH.size
 _NOTES_BYTES = 2 * MiB
 """Enough for about 40,000 samples of a metric."""
@@ -86,7 +92,7 @@ class Breadcrumbs:
 
     def calls(self) -> list[Entry]:
         """What the rings still hold of this case, in no order."""
-        places = range(_RINGS_AT, _NOTES_LENGTH_AT, ENTRY_BYTES)
+        places = range(_RINGS_AT, _RINGS_END, ENTRY_BYTES)
         return list(read_entries(self._memory, places, self.began)) if self.began else []
 
     def note(self, note: object, *, is_failure: bool = False) -> None:
@@ -129,6 +135,15 @@ class Breadcrumbs:
     def mark(self, slot: int, step: int) -> None:
         self._steps[slot] = _FIRST_STEP + step
 
+    @contextmanager
+    def native_position(self, slot: int) -> Iterator[int]:
+        """The address at which a native loop keeps its place."""
+        from ctypes import addressof, c_char
+
+        offset = _POSITIONS_AT + slot * _POSITION.size
+        yield addressof(c_char.from_buffer(self._memory, offset))
+        _POSITION.pack_into(self._memory, offset, 0, 0)
+
     def remove_thread(self, slot: int) -> None:
         self._steps[slot] = _UNUSED
         with self._lock:
@@ -140,5 +155,11 @@ class Breadcrumbs:
             if mark != _UNUSED:
                 (name,) = _NAME.unpack_from(self._memory, _NAMES_AT + slot * _NAME.size)
                 step = mark - _FIRST_STEP if mark >= _FIRST_STEP else None
-                states.append(ThreadState(name.decode(errors="replace"), step, "running"))
+                state = ThreadState(name.decode(errors="replace"), step, "running")
+                at, number = _POSITION.unpack_from(
+                    self._memory, _POSITIONS_AT + slot * _POSITION.size
+                )
+                states.append(
+                    replace(state, step=at - 1, native_pass=number) if at and number else state
+                )
         return sorted(states, key=lambda state: (len(state.name), state.name))

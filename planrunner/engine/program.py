@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from planrunner.core.records import StepOutline
 from planrunner.engine.kinds import Form
@@ -28,6 +28,15 @@ class Instruction(NamedTuple):
 
 
 Block = tuple[Instruction, ...]
+
+
+class NativeLoop(NamedTuple):
+    """A `repeat` that is to run as compiled code. It has items or a duration."""
+
+    steps: Block
+    name: str | None
+    items: Sequence[Any] | None
+    duration: float | None
 
 
 @dataclass(frozen=True, slots=True)

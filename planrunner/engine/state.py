@@ -21,6 +21,7 @@ from planrunner.engine.handles import Handle
 from planrunner.engine.in_flight import InFlight
 from planrunner.engine.late_copies import LateCopies
 from planrunner.engine.metrics import Metrics
+from planrunner.engine.program import NativeLoop
 from planrunner.engine.resources import Resources
 from planrunner.expressions import Scope
 from planrunner.host.protocol import Host
@@ -41,6 +42,8 @@ class WorkerServices(NamedTuple):
     """A folder for files that the supervisor reads if the worker is killed."""
     spawn: Callable[[Context, Spawn], Any] | None = None
     """Runs steps in a second process, and gives their result."""
+    run_native: Callable[[Context, NativeLoop], int] | None = None
+    """Runs a loop as compiled code, and gives the number of passes."""
 
 
 @dataclass(slots=True)
@@ -60,6 +63,8 @@ class CaseState:
     """The stream captures that have begun and not ended."""
     loaded_kernels: dict[object, Handle] = field(default_factory=dict)
     """The modules and functions of `kernel.run`."""
+    native_loops: dict[object, Any] = field(default_factory=dict)
+    """Those that have been compiled, so that many threads need one translation."""
     callback_turns: Iterator[int] = field(default_factory=itertools.count)
     threads: dict[Context, None] = field(default_factory=dict)
     """An ordered set. Threads leave it once their whole group has finished well."""

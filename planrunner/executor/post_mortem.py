@@ -47,14 +47,22 @@ def likeliest_failure(threads: list[ThreadState], outline: list[StepOutline]) ->
 
 
 def thread_positions(threads: list[ThreadState], outline: list[StepOutline]) -> str:
-    by_step: dict[int | None, list[str]] = {}
+    by_step: dict[int | None, list[ThreadState]] = {}
     for thread in threads:
-        by_step.setdefault(thread.step, []).append(thread.name.removeprefix("thread "))
+        by_step.setdefault(thread.step, []).append(thread)
     places = []
-    for step, names in by_step.items():
+    for step, group in by_step.items():
+        names = [thread.name.removeprefix("thread ") for thread in group]
         who = f"thread{'s' if names[1:] else ''} {', '.join(names)}"
         if len(names) > _MOST_THREADS_NAMED:
             who = count(len(names), "thread")
         where = "starting" if step is None else f"in {outline[step].name} ({outline[step].place})"
-        places.append(f"{who} {where}")
+        places.append(f"{who} {where}{_native_passes(group)}")
     return f", with {'; '.join(places)}" if places else ""
+
+
+def _native_passes(threads: list[ThreadState]) -> str:
+    passes = [thread.native_pass for thread in threads if thread.native_pass]
+    if len(passes) > _MOST_THREADS_NAMED:
+        return f" in passes {min(passes):,} to {max(passes):,}"
+    return f" in pass{'es' if passes[1:] else ''} {', '.join(map(str, passes))}" if passes else ""

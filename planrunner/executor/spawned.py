@@ -93,7 +93,7 @@ class _Spawned:
 
     def _threads(self) -> list[ThreadState]:
         threads = self._child.breadcrumbs.threads()
-        return [ThreadState(self._our_name_for(t.name), t.step, t.state) for t in threads]
+        return [replace(t, name=self._our_name_for(t.name)) for t in threads]
 
     def show_threads(self, threads: list[ThreadState]) -> None:
         """Among the worker's own, so that a timeout says where they are."""

@@ -22,6 +22,7 @@ from planrunner.engine.case import Routine, Wrapper, run_case
 from planrunner.engine.context import Context
 from planrunner.engine.devices import Devices
 from planrunner.engine.findings import Finding, fill_in
+from planrunner.engine.program import NativeLoop
 from planrunner.engine.spawning import Spawn, check_plain, descriptors_in
 from planrunner.engine.state import CaseState, WorkerServices
 from planrunner.engine.threads import Body, wait_until_finished_threads_are_gone
@@ -162,7 +163,7 @@ class _Worker:
         self._request: CaseRequest
         host = config.backend.open_host()
         self._services = WorkerServices(
-            host, config.machine, link.breadcrumbs, None, scratch, self._spawn
+            host, config.machine, link.breadcrumbs, None, scratch, self._spawn, self._run_native
         )
         self._machine_view = MachineView(config.machine)
 
@@ -202,6 +203,11 @@ class _Worker:
             sequel = Sequel.GOES_ON if is_fit and not request.is_isolated else Sequel.EXITS
         news = record if has_news else None
         return CaseReply(duration, news, int(sequel), list(case.findings), "numpy" in sys.modules)
+
+    def _run_native(self, context: Context, loop: NativeLoop) -> int:
+        from planrunner.codegen.native.loop import run_native
+
+        return run_native(context, loop, self._config.programs[self._request.test_id].outline)
 
     def _spawn(self, context: Context, spawn: Spawn) -> Any:
         config, request, visible = self._config, self._request, spawn.visible_gpus

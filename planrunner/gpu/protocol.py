@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device, Library
 from planrunner.gpu.trace import traced
 from planrunner.hip.calls import CALLS
+from planrunner.hip.statuses import status_name
 from planrunner.hip.table import Call
 
 Bound = Callable[[Mapping[str, Any]], Any]
@@ -60,6 +62,14 @@ class Gpu(ABC):
     @abstractmethod
     def bind(self, call: Call) -> Bound:
         """Raises `Unsupported` if this runtime lacks the call."""
+
+    def entry_point(self, call: Call) -> int:
+        """The address of the vendor's C function, for a native loop. Raises `Unsupported`."""
+        raise Unsupported(f"this backend has no C function for {call.name}")
+
+    def failure(self, call: str, status: int) -> CallFailed:
+        """What a status of such a function means."""
+        return CallFailed(call, status_name(status))
 
     @cached_property
     def _bound(self) -> dict[Call, Bound]:

@@ -46,7 +46,7 @@ def _formula(expression: Expression) -> Expression:
 
 _CONTENTS = ("byte", "seed", "value", "ramp", "each", "same_as", "pattern")
 _OF_A_PATTERN = dict.fromkeys(("round", "inverted"), ("pattern",))
-_ALLOCATORS = {"device": "hipMalloc", "pinned": "hipHostMalloc", "managed": "hipMallocManaged"}
+ALLOCATORS = {"device": "hipMalloc", "pinned": "hipHostMalloc", "managed": "hipMallocManaged"}
 _KINDS = Vocabulary("kind", ("pageable", "pinned", "registered", "device", "managed"))
 _RAMP_SCHEMA = {
     "type": "object",
@@ -88,8 +88,8 @@ Each = Annotated[
 @step("buffer.alloc", gpu=lambda arguments: str(arguments.get("kind")).lower() != "pageable")
 def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
     """Allocate memory of a kind, so that the kind can be an axis. Registered memory is mapped."""
-    if kind in _ALLOCATORS:
-        allocated: Buffer = make_call(context, _ALLOCATORS[kind], size=size)
+    if kind in ALLOCATORS:
+        allocated: Buffer = make_call(context, ALLOCATORS[kind], size=size)
         return allocated
     buffer = numa.alloc(context, size)
     if kind == "registered":

@@ -10,11 +10,11 @@ from planrunner.core import limits
 from planrunner.core.errors import PlanMistake, Unsupported
 from planrunner.core.idlist import name_ids
 from planrunner.core.values import describe, in_order
-from planrunner.engine.arguments import Duration, Name, Text, whole_number
+from planrunner.engine.arguments import Boolean, Duration, Name, Text, whole_number
 from planrunner.engine.barrier import Cancelled
 from planrunner.engine.context import Context
 from planrunner.engine.kinds import Form, Kind
-from planrunner.engine.program import Block, Procedure
+from planrunner.engine.program import Block, NativeLoop, Procedure
 from planrunner.engine.spawning import Environment, GpuNumbers, Spawn, check_plain
 from planrunner.engine.threads import ThreadGroup
 from planrunner.engine.trail import Pass
@@ -93,12 +93,19 @@ def repeat(
     duration: Duration | None = None,
     steps: Steps,
     result: Result | None = None,
-) -> list[Any]:
+    native: Boolean = False,
+) -> Any:
     """Run steps once for each item, or again and again for a time. Gives the list of results.
 
     for: The name of the item, or of the pass's number.
     duration: Start no pass after this long. The first always runs.
+    native: Run the loop as compiled code, so that threads meet inside the runtime. It then gives
+        the number of passes, and takes no `result`.
     """
+    if native:
+        run = context.case.services.run_native
+        assert run, "every worker offers it"
+        return run(context, NativeLoop(steps, for_, in_, duration))
     items: Iterable[Any] | None = in_
     if items is None:
         deadline = time.monotonic() + (duration or 0)

@@ -1,6 +1,7 @@
 """Kernels: compiling and running them, and keeping a stream busy."""
 
 import shlex
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any
@@ -168,21 +169,24 @@ def run(
         for handle in kernel_arguments.handles_in(argument):
             check_reach(f"args[{place}]", handle)
     with context.on_device(stream.device):
-        function = _function(context, (source, file, options), name or "")
+        given = context.path("."), source, file, options
+        function = function_of(context, given, lambda: origin_of(*given), name or "")
         check_arguments(context, function, arguments, allow_more=False)
         launch(
             "hipModuleLaunchKernel", context, arguments, function=function, stream=stream, **shape
         )
 
 
-def _function(context: Context, origin: tuple[Any, Any, Any], name: str) -> Handle:
+def function_of(
+    context: Context, origin: Hashable, read: Callable[[], Source | Image], name: str
+) -> Handle:
     """The case keeps each module under its origin and place, and each function under its name."""
     loaded, devices = context.case.loaded_kernels, context.devices
     current = context.gpu.call("hipCtxGetCurrent") if devices.foreign_contexts else None
     key = (origin, context.device, current if current in devices.foreign_contexts else None)
     if (function := loaded.get((key, name))) and function.live:
         return function
-    image = compile_(context, None, *origin)
+    image = image_of(context, read())
     with _LOADING, devices.holds.copy_engine() as is_safe, context.gpu.beside_captures():
         if (function := loaded.get((key, name))) and function.live:
             return function

@@ -24,7 +24,7 @@ from planrunner.core.units import Percent
 from planrunner.engine import scalars
 from planrunner.expressions import Scope
 from planrunner.expressions.formulas import INDEX
-from planrunner.steps.buffers import _ALLOCATORS as ALLOCATORS
+from planrunner.steps.buffers import ALLOCATORS
 
 _INDEX = Code("_i", is_natural=True)
 _PATTERNS = {
@@ -71,14 +71,6 @@ def _expect(t: Translator, arguments: Arguments) -> None:
     if tolerance:
         more = [0, tolerance] if isinstance(tolerance, Percent) else [tolerance]
     t.expect(_on(t, arguments["buffer"], "holds", _contents(t, arguments), *more))
-
-
-@translates("buffer.invert")
-def _invert(t: Translator, arguments: Arguments) -> None:
-    contents = _contents(t, arguments)
-    t.expect(_on(t, arguments["buffer"], "holds", contents))
-    inverse = contents._replace(element=f"~({contents.element})")
-    t.statement(_on(t, arguments["buffer"], "fill", inverse))
 
 
 @translates("buffer.read")
@@ -135,7 +127,9 @@ def _readable(t: Translator, buffer: Buffer) -> str:
 
 def _contents(t: Translator, arguments: Arguments) -> _Contents:
     given = {name for name, value in arguments.items() if value is not None}
-    c_type = element_type(arguments.fixed("type")) if "type" in arguments.step.parameters else ""
+    c_type = element_type(arguments.fixed("type"))
+    if arguments.fixed("by") == "gpu":
+        raise Untranslatable("`by: gpu`, since contents are made and checked on the host")
     if "seed" in given or "pattern" in given:
         return _words(arguments, given)
     if "byte" in given:
@@ -153,10 +147,6 @@ def _contents(t: Translator, arguments: Arguments) -> _Contents:
         contents = _Contents(c_type, spelt(operators.arithmetic("+", rise, ramp["start"])))
     else:
         contents = _Contents(c_type, spelt(arguments.read("value")))
-    if "inverted" in given and arguments.fixed("inverted"):
-        if "int" not in contents.type:
-            raise Untranslatable("inverted floats")
-        return contents._replace(element=f"~({contents.element})")
     return contents
 
 
@@ -167,7 +157,7 @@ def _words(arguments: Arguments, given: set[str]) -> _Contents:
     is_whole = isinstance(size, int) and not size % 8
     index = _INDEX.text if is_whole else f"({_INDEX.text} / 8)"
     word = _PATTERNS[name].format(index=index, number=number.text)
-    if "inverted" in given and arguments.fixed("inverted"):
+    if arguments.fixed("inverted"):
         word = f"~({word})"
     if is_whole:
         return _Contents("uint64_t", word)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from planrunner.codegen import operators
@@ -21,13 +22,17 @@ from planrunner.hip.resources import Stream
 from planrunner.steps.kernels import origin_of
 
 
+@dataclass(frozen=True, eq=False)
 class Image(Opaque, Object):
-    """The address of a code object. `Target.image` makes one."""
+    """The address of a code object."""
+
+    path: str = ""
+    """Of its file, if it has one already."""
 
     def attribute(self, name: str) -> Any:
         if name != "path":
             raise PlanMistake(f"a code object has a path, and no {name}")
-        return Text(f"path_of({self.text})", "const char*")
+        return self.path or Text(f"path_of({self.text})", "const char*")
 
 
 def _origin(t: Translator, arguments: Arguments) -> Origin:
@@ -39,7 +44,8 @@ def _origin(t: Translator, arguments: Arguments) -> Origin:
 def _compile(t: Translator, arguments: Arguments) -> Any:
     code = t.target.image(t, _origin(t, arguments), t.place.device)
     statuses = t.take_statuses()
-    image = t.variable(t.binding or "image", Image(code.text, "const void*"))
+    image = code if isinstance(code, Image) else Image(code.text, code.type)
+    image = t.variable(t.binding or "image", image)
     if statuses == [SUCCESS]:
         t.expect(f"{image.text} != nullptr", "the kernel did not compile")
     elif SUCCESS not in statuses:

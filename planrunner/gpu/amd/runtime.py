@@ -33,16 +33,23 @@ class HipGpu(Gpu):
         self._library = library
         self._c_layer = c_layer
 
-    def bind(self, call: Call) -> Bound:
+    def entry_point(self, call: Call) -> int:
         if not hasattr(self._library, call.symbol):
             raise Unsupported(f"this HIP runtime has no {call.name}; update ROCm")
-        address = self._c_layer and address_in(self._c_layer, call.name)
-        address = address or ctypes.cast(self._library[call.symbol], ctypes.c_void_p).value
-        assert address
+        return ctypes.cast(self._library[call.symbol], ctypes.c_void_p).value or 0
+
+    def failure(self, call: str, status: int) -> CallFailed:
+        if status in STATUSES:
+            return CallFailed(call, STATUSES[status])
+        return CallFailed(call, "hipErrorUnknown", f"status {status}")
+
+    def bind(self, call: Call) -> Bound:
+        in_the_library = self.entry_point(call)
+        address = (self._c_layer and address_in(self._c_layer, call.name)) or in_the_library
         parameters = call.parameters
         if call.in_rocm_6 and self.call("hipRuntimeGetVersion") < _HIP_7:
             parameters = parameters | call.in_rocm_6
-        return CFunction(call, parameters, address, "amd", _failure).quickest()
+        return CFunction(call, parameters, address, "amd", self.failure).quickest()
 
     def describe(self) -> Runtime:
         gpus = tuple(map(self._describe_device, range(self.call("hipGetDeviceCount"))))
@@ -84,9 +91,3 @@ class HipGpu(Gpu):
 
     def compile_safely(self, source: str, name: str, arch: str) -> bytes:
         return compile_apart(source, name, arch)
-
-
-def _failure(call: str, status: int) -> CallFailed:
-    if status in STATUSES:
-        return CallFailed(call, STATUSES[status])
-    return CallFailed(call, "hipErrorUnknown", f"status {status}")

@@ -35,18 +35,24 @@ class CudaGpu(Gpu):
         self._driver = driver
         self._thread = _Thread()
 
-    def bind(self, call: Call) -> Bound:
+    def entry_point(self, call: Call) -> int:
         if (cuda := cuda_call(call)) is None:
             raise Unsupported(f"CUDA has nothing like {call.name}")
         address = address_in(cydriver if cuda.is_the_drivers else cyruntime, cuda.name)
         if not address or versions.bindings_major() < cuda.since:
             raise Unsupported(f"{call.name} needs {cuda.name}, from a newer cuda-bindings")
-        function = CFunction(call, cuda.parameters, address, "nvidia", failure).quickest()
-        if not cuda.is_the_drivers:
-            return function
-        if not hasattr(self._driver, cuda.name):
+        if cuda.is_the_drivers and not hasattr(self._driver, cuda.name):
             raise Unsupported(f"this NVIDIA driver has no {cuda.name}; update it")
-        if cuda.name.startswith("cuDevice"):
+        return address
+
+    def failure(self, call: str, status: int) -> CallFailed:
+        return failure(call, status)
+
+    def bind(self, call: Call) -> Bound:
+        address, cuda = self.entry_point(call), cuda_call(call)
+        assert cuda
+        function = CFunction(call, cuda.parameters, address, "nvidia", failure).quickest()
+        if not cuda.is_the_drivers or cuda.name.startswith("cuDevice"):
             return function
         if call.name in ("hipModuleUnload", "hipModuleGetFunction"):
             function = naming_stale_modules(function)

@@ -15,7 +15,7 @@ from planrunner.core.values import describe
 from planrunner.engine.arguments import parse_statuses
 from planrunner.engine.handles import Handle
 from planrunner.engine.kinds import Form
-from planrunner.engine.program import Block, Instruction, Procedure
+from planrunner.engine.program import Block, Instruction, Procedure, flatten
 from planrunner.engine.spawning import HANDLES_STAY
 from planrunner.engine.step import Parameter, Step
 from planrunner.expressions import Expression
@@ -24,6 +24,7 @@ from planrunner.plan.checking import dataflow, hints
 from planrunner.plan.checking.bindings import Bindings, check_dollar
 from planrunner.plan.checking.checker import BROKEN, Checker
 from planrunner.plan.checking.names import Feed, Names, Symbol, joined
+from planrunner.plan.checking.native import check_native
 from planrunner.plan.checking.step_syntax import arguments_of, find_step
 from planrunner.plan.yaml import Node
 
@@ -138,7 +139,11 @@ class RoutineBuilder:
         if "as" in written.entries.keys() - given.entries.keys():  # Misplaced, and reported.
             self._bind(written.entries["as"], None, site.names)
         bind = self._bind(options.get("as"), step, site.names)
-        return Instruction(step, arguments, offset, bind, condition, statuses, label, self._folder)
+        built = Instruction(step, arguments, offset, bind, condition, statuses, label, self._folder)
+        if step.name == "repeat" and known.get("native", "native" in arguments):
+            self.traits.starts_processes = True  # the compiler
+            check_native(self._checker, built, given, list(flatten(self.outline)))
+        return built
 
     def _add_to_outline(
         self, step: Step, written: Node, label: str | Expression, position: Position, depth: int

@@ -1,0 +1,1 @@
+"""`repeat: {native: true}`: a loop that runs in the worker as compiled code, without Python."""
