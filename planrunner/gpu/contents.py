@@ -9,7 +9,7 @@ from __future__ import annotations
 import struct
 from array import array
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 ALL_BITS = (1 << 64) - 1
@@ -43,6 +43,10 @@ class Number(IntEnum):
     FLOAT = 2
 
 
+_PREFIXES = ("uint", "int", "float")
+_TYPES = {f"{_PREFIXES[n]}{8 * width}": (n, width) for n in Number for width in (1, 2, 4, 8)}
+
+
 class Contents(NamedTuple):
     """In the order of the struct `pr_contents`."""
 
@@ -57,12 +61,10 @@ class Contents(NamedTuple):
 
     @property
     def type_name(self) -> str:
-        return ("uint", "int", "float")[self.number] + str(8 * self.width)
+        return _PREFIXES[self.number] + str(8 * self.width)
 
     def typed(self, type_name: str) -> Contents:
-        name = type_name.rstrip("0123456789")
-        number = Number(("uint", "int", "float").index(name))
-        return self._replace(number=number, width=int(type_name.removeprefix(name)) // 8)
+        return Contents(*self[:4], *_TYPES[type_name])
 
     @property
     def is_periodic(self) -> bool:
@@ -86,6 +88,10 @@ class Contents(NamedTuple):
     def write(self, offset: int, target: memoryview) -> None:
         """Fill `target` with the bytes from an offset, which is a multiple of 8."""
         index, done = offset // 8, 0
+        if self.is_periodic:
+            period = _period(self, index % 64)
+            target[:] = (period * -(-len(target) // len(period)))[: len(target)]
+            return
         while done < len(target):
             words = min(PAGE_WORDS - index % PAGE_WORDS, (len(target) - done) // 8)
             if words:
@@ -98,10 +104,7 @@ class Contents(NamedTuple):
     def _write_words(self, index: int, target: memoryview) -> None:
         """They are all in one page."""
         count = len(target) // 8
-        if self.is_periodic:
-            period = self._period(index)
-            target[:] = (period * -(-len(target) // len(period)))[: len(target)]
-        elif self.kind == Kind.RANDOM:
+        if self.kind == Kind.RANDOM:
             key = mix(self.first + index // PAGE_WORDS & ALL_BITS)
             _write_noise(index % PAGE_WORDS + (key >> 64 - _SHIFT_BITS), key ^ self.flip, target)
         elif self.kind == Kind.ADDRESS:
@@ -113,13 +116,6 @@ class Contents(NamedTuple):
             operate(start, _offsets()[:count], out=np.frombuffer(target, "uint64"))
         else:
             self._write_ramp(index * 8 // self.width, target)
-
-    def _period(self, index: int) -> bytes:
-        if self.kind == Kind.REPEATED:
-            words = [self.second, self.first] if index % 2 else [self.first, self.second]
-        else:
-            words = [1 << (index + self.first + i) % 64 for i in range(64)]
-        return array("Q", [word ^ self.flip for word in words]).tobytes()
 
     def _write_ramp(self, first_element: int, target: memoryview) -> None:
         from planrunner.core.numeric import np
@@ -133,6 +129,7 @@ class Contents(NamedTuple):
             np.add(values, start, out=elements, casting="unsafe")
 
 
+@lru_cache(maxsize=512)
 def repeated(element: bytes) -> Contents:
     word = int.from_bytes(element * (8 // len(element)), "little")
     return Contents(Kind.REPEATED, word, word)
@@ -173,6 +170,16 @@ def mix(x: Any) -> Any:
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & ALL_BITS
     x = (x ^ x >> 27) * 0x94D049BB133111EB & ALL_BITS
     return x ^ x >> 31
+
+
+@lru_cache(maxsize=512)
+def _period(contents: Contents, index: int) -> bytes:
+    first, second = contents.first, contents.second
+    if contents.kind == Kind.REPEATED:
+        words = [second, first] if index % 2 else [first, second]
+    else:
+        words = [1 << (index + first + i) % 64 for i in range(64)]
+    return array("Q", [word ^ contents.flip for word in words]).tobytes()
 
 
 def _write_noise(start: int, key: int, target: memoryview) -> None:

@@ -52,16 +52,16 @@ class Sweep(NamedTuple):
 
     @property
     def checks(self) -> bool:
-        return bool(self.action & Action.CHECK)
+        return Action.CHECK in self.action
 
     @property
     def writes(self) -> bool:
-        return bool(self.action & Action.FILL)
+        return Action.FILL in self.action
 
     def chunks(self, size: int) -> Iterator[tuple[int, int]]:
         """The offset and size of each, in the order of the sweep."""
         starts = range(0, size, CHUNK)
-        for start in reversed(starts) if self.action & Action.DESCENDING else starts:
+        for start in reversed(starts) if Action.DESCENDING in self.action else starts:
             yield start, min(CHUNK, size - start)
 
 
@@ -103,18 +103,19 @@ class HostSweeper:
 
     def chunk(self, offset: int, memory: memoryview) -> None:
         sweep = self._sweep
-        if not (sweep.checks or sweep.wanted.is_periodic):
+        checks, writes = sweep.checks, sweep.writes
+        if not (checks or sweep.wanted.is_periodic):
             sweep.wanted.write(offset, memory)
             return
         wanted = self._wanted(offset, len(memory))
         # `startswith` is a memcmp, whereas == on a memoryview goes byte by byte.
-        if sweep.checks and not wanted.startswith(memory):
+        if checks and not wanted.startswith(memory):
             self.verdict.add(_compare(sweep, offset, wanted, bytes(memory)))
-        if sweep.checks and sweep.writes:
+        if checks and writes:
             from planrunner.core.numeric import np
 
             np.invert(np.frombuffer(wanted, "uint8"), out=np.frombuffer(memory, "uint8"))
-        elif sweep.writes:
+        elif writes:
             memory[:] = wanted
 
     def _wanted(self, offset: int, size: int) -> bytearray:
