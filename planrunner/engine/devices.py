@@ -180,7 +180,7 @@ class Devices:
 
     def _load_data_kernels(self, device: int, ready: _ReadyDevice, arch: str) -> DataKernels:
         if not ready.data_kernels:
-            image = self._data_kernels_image(arch)
+            image = self._dispensable_image(data_kernels.source(), "data_kernels.hip", arch)
             try:
                 self.gpu.call("hipSetDevice", device=device)
                 ready.data_kernels = DataKernels(self.gpu, device, image.data)
@@ -188,8 +188,11 @@ class Devices:
                 raise Unsupported(f"the runner's kernels did not load: {failure}") from None
         return ready.data_kernels
 
-    def _data_kernels_image(self, arch: str) -> Image:
-        text, name = data_kernels.source(), "data_kernels.hip"
+    def try_compiling_builtins(self, arch: str) -> None:
+        """For a step that can do without them. A broken compiler raises `Unsupported`."""
+        self._dispensable_image(kernels.builtin_source(), "builtin.hip", arch)
+
+    def _dispensable_image(self, text: str, name: str, arch: str) -> Image:
         if arch not in self._compiler_failures:
             try:
                 return self._images.get(

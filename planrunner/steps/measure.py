@@ -62,7 +62,11 @@ def _transfers(value: object) -> list[Transfer]:
 
 _TRANSFER_SCHEMA = {
     "type": "object",
-    "properties": {"dst": FROM_A_STEP, "src": FROM_A_STEP, "gpu": {"type": ["integer", "string"]}},
+    "properties": {
+        "dst": FROM_A_STEP | {"description": "Where to."},
+        "src": FROM_A_STEP | {"description": "What to copy, all of it."},
+        "gpu": {"type": ["integer", "string"], "description": "The GPU that does the work."},
+    },
     "required": ["dst", "src"],
     "additionalProperties": False,
 }

@@ -137,7 +137,9 @@ class Stopwatch:
         self.visit(device)
         if self._flag:
             try:
-                context.devices.builtin(HOLD, device, launches.arch_of(context, device))
+                arch = launches.arch_of(context, device)
+                context.devices.try_compiling_builtins(arch)
+                context.devices.builtin(HOLD, device, arch)
             except Unsupported as reason:
                 self._give_up_the_gate(str(reason))
         if not self._flag:
