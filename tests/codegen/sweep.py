@@ -1,6 +1,6 @@
 """Exports one case of each shipped test, and sees that each program ends as its case does.
 
-    python -m tests.codegen.sweep BACKEND [--every N] [--jobs N] [-k TEXT]
+    python -m tests.codegen.sweep BACKEND [PLAN...] [--every N] [--jobs N] [-k TEXT]
 
 Many programs share one run of the compiler, each in a namespace of its own.
 """
@@ -149,12 +149,14 @@ def disagreements(programs, found, jobs=1):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("backend", choices=["emulated", "cuda"])
+    parser.add_argument("plans", nargs="*", type=lambda name: Path(name).absolute())
     parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("-k", default="")
     options = parser.parse_args()
     found = discover(options.backend)
-    cases = [c for c in one_case_of_each_test(found) if re.search(options.k, c.id)]
+    plans = options.plans or SHIPPED
+    cases = [c for c in one_case_of_each_test(found, plans) if re.search(options.k, c.id)]
     cases = [c for n, c in enumerate(cases) if not n % options.every or c.xfails]
     programs, refusals = export_all(cases, found, found.machine.vendor)
     if options.backend == "cuda":
@@ -164,7 +166,7 @@ def main():
 
         compiler = hip_compiler(include_folder())
     with TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as threads:
-        ran = run_cases(programs, found, scratch, options.jobs)
+        ran = run_cases(programs, found, scratch, options.jobs, plans)
         groups = filter(None, (ran[n :: options.jobs] for n in range(options.jobs)))
         list(threads.map(lambda g: build(g, Path(scratch, g[0].name), compiler), groups))
         wrong = disagreements(ran, found, options.jobs)

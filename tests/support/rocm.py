@@ -17,6 +17,7 @@ from tests.support.needs import CACHE, need, need_program
 
 ROCM = CACHE / "rocm"
 OLDER_ROCM = CACHE / "rocm-6.1"
+FAULTY_RUNTIME = Path(__file__).with_name("faulty_runtime.c")
 
 
 def emulated(**variables):
@@ -51,9 +52,8 @@ def faulty(call=None, what=None, say=None):
     return environment | {"LD_LIBRARY_PATH": str(faulty_runtime())}
 
 
-def faulty_runtime():
+def faulty_runtime(source=FAULTY_RUNTIME):
     """A folder with a libamdhip64.so in it."""
-    source = Path(__file__).with_name("faulty_runtime.c")
 
     def build(folder):
         flags = ["-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC"]

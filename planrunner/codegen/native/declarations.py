@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from planrunner.codegen.target import Api, number_type
-from planrunner.core.machine import Machine
-from planrunner.gpu.protocol import Gpu
+from planrunner.engine.context import Context
 from planrunner.hip import kinds
 from planrunner.hip.statuses import STATUSES
 from planrunner.hip.table import Call
@@ -18,9 +17,10 @@ _OTHERWISE = "otherwise"
 class Declarations(Api):
     """With HIP's names and the vendor's numbers and layouts. Every handle is a `void*`."""
 
-    def __init__(self, machine: Machine, gpu: Gpu) -> None:
+    def __init__(self, context: Context) -> None:
+        machine = context.machine
         super().__init__("nvidia" if machine.vendor == "nvidia" else "amd", machine)
-        self._gpu = gpu
+        self._context = context
         self._structs: dict[str, str] = {}
         """Each one's name, by its definition. Those inside another come before it."""
 
@@ -34,7 +34,7 @@ class Declarations(Api):
         if name == "hipSuccess":
             return ["0"]
         numbers = range(1, max(STATUSES) + 1)
-        return [str(n) for n in numbers if self._gpu.failure("", n).status == name]
+        return [str(n) for n in numbers if self._context.gpu.failure("", n).status == name]
 
     def named_handle(self, kind: kinds.Resource, name: str) -> str:
         return "PER_THREAD_STREAM"

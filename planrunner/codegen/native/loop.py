@@ -98,7 +98,9 @@ def _prepare(context: Context, translation: Translation, resources: Sequence[obj
         if call.needs and not context.devices.has(call.needs, context.device):
             raise Unsupported(f"{call.name} needs {call.needs}, which GPU {context.device} lacks")
     every = range(len(context.machine.gpus))
-    devices = {gpu for gpu in every if {gpu, None} & translation.devices} | {context.device}
+    devices = {gpu for gpu in every if {gpu, None} & translation.devices}
+    if translation.calls:
+        devices.add(context.device)
     for device in devices:
         context.devices.prepare(device)
     context.case.devices_used |= devices

@@ -72,7 +72,7 @@ class _Native(Target):
     reserved = _HELPERS.names | {"loop"}
 
     def __init__(self, context: Context, inputs: Inputs) -> None:
-        self.api: Declarations = Declarations(context.machine, context.gpu)
+        self.api: Declarations = Declarations(context)
         self.sites: list[Site] = []
         self.unfreed: dict[object, tuple[Line, int]] = {}
         self._context = context
