@@ -32,12 +32,12 @@ def open_progress(
 ) -> Iterator[Progress]:
     screen = Screen(stream)
     shard = ", shard {}/{}".format(*header.shard) if header.shard else ""
-    soak = f", repeated for {duration(header.soak_s)}" if header.soak_s else ""
+    soak = f"; more rounds follow, up to {duration(header.soak_s)}" if header.soak_s else ""
     seed = "" if header.shuffle is None else f", --shuffle {header.shuffle}"
     screen.prose(
         (f"{count(header.planned, 'case')} on {header.host or header.machine.hostname}", "bold"),
         (aside(Realism.of_run(header).remark), STYLES["simulated"]),
-        f": {outline(header.machine)}; backend {header.backend}{shard}{soak}{seed}",
+        f": {outline(header.machine)}; backend {header.backend}{shard}{seed}{soak}",
     )
     progress = Progress(header, screen, clock)
     try:
