@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from planrunner.cli.baseline_input import baseline_from
 from planrunner.cli.command_line import given_arguments, how_we_were_started
 from planrunner.core import shipped
 from planrunner.core.errors import CommandError, InvalidInput, PlanMistake, Position, Problem
@@ -29,10 +30,12 @@ from planrunner.steps.plugins import load_steps
 
 Options = Mapping[str, Any]
 _MAIN_JOB = Path("plans/numa.yaml")
+_POLICY = ("jobs", "retries", "fail_fast", "no_skips", "timeout", "startup_timeout", "duration")
 _NEEDED_TO_RERUN = (
     *("plans", "settings", "params_files", "plugins", "expectations"),
     *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
     *("emulated_gpus", "emulated_nodes", "emulated_arch", "emulated_memory"),
+    *("baseline", "tolerance", "waivers"),
 )
 
 
@@ -41,7 +44,8 @@ def prepare_execution(
 ) -> Execution:
     given = context.params
     selection, expectations = selection_from(given), load_expectations(given["expectations"])
-    preflight = run_preflight(plans_from(given), selection, search, interrupts)
+    plans, baseline = plans_from(given), baseline_from(given)
+    preflight = run_preflight(plans, selection, search, interrupts)
     print_problems(preflight.problems)
     for test in preflight.suite.tests:
         print_problems(test.overrun(preflight.selection, given["timeout"]))
@@ -49,7 +53,7 @@ def prepare_execution(
     apart = folder.path if folder.path.name == RERUN_FOLDER else folder.path / RERUN_FOLDER
     options = RunOptions(
         machine=search.request,
-        policy=Policy(**{name: given[name] for name in Policy._fields}),
+        policy=Policy(**{name: given[name] for name in _POLICY}, deadline=search.request.deadline),
         resumption=ResumeRequest(given["resume"], given["rerun_failed"], given["no_skips"]),
         rerun_command=[
             *(*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)),
@@ -60,6 +64,7 @@ def prepare_execution(
         repeat=given["repeat"],
         shuffle=given["shuffle"],
         expectations=expectations,
+        baseline=baseline,
     )
     return Execution(preflight, options, folder, interrupts)
 

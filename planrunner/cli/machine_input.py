@@ -12,6 +12,7 @@ from planrunner.core.idlist import name_ids
 from planrunner.core.text import count, unknown
 from planrunner.core.units import GiB, MiB, Size, ambiguous_size, format_bytes, parse_quantity
 from planrunner.executor.backend import native_host
+from planrunner.executor.deadline import Deadline
 from planrunner.executor.discovery import MachineRequest
 from planrunner.gpu.emulator.hardware import MAX_GPUS, Hardware, driver_nodes
 from planrunner.gpu.sim.faults import FAULTS
@@ -37,7 +38,8 @@ def machine_request_from(options: Mapping[str, Any]) -> MachineRequest:
         topology = load_topology(name)
     timeout, expect_gpus = options["startup_timeout"], options.get("expect_gpus")
     emulated = _emulated_hardware(options)
-    return MachineRequest(backend, topology, name, faults, timeout, expect_gpus, emulated)
+    deadline = Deadline(options.get("deadline"))
+    return MachineRequest(backend, topology, name, faults, timeout, expect_gpus, emulated, deadline)
 
 
 def _emulated_hardware(options: Mapping[str, Any]) -> Hardware:

@@ -181,6 +181,29 @@ expectations_option = click.option(
     help="A YAML list of known failures: cases that are to fail, err, be skipped or be flaky.",
 )
 
+baseline_options = together(
+    click.option(
+        "--baseline",
+        type=PATH,
+        metavar="DIR",
+        help="A good node's results. What differs from them, or is worse, is a failed case.",
+    ),
+    click.option("--tolerance", type=PERCENT, help="How much worse than the baseline. Default 5%."),
+    click.option(
+        "--waivers",
+        type=PATH,
+        metavar="FILE",
+        multiple=True,
+        help="A YAML list of the differences that are accepted.",
+    ),
+)
+
+fail_outliers_option = click.option(
+    "--fail-outliers",
+    is_flag=True,
+    help="Fail the hosts that differ from the majority, or measure worse than the others.",
+)
+
 selection_options = together(
     click.option(
         "-k", "keywords", metavar="TEXT", multiple=True, help="Cases whose id has this text."
@@ -251,7 +274,25 @@ run_options = together(
     click.option("--timeout", type=DURATION, help="For each case, instead of its test's."),
     expect_gpus_option,
     expectations_option,
+    baseline_options,
     click.option("--no-skips", is_flag=True, help="Fail every case that would be skipped."),
+    click.option(
+        "--deadline",
+        type=DURATION,
+        help="For the whole run. A case that it cuts short is an error.",
+    ),
+    click.option(
+        "--prometheus",
+        type=PATH,
+        metavar="FILE",
+        help="Also write the results here, for node_exporter's textfile collector.",
+    ),
+    click.option(
+        "--keep",
+        type=click.IntRange(0),
+        metavar="N",
+        help="Afterwards, delete all but the latest N earlier runs in --out.",
+    ),
     click.option(
         "--resume", is_flag=True, help="Run only what the run in --out has no result for."
     ),

@@ -40,6 +40,18 @@ class Status(str, Enum):
         return self is Status.FAILED or self is Status.ERROR
 
 
+class Cause(str, Enum):
+    """What a bad case is put down to, where that decides what to do about the machine."""
+
+    HUNG_GPU = "hung_gpu"
+    MISTAKE = "mistake"
+    """One in the plan or a plugin, which says nothing against the machine."""
+
+
+_CAUSES: dict[str | None, Cause] = {cause.value: cause for cause in Cause}
+"""A later release may know more of them."""
+
+
 @dataclass(frozen=True, slots=True)
 class StepOutline:
     """A step as the plan wrote it. A test's steps are numbered by their place in its outline."""
@@ -194,6 +206,7 @@ class CaseRecord:
     trace: list[TracedCall] = field(default_factory=list)
     expectations: dict[str, Sighting] = field(default_factory=dict)
     """Those of the header that applied to it, by key."""
+    cause: Cause | None = None
     at_s: float = 0.0
     """Under `--duration`: how much of that time had gone when it ended."""
 
@@ -242,17 +255,16 @@ class CaseRecord:
             data["threads"] = [asdict(thread) for thread in self.threads]
         if self.trace:
             data["trace"] = [asdict(call) for call in self.trace]
-        if self.output:
-            data["output"] = self.output
         if self.attempts:
             data["attempts"] = [asdict(attempt) for attempt in self.attempts]
             data["flaky"] = self.flaky
         if self.repetition != 1:
             data["repetition"] = self.repetition
-        if self.at_s:
-            data["at_s"] = self.at_s
-        if self.suspects:
-            data["suspects"] = self.suspects
+        for key in ("output", "at_s", "suspects"):
+            if value := getattr(self, key):
+                data[key] = value
+        if self.cause and self.status.is_bad:
+            data["cause"] = self.cause.value
         if self.expectations:
             data["expectations"] = {key: seen.value for key, seen in self.expectations.items()}
         return data
@@ -268,6 +280,7 @@ class CaseRecord:
             output=data.get("output", ""),
             repetition=data.get("repetition", 1),
             suspects=data.get("suspects") or [],
+            cause=_CAUSES.get(data.get("cause")),
             at_s=data.get("at_s", 0.0),
         )
         if expectations := data.get("expectations"):
@@ -327,6 +340,8 @@ class RunHeader:
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know, such as why GPU cases were skipped."""
     expectations: list[Expectation] = field(default_factory=list)
+    baseline: str = ""
+    """A digest of `--baseline`, with its tolerance and waivers."""
 
     def rerun_command(self, case_id: str | None = None) -> str:
         return self._typed([*self.rerun, "--case", case_id] if case_id else self.rerun)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
 from planrunner.core.machine import Machine
-from planrunner.core.records import CaseRecord, Failure, Status, StepOutline
+from planrunner.core.records import CaseRecord, Cause, Failure, Status, StepOutline
 from planrunner.core.text import shorten
 from planrunner.engine.trail import Trail, frame
 from planrunner.host.confinement import memlock_hint
@@ -31,6 +31,8 @@ class Finding(NamedTuple):
     failure: Failure = Failure()
     is_crash: bool = False
     """A crash or a timeout, in the case's own steps, clean-up or exit."""
+    is_mistake: bool = False
+    """The plan or a plugin is at fault, and not the machine."""
 
 
 class Relayed(Exception):
@@ -69,9 +71,9 @@ def describe(ending: Ending, outline: Sequence[StepOutline], machine: Machine) -
         found = error.finding
         failure = failure if found.failure.step is None else found.failure
         return found._replace(message=frame(found.message, ending.trail), failure=failure)
-    return Finding(
-        status_of(error), frame(shorten(message, _LONGEST_MESSAGE), ending.trail), failure
-    )
+    status, message = status_of(error), frame(shorten(message, _LONGEST_MESSAGE), ending.trail)
+    is_mistake = status is Status.ERROR and not isinstance(error, OSError | MemoryError)
+    return Finding(status, message, failure, is_mistake=is_mistake)
 
 
 def fill_in(record: CaseRecord, findings: Sequence[Finding]) -> None:
@@ -86,4 +88,5 @@ def fill_in(record: CaseRecord, findings: Sequence[Finding]) -> None:
     if len(messages) > len(listed):
         listed.append(f"and {len(messages) - len(listed):,} more")
     record.status, record.failure = first.status, first.failure
+    record.cause = Cause.MISTAKE if all(each.is_mistake for each in findings) else None
     record.message = shorten("\n".join(listed), _LONGEST_MESSAGE)

@@ -12,6 +12,7 @@ from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Machine
 from planrunner.core.units import Duration
 from planrunner.executor.backend import Backend, native_host
+from planrunner.executor.deadline import NO_DEADLINE, Deadline
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.processes import Child, Link, wait_for_any
 from planrunner.gpu.emulator.hardware import Hardware
@@ -35,6 +36,7 @@ class MachineRequest(NamedTuple):
     """For a runtime to start, in discovery and in each worker."""
     expect_gpus: int | None = None
     emulated: Hardware = Hardware()
+    deadline: Deadline = NO_DEADLINE
 
 
 class Unavailable(NamedTuple):
@@ -90,7 +92,7 @@ class Search:
         with closing(self):
             while self._probes and not interrupts:
                 probe = self._probes.pop(0)
-                found = probe.result(request.startup_timeout, interrupts)
+                found = probe.result(request.startup_timeout, interrupts, request.deadline)
                 if isinstance(found, Runtime):
                     backend = probe.backend
                     return Discovery(backend.with_gpus(machine, found), backend, unavailable)
@@ -127,16 +129,18 @@ class Probe:
         if isinstance(self._child, Child):
             self._child.close()
 
-    def result(self, timeout: float, interrupts: Interrupts | None = None) -> Runtime | Unavailable:
-        name, child, deadline = self.backend.name, self._child, time.monotonic() + timeout
+    def result(
+        self, timeout: float, interrupts: Interrupts | None = None, deadline: Deadline = NO_DEADLINE
+    ) -> Runtime | Unavailable:
+        name, child, until = self.backend.name, self._child, time.monotonic() + timeout
         if isinstance(child, NoRuntime):
             return Unavailable(name, str(child), is_broken=False)
         with closing(child):
             while not (ready := wait_for_any([child], _SECONDS_BETWEEN_LOOKS)):
-                if interrupts or time.monotonic() > deadline:
+                if interrupts or time.monotonic() > until or deadline.has_passed:
                     break
             answer = child.receive() if ready else None
-            child.stop()
+            child.stop(deadline.patience)
             output = child.take_output()
         if isinstance(answer, Runtime):
             return answer
@@ -150,6 +154,7 @@ class Probe:
         if name == "emulated" and (refused := refusal(child.exit_status, output)):
             return Unavailable(name, refused, is_broken=False)
         hung = f"hung for {Duration(timeout)} (--startup-timeout)"
+        hung = f"was cut short by {deadline}" if deadline.has_passed else hung
         ending = child.how_it_ended() if ready else hung
         suspects = (
             "the runtime's build" if name == "emulated" else "the driver, and the kernel's log"

@@ -15,10 +15,11 @@ from pathlib import Path
 from planrunner.core.errors import CommandError, InvalidInput, RunnerStopped
 from planrunner.core.records import Run
 from planrunner.executor.journal import JOURNAL_FILE, read_run, read_runs
-from planrunner.reports.write import COMPARISON_FILE, JUNIT_FILE, PAGE_FILE
+from planrunner.reports.write import COMPARISON_FILE, JUNIT_FILE, REPORT_FILES
 
 RERUN_FOLDER = "rerun"
-_REPORTS = (JUNIT_FILE, PAGE_FILE, COMPARISON_FILE)
+_REPORTS = (*REPORT_FILES, COMPARISON_FILE)
+_RUN_ID = re.compile(r"([0-9]{8}T[0-9]{6}Z)-[0-9a-f]{6}")
 _REMEDIES = {
     errno.ENOSPC: "free some space",
     errno.EDQUOT: "free some space",
@@ -125,6 +126,19 @@ class OutputFolder:
             self.obstacle = (
                 f"{self.journal} cannot be carried on, and is now in {archive}: {obstacle}"
             )
+
+    def keep_only(self, runs: int | None) -> None:
+        """Delete all but so many of the latest earlier runs. What the user put there stays."""
+        if runs is None:
+            return
+        with writing_to(self.path):
+            earlier = [
+                (started[1], folder.stat().st_mtime_ns, folder)
+                for folder in self.path.glob("previous/*")
+                if (started := _RUN_ID.fullmatch(folder.name))
+            ]
+        for *_, folder in sorted(earlier, reverse=True)[runs:]:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _read_earlier(self, thoroughly: bool) -> tuple[Run | None, str | None]:
         """The run, or else what is wrong with its journal."""

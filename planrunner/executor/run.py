@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
@@ -35,9 +35,13 @@ from planrunner.plan.cases.gpu_axes import gpu_axes
 from planrunner.plan.cases.known_failures import KnownFailures
 from planrunner.plan.cases.suite import Suite
 from planrunner.plan.expectations import Entry
+from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import load_writers, write_reports
+
+if TYPE_CHECKING:
+    from planrunner.reports.baseline import Baseline
 
 _RECORDS_READ_DESPITE_A_SIGNAL = 20_000
 
@@ -52,6 +56,7 @@ class RunOptions:
     repeat: int = 1
     shuffle: int | None = None
     expectations: list[Entry] = field(default_factory=list)
+    baseline: Baseline | None = None
 
 
 class Execution:
@@ -68,6 +73,9 @@ class Execution:
         self._interrupts = interrupts
         whole = preflight.whole_suite()
         self._known = self._known_failures(whole)
+        self._policy = options.policy
+        if options.baseline and not preflight.found.was_interrupted:
+            self._hold_to(options.baseline, whole)
         self._resumption = self._plan_resumption(whole) if options.resumption else None
         header = (
             self._resumption.header
@@ -83,6 +91,14 @@ class Execution:
         self._tally: Counter[Status] = Counter()
         """Of the planned records."""
         self._has_bad_exit = False
+
+    def _hold_to(self, baseline: Baseline, whole: Suite | None) -> None:
+        from planrunner.reports.baseline import Judge
+
+        judge = Judge(baseline, self._header_for(self._preflight.suite, whole))
+        self._preflight.faults.extend(judge.rulings.faults)
+        self._preflight.notes.extend(judge.rulings.notes)
+        self._policy = self._policy._replace(judge=judge)
 
     def _known_failures(self, whole: Suite | None) -> KnownFailures:
         """Over the whole plan, or an entry for a case that is left out would seem to match none."""
@@ -117,6 +133,7 @@ class Execution:
             tests=[_outline(bound, suite, options, host) for bound in suite.tests],
             rerun=options.rerun_command,
             expectations=self._known.outline(),
+            baseline=options.baseline.digest if options.baseline else "",
             notes=[
                 *preflight.notes,
                 *([f"{obstacle}. This run starts afresh"] if obstacle else []),
@@ -139,6 +156,11 @@ class Execution:
                 if folder.obstacle
                 else f"--rerun-failed found no earlier run in {folder.path}; name it with --out"
             )
+        if folder.earlier.header.baseline and not options.baseline:
+            raise CommandError(
+                f"the run in {folder.path} was held to a baseline; give --baseline again, or start "
+                "afresh without --resume and --rerun-failed"
+            )
         earlier = replace(folder.earlier, cases=_Heeding(folder.earlier.cases, self._interrupts))
         ledger = Ledger(earlier, self._known.have_changed)
         known = preflight.suite if whole is None else whole
@@ -154,7 +176,7 @@ class Execution:
             return postponed
         return CarryPlanner(ledger, now, options.resumption).plan(known, preflight.suite)
 
-    def run(self, stream: TextIO) -> ExitCode:
+    def run(self, stream: TextIO) -> tuple[ExitCode, Summary]:
         started, folder = time.monotonic(), self._folder
         with writing_to(folder.path):
             with closing(Journal(folder.journal, self._header, self._carried())) as journal:
@@ -169,7 +191,7 @@ class Execution:
         print_summary(summary, folder.path, stream)
         if exit_code == ExitCode.RUNNER_STOPPED:
             raise RunnerStopped(stopped)
-        return exit_code
+        return exit_code, summary
 
     def _carried(self) -> Iterator[tuple[CaseRecord, bool]]:
         # With the journal's first line, so that no kill can come before them and lose one.
@@ -190,7 +212,7 @@ class Execution:
 
     def _run_cases(self, journal: Journal, stream: TextIO) -> str | None:
         """Say which case was abandoned, if one was."""
-        faults, policy, resumption = self._preflight.faults, self._options.policy, self._resumption
+        faults, policy, resumption = self._preflight.faults, self._policy, self._resumption
         to_come = self._header.planned - self._tally.total() + len(faults)
         with open_progress(replace(self._header, planned=to_come), stream) as progress:
 
@@ -254,6 +276,8 @@ class Execution:
             return ExitCode.WRONG_MACHINE, "the machine is not as it was, nor as required"
         was_stopped = self._options.policy.fail_fast and not self._is_whole
         stopped = "--fail-fast stopped it" if was_stopped else ""
+        if (deadline := self._options.policy.deadline).has_passed and not self._is_whole:
+            stopped = f"{deadline} passed"
         if self._preflight.faults:
             return ExitCode.WRONG_MACHINE, stopped
         if not self._is_whole or self._has_bad_exit or any(status.is_bad for status in self._tally):

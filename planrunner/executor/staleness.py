@@ -10,6 +10,8 @@ def stale_tests(old: RunHeader, new: RunHeader) -> dict[str, str]:
     cause = machine_change(old, new)
     if not cause and _timeout(old) != _timeout(new):
         cause = "--timeout changed"
+    if not cause and old.baseline != new.baseline:
+        cause = "the baseline, its tolerance or its waivers changed"
     before, stale = {test.id: test for test in old.tests}, {}
     for test in new.tests:
         if cause:

@@ -6,19 +6,22 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from planrunner.core.errors import PlanMistake, RunnerStopped
 from planrunner.core.expectations import NO_SKIPS
-from planrunner.core.records import CaseRecord, Status
+from planrunner.core.records import CaseRecord, Cause, Status
 from planrunner.core.units import Duration
 from planrunner.engine.findings import Finding, fill_in
+from planrunner.executor.deadline import NO_DEADLINE, Deadline
+from planrunner.executor.hung_gpus import HungGpus
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.job import Job, Outcome
 from planrunner.executor.processes import wait_for_any
 from planrunner.executor.programs import Programs
 from planrunner.executor.worker import WorkerConfig
-from planrunner.executor.worker_handle import WorkerHandle
+from planrunner.executor.worker_handle import Overdue, WorkerHandle
 from planrunner.executor.xfail import apply_xfail
 from planrunner.plan.cases.case import Case
 
@@ -39,6 +42,9 @@ class Policy(NamedTuple):
     """Replaces every test's own."""
     startup_timeout: float = 60.0
     """For a worker to start its runtime, and to exit."""
+    deadline: Deadline = NO_DEADLINE
+    judge: Callable[[CaseRecord], CaseRecord] = lambda record: record
+    """Has the last word on each try, and so may give cause for another."""
     duration: float | None = None
     """Then no job is queued early, or the run would last well beyond it."""
 
@@ -61,6 +67,7 @@ class Supervisor:
         self._on_tick = on_tick
         self._workers: list[WorkerHandle] = []
         self._waiting: deque[Job | CaseRecord] = deque()
+        self._hung = HungGpus(config, policy.startup_timeout, policy.deadline, interrupts)
         self._failed = False
         self._last_look = 0.0
         self.abandoned: str | None = None
@@ -68,7 +75,8 @@ class Supervisor:
 
     @property
     def _must_stop(self) -> bool:
-        return bool(self._interrupts) or (self._failed and self._policy.fail_fast)
+        has_failed = self._failed and self._policy.fail_fast
+        return bool(self._interrupts) or has_failed or self._policy.deadline.has_passed
 
     @property
     def _busy(self) -> list[WorkerHandle]:
@@ -85,6 +93,8 @@ class Supervisor:
                     if not self._workers:
                         break
                     self._dismiss(list(self._workers))
+            if self._policy.deadline.has_passed:
+                self._cut_short()
             self._wind_down()
         except RunnerStopped:
             self._wind_down()
@@ -93,10 +103,16 @@ class Supervisor:
             for worker in list(self._workers):
                 self._retire(worker)
 
+    def _cut_short(self) -> None:
+        """Whatever a worker is doing at the deadline is an error."""
+        for worker in self._busy:
+            seconds = Duration(round(worker.seconds_on_first_job, 1))
+            self._lose(worker, Overdue(f"cut short after {seconds} by {self._policy.deadline}"))
+
     def _wind_down(self) -> None:
         """Keep every result that there is, that of a case awaiting a retry included."""
         for worker in list(self._workers):
-            worker.child.stop()
+            worker.child.stop(self._policy.deadline.patience)
             self._salvage(worker)
             if worker.awaits_exit and worker.child.exit_status == 0:
                 self._judge(worker.post_mortem(complaint=None))
@@ -112,7 +128,9 @@ class Supervisor:
                     return
                 self._waiting.append(self._job_for(case))
             head = self._waiting[0]
-            if isinstance(head, Job):
+            if isinstance(head, Job) and (refusal := self._hung.refusal(head)):
+                self._waiting[0] = head.conclude(refusal)
+            elif isinstance(head, Job):
                 if not self._place(head):
                     return
                 self._waiting.popleft()
@@ -126,12 +144,15 @@ class Supervisor:
     def _job_for(self, case: Case) -> Job | CaseRecord:
         if case.settings is None:
             assert case.verdict
-            return case.verdict
+            if case.verdict.status is Status.ERROR:
+                case.verdict.cause = Cause.MISTAKE
+            return self._policy.judge(case.verdict)
         settings = case.settings
         try:
             env = self._config.backend.worker_environment(settings.env, settings.visible_gpus)
         except PlanMistake as mistake:
-            return case.record(Status.ERROR, f"visible_gpus: {mistake}")
+            record = case.record(Status.ERROR, f"visible_gpus: {mistake}")
+            return replace(record, cause=Cause.MISTAKE)
         return Job(case, settings, env, self._policy.timeout or settings.timeout)
 
     def _place(self, job: Job) -> bool:
@@ -200,7 +221,7 @@ class Supervisor:
                 self._lose(worker, complaint)
 
     def _lose(self, worker: WorkerHandle, complaint: str | None) -> None:
-        worker.child.stop()
+        worker.child.stop(self._policy.deadline.patience)
         if worker.child.exit_status in (-signal.SIGTERM, -signal.SIGINT):
             # A scheduler signals every process of a job, and may have reached the worker first.
             time.sleep(_SECONDS_FOR_OUR_OWN_SIGNAL)
@@ -217,7 +238,7 @@ class Supervisor:
         bad_exit = None if outcome else worker.bad_exit(complaint)
         self._retire(worker)
         if outcome:
-            self._judge(outcome)
+            self._judge(outcome, has_hung=isinstance(complaint, Overdue))
         elif bad_exit:
             self._record(bad_exit)
 
@@ -243,25 +264,31 @@ class Supervisor:
     def _retire(self, worker: WorkerHandle) -> None:
         self._workers.remove(worker)
         self._take_back_jobs(worker)
+        worker.child.stop(self._policy.deadline.patience)
         worker.child.close()
 
     def _take_back_jobs(self, worker: WorkerHandle) -> None:
         self._waiting.extendleft(reversed(worker.jobs))
         worker.jobs.clear()
 
-    def _judge(self, outcome: Outcome) -> None:
+    def _judge(self, outcome: Outcome, has_hung: bool = False) -> None:
         job, record, findings = outcome
         if record.status is Status.PASSED and record.duration_s > job.timeout:
             # It ended between two looks, and must not pass by that luck.
             message = f"timed out after {Duration(job.timeout)}"
             findings = [Finding(Status.ERROR, message, is_crash=True)]
             fill_in(record, findings)
-        apply_xfail(record, findings, job.case)
-        if record.status.is_bad and len(job.failures) < self._policy.retries:
+        is_late = self._policy.deadline.has_passed
+        if not (has_hung and is_late):  # No plan can foresee a deadline.
+            apply_xfail(record, findings, job.case)
+        record = self._policy.judge(record)
+        if record.status.is_bad and len(job.failures) < self._policy.retries and not is_late:
             job.failures.append(record)
             self._waiting.appendleft(job)
-        else:
-            self._record(job.conclude(record))
+            return
+        if has_hung and record.status.is_bad:
+            self._hung.examine(job, record)
+        self._record(job.conclude(record))
 
     def _record(self, record: CaseRecord) -> None:
         if record.status is Status.SKIPPED and self._policy.no_skips:

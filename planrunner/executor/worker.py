@@ -38,7 +38,7 @@ from planrunner.gpu.protocol import NoRuntime
 if TYPE_CHECKING:
     from planrunner.plan.checking.routines import Traits
 
-_CHOOSES_GPUS = re.compile("_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$")
+CHOOSES_GPUS = re.compile("_VISIBLE_DEVICES$|^GPU_DEVICE_ORDINAL$")
 DISMISSAL = b""
 """Sent in place of a request: there are no more cases, so exit."""
 
@@ -247,7 +247,7 @@ class _Worker:
 
     def _gpus_wanted(self, request: CaseRequest) -> int | None:
         """None if the test's own `env` chooses the GPUs."""
-        if request.gpus is None and not any(_CHOOSES_GPUS.search(name) for name in self._env):
+        if request.gpus is None and not any(CHOOSES_GPUS.search(name) for name in self._env):
             return len(self._config.machine.gpus)
         return request.gpus
 
@@ -262,7 +262,7 @@ class _Worker:
         with suppress(NoRuntime):
             open_gpu()
         devices = Devices(open_gpu, images)
-        if not devices.available and any(_CHOOSES_GPUS.search(name) for name in self._env):
+        if not devices.available and any(CHOOSES_GPUS.search(name) for name in self._env):
             machine = replace(machine, gpus=())
         elif self._env or devices.gpu.call("hipGetDeviceCount") != len(machine.gpus):
             machine = backend.with_gpus(machine, devices.gpu.describe())

@@ -38,6 +38,10 @@ _MOST_TESTS_NAMED = 10
 _numbers = count(1)
 
 
+class Overdue(str):
+    """A complaint that a worker is taking too long."""
+
+
 class WorkerHandle:
     def __init__(self, config: WorkerConfig, env: Environment, startup_timeout: float) -> None:
         self.env = env
@@ -154,12 +158,16 @@ class WorkerHandle:
         if (started := self._running_since()) is None:
             if now - self._waiting_since > self._startup_timeout:
                 limit = Duration(self._startup_timeout)
-                return f"timed out after {limit} (--startup-timeout)"
+                return Overdue(f"timed out after {limit} (--startup-timeout)")
         elif now - started > self.jobs[0].timeout:
-            return f"timed out after {Duration(self.jobs[0].timeout)}"
+            return Overdue(f"timed out after {Duration(self.jobs[0].timeout)}")
         if self.child.printed_bytes() > limits.PRINTED_BYTES:
             return f"stopped for printing more than {format_bytes(limits.PRINTED_BYTES)}"
         return None
+
+    @property
+    def seconds_on_first_job(self) -> float:
+        return time.monotonic() - (self._running_since() or self._waiting_since)
 
     @property
     def _is_between_cases(self) -> bool:
@@ -207,7 +215,7 @@ class WorkerHandle:
         job, started = self.jobs.popleft(), self._running_since()
         outline, output = self._outline(job), self._take_output()
         record, earlier = job.case.record(Status.ERROR), []
-        record.duration_s = time.monotonic() - (started or self._waiting_since)
+        record.duration_s = self.seconds_on_first_job
         record.output = output
         if started:
             earlier = recover(record, self.child.breadcrumbs, outline, self._config.machine)

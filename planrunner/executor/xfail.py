@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from planrunner.core.expectations import PASSED_THOUGH, Expectation, Sighting
-from planrunner.core.records import CaseRecord, Status
+from planrunner.core.records import CaseRecord, Cause, Status
 from planrunner.engine.findings import Finding, fill_in
 from planrunner.plan.cases.case import Case
 
@@ -47,7 +47,7 @@ def apply_xfail(record: CaseRecord, findings: list[Finding], case: Case) -> None
 def _judge_pass(record: CaseRecord, marks: list[_Mark]) -> None:
     record.expectations = {mark.entry.key: Sighting.PASSED for mark in marks if mark.entry}
     if strict := next((mark for mark in marks if mark.status), None):
-        record.status = Status.FAILED
+        record.status, record.cause = Status.FAILED, Cause.MISTAKE
         record.message = PASSED_THOUGH + (
             f"{strict.owner} expects otherwise ({strict.reason}); remove or narrow that entry"
             if strict.entry

@@ -10,7 +10,7 @@ from pathlib import Path
 from planrunner.core.errors import InvalidInput
 from planrunner.executor.folder import OutputFolder, writing_to
 from planrunner.fleet.roster import ROSTER_FILE, Roster, is_fleet_folder
-from planrunner.reports.write import JUNIT_FILE, PAGE_FILE
+from planrunner.reports.write import REPORT_FILES
 
 
 class FleetFolder:
@@ -28,7 +28,7 @@ class FleetFolder:
         """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
         if self.found and is_fleet_folder(self.path):
             self.earlier = self.found if is_resuming else None
-            for name in (JUNIT_FILE, PAGE_FILE):
+            for name in REPORT_FILES:
                 with suppress(OSError):
                     _move(self.path / name, _archived(self.found).home / name)
         self._folder.make_way(is_resuming=False)

@@ -11,6 +11,7 @@ from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Result,
 from planrunner.core.text import count
 from planrunner.fleet.logs import log_tail
 from planrunner.fleet.roster import Member, Roster
+from planrunner.reports.outliers import with_outliers_failed
 
 _UNWATCHED = "the fleet command was killed before it heard from this node, or is still going"
 _GPU_REMEDY = (
@@ -29,6 +30,9 @@ def fleet_results(roster: Roster) -> dict[str, Result]:
     )
     for name, run in runs.items():
         results[name] = _judged(roster, roster.members[name], run, expects_some)
+    if roster.fail_outliers:
+        judged = with_outliers_failed(list(results.values()), roster.waivers)
+        return dict(zip(results, judged, strict=True))
     return results
 
 

@@ -38,9 +38,16 @@ def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -
 
 def carry_over(folder: FleetFolder, earlier: Roster, roster: Roster, rerun: bool) -> list[str]:
     """Add the results that still stand to the roster, and give the nodes to return to."""
-    results = fleet_results(earlier)
+    judging = replace(earlier, fail_outliers=roster.fail_outliers, waivers=roster.waivers)
+    results = fleet_results(judging)
+    # Their journals hold only passes, so there would be nothing in them to run again.
+    outliers = {name for name in roster.members if rerun and _is_only_odd(results.get(name))}
     if roster.digest and earlier.digest == roster.digest:
-        to_visit = [name for name in roster.members if not _stands(results.get(name), rerun)]
+        to_visit = [
+            name
+            for name in roster.members
+            if name in outliers or not _stands(results.get(name), rerun)
+        ]
     elif left_out := [name for name in earlier.members if name not in roster.members]:
         changed = "the plans, params or flags" if roster.digest else "a suite's programs may"
         raise CommandError(
@@ -50,6 +57,8 @@ def carry_over(folder: FleetFolder, earlier: Roster, roster: Roster, rerun: bool
     else:
         to_visit = list(roster.members)
     for name, member in earlier.members.items():
+        if name in outliers:
+            continue
         folder.take_over(earlier.journal(name), roster.journal(name))
         if name not in to_visit:
             folder.take_over(earlier.log(name), roster.log(name))
@@ -57,6 +66,12 @@ def carry_over(folder: FleetFolder, earlier: Roster, roster: Roster, rerun: bool
         elif run := roster.any_run(name):
             roster.members[name].inherited = run.header.run_id
     return to_visit
+
+
+def _is_only_odd(result: Result | None) -> bool:
+    if not (isinstance(result, Run) and result.end and result.end.exit_code == ExitCode.OK):
+        return False
+    return any(case.status.is_bad for case in result.cases)
 
 
 def _stands(result: Result | None, rerun: bool) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from planrunner.core.errors import InvalidInput, Position
 from planrunner.core.records import Run
+from planrunner.core.waivers import Waiver
 from planrunner.executor.journal import JOURNAL_FILE, read_run
 from planrunner.reports.files import replacing
 
@@ -49,6 +50,8 @@ class Roster:
     """Whether the plans need real GPUs, and the user has not said how many."""
     members: dict[str, Member] = field(default_factory=dict)
     finished: bool = False
+    fail_outliers: bool = False
+    waivers: list[Waiver] = field(default_factory=list)
 
     @property
     def nodes_folder(self) -> Path:
@@ -91,7 +94,8 @@ class Roster:
             members = {member["name"]: Member(**member) for member in data.pop("members")}
             if not all(map(_SAFE_NAME.fullmatch, [data["run_id"], *members])):
                 raise ValueError
-            return cls(home, members=members, **data)
+            waivers = [Waiver(**waiver) for waiver in data.pop("waivers", ())]
+            return cls(home, members=members, waivers=waivers, **data)
         except OSError as error:
             message = f"cannot read this list of nodes: {error.strerror}"
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.text import count
+from planrunner.core.waivers import Waiver
 from planrunner.executor.folder import new_run_id, writing_to
 from planrunner.executor.interrupts import Interrupts
 from planrunner.fleet import slurm
@@ -20,6 +21,7 @@ from planrunner.fleet.results import fleet_results
 from planrunner.fleet.resume import carry_over
 from planrunner.fleet.roster import Member, Roster
 from planrunner.fleet.watch import Patience, Watch
+from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.screen import Screen
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import write_reports
@@ -37,6 +39,8 @@ class FleetOptions:
     resume: bool = False
     rerun_failed: bool = False
     partition: str | None = None
+    fail_outliers: bool = False
+    waivers: Sequence[Waiver] = ()
 
 
 class FleetRun:
@@ -75,6 +79,8 @@ class FleetRun:
             if node := self._nodes.get(member.name):
                 member.cpus, member.gpus = node.cpus, node.gpus
                 member.slurm_options = options.request.for_job(node.gpus)
+        # Leaving the flag out must not clear the outliers of a run that is carried on.
+        judging = self._earlier if self._earlier and not options.fail_outliers else options
         return Roster(
             home=self._folder.path,
             run_id=new_run_id(),
@@ -82,6 +88,8 @@ class FleetRun:
             whole_nodes=options.request.whole_node,
             counts_gpus=options.counts_gpus,
             members=members,
+            fail_outliers=judging.fail_outliers,
+            waivers=list(judging.waivers),
         )
 
     def _choose_launcher(self) -> Launcher:
@@ -90,7 +98,7 @@ class FleetRun:
             return Steps(run_id, request, slurm.allocated_gpus(self._allocation))
         return BatchJobs(run_id, request)
 
-    def run(self, interrupts: Interrupts, stream: TextIO) -> ExitCode:
+    def run(self, interrupts: Interrupts, stream: TextIO) -> tuple[ExitCode, Summary]:
         roster, out, screen = self._roster, self._folder.path, Screen(stream)
         to_visit = self._begin()
         self._announce(screen, to_visit)
@@ -107,7 +115,7 @@ class FleetRun:
                 results = list(fleet_results(roster).values())
                 summary = write_reports(results, out, all_shards=False)
         print_summary(summary, out, stream)
-        return interrupts.exit_code if interrupts else summary.exit_code
+        return (interrupts.exit_code if interrupts else summary.exit_code), summary
 
     def _watch(self, names: Sequence[str], interrupts: Interrupts, screen: Screen) -> None:
         with FleetProgress(screen, len(names)) as progress:

@@ -54,16 +54,21 @@ def load_expectations(paths: Sequence[Path]) -> list[Entry]:
     return list(entries.values())
 
 
-def _read(path: Path) -> list[Entry]:
+def read_list(path: Path, example: str) -> tuple[Checker, list[Node]]:
+    """The entries of a file that holds a list, and a checker with the file's slips."""
     text = encoding.load(path)
     if all(line.strip() == "---" or line.lstrip()[:1] in ("", "#") for line in text.splitlines()):
-        return []  # The last known failure has been fixed.
+        return Checker(), []  # Its last entry has been removed.
     root, slips = read_text(text, str(path))
     checker = Checker(slips)
     if not root.is_list:
-        example = "- {case: GLOB, expect: fail, reason: TEXT}"
         checker.stop(root, f"expected a list, as in `{example}`, not {describe(root.data())}")
-    entries = [_entry(checker, node) for node in root.items]
+    return checker, root.items
+
+
+def _read(path: Path) -> list[Entry]:
+    checker, nodes = read_list(path, "- {case: GLOB, expect: fail, reason: TEXT}")
+    entries = [_entry(checker, node) for node in nodes]
     if checker.errors:
         raise InvalidInput(checker.errors)
     return [entry for entry in entries if entry]

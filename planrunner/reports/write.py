@@ -1,4 +1,4 @@
-"""Writes junit.xml and report.html, in one pass over the journals."""
+"""Writes every report, in one pass over the journals."""
 
 from __future__ import annotations
 
@@ -10,15 +10,19 @@ from planrunner.core.records import Result
 from planrunner.reports.analysis.merge import merge
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.files import replacing
+from planrunner.reports.verdict import bad_hosts, verdict_line
 
 JUNIT_FILE = "junit.xml"
 PAGE_FILE = "report.html"
+VERDICT_FILE = "verdict.txt"
+BAD_HOSTS_FILE = "bad-hosts.txt"
+REPORT_FILES = (JUNIT_FILE, PAGE_FILE, VERDICT_FILE, BAD_HOSTS_FILE)
 COMPARISON_FILE = "compare.html"
 
 
 def withdraw_reports(out: Path) -> None:
     """If no new verdict follows, an earlier one must not be left looking current."""
-    for name in (JUNIT_FILE, PAGE_FILE):
+    for name in REPORT_FILES:
         (out / name).unlink(missing_ok=True)
 
 
@@ -46,4 +50,11 @@ def write_reports(results: Sequence[Result], out: Path, all_shards: bool | None 
                         junit.add(case, host)
                         summary.add(case, index, notes.add(case, index))
     write_page(summary, notes, out / PAGE_FILE)
+    _write_lines(out / BAD_HOSTS_FILE, bad_hosts(summary))
+    _write_lines(out / VERDICT_FILE, [verdict_line(summary)])
     return summary
+
+
+def _write_lines(path: Path, lines: Sequence[str]) -> None:
+    with replacing(path) as file:
+        file.writelines(f"{line}\n".encode() for line in lines)

@@ -33,7 +33,8 @@ def test_an_earlier_run_moves_aside_even_for_a_plan_that_cannot_run(tmp_path):
 
     assert run_lab("tests: [{name: t, steps: [asert: x]}]", cwd=tmp_path).exit_code == 2
     assert names_in(first.out) == ["previous"]
-    assert names_in(archive) == ["junit.xml", "report.html", "results.jsonl"]
+    reports = ["bad-hosts.txt", "junit.xml", "report.html", "results.jsonl", "verdict.txt"]
+    assert names_in(archive) == reports
     assert cli.Results(archive).lines == first.lines
 
 

@@ -61,8 +61,8 @@ SYMPTOMS = {
     "call-segfaults": (MAPPED, r"SIGSEGV.*thread 0 in hip\.host_malloc \(line \d+\)"),
     "call-hangs": ([*MAPPED, "--timeout", "3s"], r"timed out.*thread 0 in hip\.host_malloc"),
     "gpu-hangs": (
-        [*ACCEPTANCE, "-k", "kernel-in-pool[gpu=7", "--timeout", "3s", "--fail-fast"],
-        r"timed out.*thread 0 in ",
+        [*ACCEPTANCE, "-k", "kernel-in-pool[gpu=7", "--timeout", "3s", "--deadline", "5m"],
+        r"GPU 7 .* hung: timed out.*thread 0 in ",
     ),
     "gpu-missing": ([*ACCEPTANCE, "--tag", "inventory"], r"len\(machine\.gpus\) is 7"),
     "link-half-speed": (

@@ -1,13 +1,16 @@
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import click
 
 from planrunner.cli import inputs
+from planrunner.cli.baseline_input import baseline_from, protect_baseline, waivers_from
 from planrunner.cli.command_line import given_arguments
 from planrunner.cli.machine_input import machine_request_from
-from planrunner.cli.options import DURATION, run_options, together
+from planrunner.cli.monitoring import exporting
+from planrunner.cli.options import DURATION, fail_outliers_option, run_options, together
 from planrunner.core.errors import ExitCode
 from planrunner.executor.folder import locked
 from planrunner.executor.interrupts import Interrupts
@@ -18,11 +21,24 @@ from planrunner.fleet.run import FleetOptions, FleetRun
 from planrunner.fleet.watch import Patience
 from planrunner.plan.expectations import load_expectations
 from planrunner.plan.plan import Plan, need_gpu
+from planrunner.reports.analysis.summary import Summary
 
+_FOR_THE_FLEET = {
+    *("nodelist", "partition", "time", "allow_partial", "queue_timeout", "silence_timeout"),
+    *("at_once", "fail_outliers", "prometheus", "keep"),
+}
 _SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
 _NOT_IN_THE_DIGEST = {
-    *("jobs", "retries", "fail_fast", "shuffle", "startup_timeout"),  # They spoil no pass.
+    *(
+        "jobs",
+        "retries",
+        "fail_fast",
+        "shuffle",
+        "startup_timeout",
+        "deadline",
+    ),  # They spoil no pass.
     *("plans", "params_files", "plugins", "expectations"),  # Their contents count instead.
+    *("baseline", "tolerance", "waivers"),  # The baseline's own digest does.
 }
 _AFTER_THE_DASHES = "planrunner.slurm_options"
 _LEAST_SILENCE_S = 300
@@ -62,6 +78,7 @@ _fleet_options = together(
         metavar="N",
         help="Nodes at once. By default all, or 200 inside an allocation.",
     ),
+    fail_outliers_option,
 )
 
 
@@ -81,18 +98,7 @@ class _WithSlurmOptions(click.Command):
 @_fleet_options
 @run_options
 @click.pass_context
-def command(
-    context: click.Context,
-    /,
-    nodelist: str | None,
-    partition: str | None,
-    time: str | None,
-    allow_partial: bool,
-    queue_timeout: float,
-    silence_timeout: float | None,
-    at_once: int | None,
-    **given: Any,
-) -> ExitCode:
+def command(context: click.Context, /, **given: Any) -> ExitCode:
     """Run plans on every node through Slurm, and merge the results.
 
     The plans, --out and planrunner itself must be on a file system that the nodes share. A node
@@ -100,32 +106,45 @@ def command(
 
     \b
     Examples:
-      planrunner fleet plans/acceptance.yaml --partition gpu --time 20
+      planrunner fleet plans/acceptance.yaml --partition gpu --baseline good --fail-outliers
       planrunner fleet plans/acceptance.yaml -w 'gpu[001-200]' -- --reservation=burn-in
       planrunner fleet plans/acceptance.yaml --rerun-failed
     """
+    return exporting(given["prometheus"], partial(_run, context, given))
+
+
+def _run(context: click.Context, given: Mapping[str, Any]) -> tuple[ExitCode, Summary]:
+    protect_baseline(given)
     with Interrupts() as interrupts, locked(given["out"]) as output:
         folder = FleetFolder(output)
         folder.make_way(is_resuming=given["resume"] or given["rerun_failed"])
-        plans = _validated_plans(given)
-        named = (("partition", partition), ("time", time))
-        slurm_options = [f"--{name}={value}" for name, value in named if value is not None]
-        passed_on = given.keys() - _SET_FOR_EACH_NODE
-        decisive = given_arguments(context, passed_on - _NOT_IN_THE_DIGEST)
-        files = [*given["params_files"], *given["plugins"], *given["expectations"]]
-        silence = silence_timeout or max(_LEAST_SILENCE_S, 3 * given["startup_timeout"])
-        options = FleetOptions(
-            nodelist=nodelist,
-            run_arguments=given_arguments(context, passed_on),
-            digest=digest(plans, files, decisive),
-            counts_gpus=_counts_gpus(plans, given),
-            request=Request(slurm_options + context.meta[_AFTER_THE_DASHES], not allow_partial),
-            patience=Patience(queue_timeout, silence, at_once),
-            resume=given["resume"],
-            rerun_failed=given["rerun_failed"],
-            partition=partition,
-        )
-        return FleetRun(options, folder).run(interrupts, sys.stdout)
+        ending = FleetRun(_options_from(context, given), folder).run(interrupts, sys.stdout)
+        output.keep_only(given["keep"])
+        return ending
+
+
+def _options_from(context: click.Context, given: Mapping[str, Any]) -> FleetOptions:
+    plans, baseline = _validated_plans(given), baseline_from(given)
+    passed_on = given.keys() - _FOR_THE_FLEET - _SET_FOR_EACH_NODE
+    if baseline is None:
+        passed_on.discard("waivers")
+    decisive = given_arguments(context, passed_on - _NOT_IN_THE_DIGEST)
+    files = [*given["params_files"], *given["plugins"], *given["expectations"]]
+    named = [f"--{name}={given[name]}" for name in ("partition", "time") if given[name] is not None]
+    silence = given["silence_timeout"] or max(_LEAST_SILENCE_S, 3 * given["startup_timeout"])
+    return FleetOptions(
+        nodelist=given["nodelist"],
+        run_arguments=given_arguments(context, passed_on),
+        digest=digest(plans, files, [*decisive, baseline.digest] if baseline else decisive),
+        counts_gpus=_counts_gpus(plans, given),
+        request=Request(named + context.meta[_AFTER_THE_DASHES], not given["allow_partial"]),
+        patience=Patience(given["queue_timeout"], silence, given["at_once"]),
+        resume=given["resume"],
+        rerun_failed=given["rerun_failed"],
+        partition=given["partition"],
+        fail_outliers=given["fail_outliers"],
+        waivers=waivers_from(given),
+    )
 
 
 def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:

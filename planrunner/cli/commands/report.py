@@ -1,18 +1,22 @@
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
-from planrunner.cli.options import PATH
+from planrunner.cli.baseline_input import baseline_from, waivers_from
+from planrunner.cli.options import PATH, baseline_options, fail_outliers_option
 from planrunner.core.errors import CommandError, ExitCode, InvalidInput, RunnerStopped
 from planrunner.core.records import Result, Run
 from planrunner.core.text import count, one_line
 from planrunner.executor.folder import locked, writing_to
 from planrunner.executor.journal import read_run
 from planrunner.fleet.gather import gather
+from planrunner.reports.baseline import judged_against
 from planrunner.reports.files import replacing
+from planrunner.reports.outliers import with_outliers_failed
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_reports
 
@@ -30,8 +34,10 @@ from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_re
     metavar="FILE",
     help="Also write the failures to this new file, as entries for `run --expectations`.",
 )
+@baseline_options
+@fail_outliers_option
 def command(
-    folders: tuple[Path, ...], out: Path | None, some_shards: bool, draft: Path | None
+    folders: tuple[Path, ...], out: Path | None, some_shards: bool, draft: Path | None, **given: Any
 ) -> ExitCode:
     """Write the reports again from journals, merging shards and hosts.
 
@@ -42,6 +48,7 @@ def command(
     Examples:
       planrunner report results
       planrunner report shard-* --out merged
+      planrunner report gathered --baseline good --fail-outliers
       planrunner report results --draft-expectations known.yaml
     """
     if draft and draft.exists():
@@ -49,8 +56,8 @@ def command(
     if out is None and len(folders) > 1:
         out = Path("merged")
     try:
-        results = gather(folders, out)
-    except InvalidInput:
+        results = _judged(gather(folders, out), given)
+    except CommandError:
         if (stale := out or folders[0]).is_dir():
             with locked(stale), writing_to(stale):
                 withdraw_reports(stale)
@@ -66,6 +73,12 @@ def command(
     if draft:
         _write_draft(results, draft)
     return summary.exit_code
+
+
+def _judged(results: list[Result], given: Mapping[str, Any]) -> list[Result]:
+    if baseline := baseline_from(given):
+        results = judged_against(baseline, results)
+    return with_outliers_failed(results, waivers_from(given)) if given["fail_outliers"] else results
 
 
 def _write_draft(results: Sequence[Result], path: Path) -> None:

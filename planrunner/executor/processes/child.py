@@ -157,11 +157,11 @@ class Child:
         """Say whether it has ended."""
         return self._process.wait(patience)
 
-    def stop(self) -> None:
+    def stop(self, patience: float = _SECONDS_TO_DIE) -> None:
         """End the child and its descendants. What it left can be read until `close`."""
         if not self._is_stopped:
             self._is_stopped = True
-            self.exit_status = self._process.stop(_SECONDS_TO_DIE)
+            self.exit_status = self._process.stop(min(patience, _SECONDS_TO_DIE))
 
     def how_it_ended(self) -> str:
         if self.exit_status is None:

@@ -18,7 +18,7 @@ ABSENT = "none"
 UNKNOWN = "unknown"
 """Not recorded, which is no evidence of a difference."""
 _HASH_DIGITS = 12
-_SAME_MEMORY = 0.02
+SAME_MEMORY = 0.02
 """Firmware and the kernel reserve slightly different amounts on identical machines."""
 
 Facts = dict[str, str]
@@ -50,7 +50,7 @@ def comparable_facts(headers: Sequence[RunHeader]) -> list[Facts]:
     def memory(size: int | None) -> str:
         if size is None:
             return UNKNOWN
-        alike = next((other for other in seen if abs(size - other) <= _SAME_MEMORY * other), None)
+        alike = next((other for other in seen if abs(size - other) <= SAME_MEMORY * other), None)
         if alike is None:
             seen.append(size)
         return format_bytes(size if alike is None else alike)

@@ -25,7 +25,7 @@ from planrunner.reports.analysis.results import Series, TestResults, case_id
 from planrunner.reports.analysis.tally import SKIPPED, Tally
 from planrunner.reports.wording import figure, listing
 
-_FEWEST_PEERS = 3
+FEWEST_PEERS = 3
 _LEAST_DEVIATION = 0.10
 _SPREADS = 5 * 1.4826
 """Five standard deviations, in median absolute deviations, which outliers cannot inflate."""
@@ -70,13 +70,15 @@ class Outlier:
         ) + (f" on {self.gpus}" if self.gpus else "")
 
 
-@dataclass(frozen=True)
+@dataclass
 class HostStanding:
     index: int
     name: str
     tally: Tally
     reasons: list[str]
     """Why the host needs a look. Empty if it does not."""
+    shortfall: str = ""
+    """The reason, if one is that it ran fewer cases than the majority."""
 
     @property
     def state(self) -> str:
@@ -141,7 +143,8 @@ def _note_short_runs(
     for usual, holders in Counter(ran).items():
         for host, own in zip(finished, ran, strict=True) if 2 * holders > len(finished) else ():
             if own < usual:
-                host.reasons.append(f"ran {count(own, 'case')}; most ran {usual:,}")
+                host.shortfall = f"ran {count(own, 'case')}; most ran {usual:,}"
+                host.reasons.append(host.shortfall)
 
 
 def _ran_at_first(host: int, tests: Sequence[TestResults]) -> int:
@@ -233,7 +236,7 @@ def _outliers(
 def _normal_range(values: Sequence[float]) -> tuple[float, float]:
     """The median, and how far from it a value may lie."""
     middle = median(values)
-    if len(values) < _FEWEST_PEERS or middle == 0:
+    if len(values) < FEWEST_PEERS or middle == 0:
         return middle, math.inf
     spread = median(abs(value - middle) for value in values)
     return middle, max(_LEAST_DEVIATION * abs(middle), _SPREADS * spread)

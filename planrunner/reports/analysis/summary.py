@@ -20,6 +20,7 @@ from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import FLAKY, Tally
 from planrunner.reports.analysis.trends import Trends
+from planrunner.reports.analysis.troubles import Troubles
 
 if TYPE_CHECKING:
     from planrunner.reports.analysis.findings import Finding
@@ -57,6 +58,7 @@ class Summary:
         self.tests: dict[str, TestResults] = {}
         self.expectations = ExpectationResults(hosts)
         self.trends = Trends()
+        self.troubles = [Troubles(host) for host in hosts]
         self.flaky: list[Example] = []
         self._skips: dict[str, SkipReason] = {}
         self._examples: list[tuple[tuple[int, int], Example]] = []
@@ -199,6 +201,8 @@ class Summary:
 
     def _notice(self, example: Example, host: int) -> None:
         case = example.explanation.case
+        if case.status.is_bad:
+            self.troubles[host].add(case)
         if case.status is Status.SKIPPED:
             self._add_skip(case)
         elif self.hosts[host].is_gap(case):

@@ -69,6 +69,10 @@ class MetricChange:
             return math.copysign(math.inf, self.new) if self.new else 0.0
         return (self.new - self.old) / abs(self.old)
 
+    def exceeds(self, tolerance: float) -> bool:
+        """Rounding must not turn a change of exactly the tolerance into more."""
+        return abs(self.fraction) > tolerance + 1e-12
+
     @property
     def kind(self) -> str:
         if self.new is None:

@@ -165,8 +165,7 @@ def _compare_metrics(
     if not old:
         return
     for change in _metric_changes(name, old, new):
-        # Rounding must not turn a change of exactly the tolerance into more.
-        is_large = abs(change.fraction) > comparison.tolerance + 1e-12
+        is_large = change.exceeds(comparison.tolerance)
         if change.new is not None and not Realism.of_host(old.host).has_judged_figures:
             comparison.emulated_metrics += 1
         elif change.has_other_method:

@@ -1,0 +1,62 @@
+"""Turns differences, from a baseline or from the other hosts, into failed cases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, Status
+from planrunner.core.waivers import Waiver, reason_to_waive
+
+
+class Rulings:
+    """For one host."""
+
+    def __init__(self, host: str, kind: str, waivers: Sequence[Waiver]) -> None:
+        """`kind` starts the label of each fault's id."""
+        self._host, self._kind, self._waivers = host, kind, waivers
+        self.faults: list[CaseRecord] = []
+        self.notes: list[str] = []
+
+    def on_machine(self, fact: str, message: str) -> None:
+        if reason := reason_to_waive(self._waivers, self._host, fact, message):
+            self.notes.append(f"waived ({reason}): {message}")
+        else:
+            case_id = f"{RUNNER_TEST}[{self._kind} {fact}]"
+            self.faults.append(CaseRecord(case_id, Status.FAILED, message=message))
+
+    def on_case(self, case: CaseRecord, complaints: Sequence[str]) -> CaseRecord:
+        """A case whose every complaint is waived is an expected failure, or stays skipped."""
+        if not complaints or case.status.is_bad:
+            return case
+        reasons = {c: reason_to_waive(self._waivers, self._host, case.id, c) for c in complaints}
+        lines = [complaint for complaint, reason in reasons.items() if not reason]
+        status = Status.FAILED if lines else Status.XFAILED
+        if not lines and case.status is Status.SKIPPED:
+            status = Status.SKIPPED
+        lines += [f"waived ({reason}): {text}" for text, reason in reasons.items() if reason]
+        return replace(case, status=status, message="\n".join(lines))
+
+    def applied_to(self, run: Run, judge: Callable[[CaseRecord], CaseRecord]) -> Run:
+        """The run as if these rulings, and the judge's on each case, had been made in it."""
+        recorded = {case.id for case in run.cases} if self.faults else set()
+        faults = [fault for fault in self.faults if fault.id not in recorded]
+        header = replace(
+            run.header,
+            planned=run.header.planned + len(faults),
+            notes=list(dict.fromkeys([*run.header.notes, *self.notes])),
+        )
+        return replace(run, header=header, cases=_Judged(faults, run.cases, judge))
+
+
+@dataclass(frozen=True, slots=True)
+class _Judged:
+    """Unlike a generator, it can be read again."""
+
+    faults: Sequence[CaseRecord]
+    cases: Iterable[CaseRecord]
+    judge: Callable[[CaseRecord], CaseRecord]
+
+    def __iter__(self) -> Iterator[CaseRecord]:
+        yield from self.faults
+        yield from map(self.judge, self.cases)
