@@ -74,7 +74,7 @@ tests:
     steps:
       - {hip.malloc: 64, as: int}
       - {hip.stream_create: , as: errno}
-      - {hip.event_create: , as: NULL}
+      - {hip.event_create: , as: EOF}
       - {hip.get_device_count: , as: fill}
       - buffer.fill: {buffer: $int, byte: 1}
         label: "ends in a backslash \\"
