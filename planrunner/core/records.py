@@ -112,6 +112,8 @@ class Failure:
     expected: str | None = None
     actual: str | None = None
     pages: PageStrip | None = None
+    gpus: list[str] = field(default_factory=list)
+    """The addresses of the GPUs that the message names by number, which is the worker's own."""
 
 
 @dataclass(frozen=True, slots=True)

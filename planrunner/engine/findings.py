@@ -1,6 +1,8 @@
 """The separate things that went wrong in one case. An xfail must account for each of them."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from planrunner.core.errors import CallFailed, CheckFailed, PlanMistake, Unsupported
@@ -12,6 +14,8 @@ from planrunner.host.confinement import memlock_hint
 
 _MOST_LISTED = 20
 _LONGEST_MESSAGE = 20_000
+_GPU_BY_NUMBER = re.compile(r"(?:\bGPU|\(gpu is) ([0-9]{1,4})\b")
+"""As a label has it, or a loop over `gpu`."""
 
 
 class Ending(NamedTuple):
@@ -73,7 +77,13 @@ def describe(ending: Ending, outline: Sequence[StepOutline], machine: Machine) -
         return found._replace(message=frame(found.message, ending.trail), failure=failure)
     status, message = status_of(error), frame(shorten(message, _LONGEST_MESSAGE), ending.trail)
     is_mistake = status is Status.ERROR and not isinstance(error, OSError | MemoryError)
+    failure = replace(failure, gpus=_gpus_named(message, machine))
     return Finding(status, message, failure, is_mistake=is_mistake)
+
+
+def _gpus_named(message: str, machine: Machine) -> list[str]:
+    numbers = dict.fromkeys(map(int, _GPU_BY_NUMBER.findall(message)))
+    return [pci for n in numbers if n < len(machine.gpus) and (pci := machine.gpus[n].pci)]
 
 
 def fill_in(record: CaseRecord, findings: Sequence[Finding]) -> None:

@@ -52,7 +52,8 @@ def gpu_health(context: Context, gpu: DeviceId) -> Health:
         return Health(device.pci, why_unknown="an emulated GPU has no counters")
     if device.pci is None:
         return Health(why_unknown="the runtime does not give the GPU's PCI address")
-    return (amd if machine.vendor == "amd" else nvidia).read_health(device.pci)
+    read_health = amd.read_health if machine.vendor == "amd" else nvidia.read_health
+    return read_health(device.pci)
 
 
 @step("system.read", has_status=False)

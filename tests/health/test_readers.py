@@ -303,10 +303,11 @@ def test_nvmls_errors_are_findings_or_unknowns(nvml, tmp_path, function, status,
     assert health == Health(GPU, why_unknown=health.why_unknown, faults=faults, pcie=health.pcie)
 
 
-def test_without_the_binding_the_reason_gives_the_remedy(monkeypatch, devices):
-    monkeypatch.setitem(sys.modules, "pynvml", None)
+@pytest.mark.parametrize("binding", [None, SimpleNamespace()], ids=["missing", "too old"])
+def test_without_the_binding_the_reason_gives_the_remedy(monkeypatch, devices, binding):
+    monkeypatch.setitem(sys.modules, "pynvml", binding)
     health = nvidia.read_health(GPU, devices)
-    assert "pip install nvidia-ml-py" in health.why_unknown
+    assert "pip install --upgrade nvidia-ml-py" in health.why_unknown
     assert [link.width for link in health.pcie] == [16, 16]
     assert nvidia.identify(GPU) == (None, None, None)
 

@@ -53,8 +53,15 @@ def test_a_gpus_number_is_the_workers_own(tmp_path):
           - gpu.health: 0
             as: health
           - assert: health.pci == '0000:de:00.0'
+      - name: loops
+        visible_gpus: [6, 7]
+        steps:
+          - parallel: {for: gpu, in: $machine.gpus, steps: [assert: gpu != 1]}
     """
-    assert cli.run_text(plan, "--topology", "mi250x-nps4", cwd=tmp_path).counts == {"passed": 1}
+    results = cli.run_text(plan, "--topology", "mi250x-nps4", cwd=tmp_path)
+    assert results["renumbered"]["status"] == "passed"
+    assert results["loops"]["failure"]["gpus"] == ["0000:de:00.0"]
+    assert "1 failure  mi250x-nps4: GPU 7 (0000:de:00.0, serial SIM250003)" in results.done.stdout
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,10 @@ def _open(pci: str) -> _Device | Health:
     try:
         import pynvml
     except ImportError:
-        return Health(pci, why_unknown="NVML's binding is missing; run: pip install nvidia-ml-py")
+        pynvml = None
+    if not hasattr(pynvml, "NVML_FI_DEV_GET_GPU_RECOVERY_ACTION"):  # The newest name that we use.
+        remedy = "run: pip install --upgrade nvidia-ml-py"
+        return Health(pci, why_unknown=f"NVML's binding is missing or too old; {remedy}")
     try:
         _start(pynvml)
         return _Device(pynvml, pci)

@@ -44,5 +44,5 @@ def read_health(number: int, gpu: Device) -> Health:
     for name, step in stated.pop("rising", {}).items():
         stated[name] = (stated.get(name) or 0) + step * _readings[number]
     _readings[number] += 1
-    identity = {"pci": gpu.pci, "serial": gpu.serial, "uuid": gpu.uuid, "firmware": gpu.firmware}
-    return replace(_SOUND, pcie=links, **identity | stated)
+    stated.update(pci=gpu.pci, serial=gpu.serial, uuid=gpu.uuid, firmware=gpu.firmware, pcie=links)
+    return replace(_SOUND, **stated)

@@ -13,7 +13,7 @@ from planrunner.core.text import count
 from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, comparable_facts
 from planrunner.reports.analysis.gpus import (
     Numbering,
-    failures_by_gpu,
+    Part,
     fullest,
     gpus_labelled,
     gpus_of,
@@ -98,7 +98,9 @@ class Fleet:
         return [host for host in self.standings if host.reasons]
 
 
-def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
+def survey(
+    hosts: Sequence[Host], tests: Sequence[TestResults], gpu_failures: Sequence[Counter[Part]]
+) -> Fleet:
     differences = _differences(hosts)
     reference = fullest(map(gpus_of, hosts))
     numberings = [Numbering(reference, host) for host in hosts]
@@ -110,7 +112,10 @@ def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
     ]
     outliers.sort(key=lambda outlier: (outlier.is_welcome, -abs(outlier.deviation)))
     oddities = _oddities(differences, outliers)
-    standings = [_standing(i, host, tests, oddities[host.name]) for i, host in enumerate(hosts)]
+    standings = [
+        _standing(i, host, tests, gpu_failures[i], oddities[host.name])
+        for i, host in enumerate(hosts)
+    ]
     if not share_one_matrix(hosts):
         _note_short_runs([host for host in standings if not hosts[host.index].gaps], hosts, tests)
     standings.sort(key=lambda host: (-host.tally.bad, not host.reasons))
@@ -118,7 +123,11 @@ def survey(hosts: Sequence[Host], tests: Sequence[TestResults]) -> Fleet:
 
 
 def _standing(
-    index: int, host: Host, tests: Sequence[TestResults], oddities: list[str]
+    index: int,
+    host: Host,
+    tests: Sequence[TestResults],
+    gpu_failures: Counter[Part],
+    oddities: list[str],
 ) -> HostStanding:
     tally, failing = Tally(), []
     for test in tests:
@@ -128,7 +137,7 @@ def _standing(
             failing.append(test.id)
     reasons = [gap.message for gap in host.gaps.values()]
     if failures := tally.bad - len(host.gaps):
-        parts = [str(part) for part in failures_by_gpu(host, index, tests) if part.device.where]
+        parts = [str(part) for part, _ in gpu_failures.most_common() if part.device.where]
         where = f", on {listing(parts, 2)}" if parts else ""
         reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}{where}")
     return HostStanding(index, host.name, tally, reasons + oddities)

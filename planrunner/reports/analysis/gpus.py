@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
 from typing import NamedTuple
 
 from planrunner.core.machine import Device
 from planrunner.core.records import CaseRecord, TestOutline
 from planrunner.reports.analysis.findings import Finding
 from planrunner.reports.analysis.merge import Host
-from planrunner.reports.analysis.results import TestResults, case_id
-from planrunner.reports.analysis.tally import ERROR, FAILED
+from planrunner.reports.analysis.results import case_id
 
 
 class Part(NamedTuple):
@@ -27,8 +24,11 @@ class Part(NamedTuple):
 
 
 def gpus_in(case: CaseRecord, host: Host) -> list[Part]:
-    """The GPUs that a case is about."""
-    return gpus_labelled(case.test, case.labels.items(), host)
+    """The GPUs that a case is about: those of its row, or else those that its failure names."""
+    named = case.failure.gpus if case.failure else ()
+    return gpus_labelled(case.test, case.labels.items(), host) or [
+        Part(number, gpu) for number, gpu in enumerate(gpus_of(host)) if gpu.pci in named
+    ]
 
 
 def gpus_labelled(test: str, labels: Iterable[tuple[str, str | None]], host: Host) -> list[Part]:
@@ -37,19 +37,6 @@ def gpus_labelled(test: str, labels: Iterable[tuple[str, str | None]], host: Hos
     numbers = {str(number): number for number in range(len(gpus))}
     found = (numbers[label] for axis, label in labels if axis in axes and label in numbers)
     return [Part(number, gpus[number]) for number in dict.fromkeys(found)]
-
-
-def failures_by_gpu(host: Host, index: int, tests: Iterable[TestResults]) -> dict[Part, int]:
-    """How many of a host's bad cases each GPU is in, the most first."""
-    failures: Counter[Part] = Counter()
-    for test in (test for test in tests if test.tally(index).bad):
-        axes = [axis for axis in gpu_axes(host.outlines.get(test.id)) if axis in test.axes]
-        is_bad = (outcome in (FAILED, ERROR) for outcome in test.outcomes[test.span(index)])
-        rows = zip(*(test.column(axis, index) for axis in axes), strict=True)
-        for row, cases in Counter(compress(rows, is_bad)).items():
-            for part in gpus_labelled(test.id, zip(axes, row, strict=True), host):
-                failures[part] += cases
-    return dict(failures.most_common())
 
 
 def with_whereabouts(finding: Finding, host: Host) -> Finding:

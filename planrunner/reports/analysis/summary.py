@@ -15,7 +15,7 @@ from planrunner.core.text import shorten
 from planrunner.reports.analysis.banners import Banner, banners, cases_left_out
 from planrunner.reports.analysis.expectations import ExpectationResults
 from planrunner.reports.analysis.explain import Explanation
-from planrunner.reports.analysis.gpus import Part, failures_by_gpu, with_whereabouts
+from planrunner.reports.analysis.gpus import Part, gpus_in, with_whereabouts
 from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import FLAKY, Tally
@@ -62,6 +62,7 @@ class Summary:
         self.flaky: list[Example] = []
         self._skips: dict[str, SkipReason] = {}
         self._examples: list[tuple[tuple[int, int], Example]] = []
+        self._gpu_failures: list[Counter[Part]] = [Counter() for _ in hosts]
         self._kinds_seen: Counter[object] = Counter()
         self._kinds_on_host: Counter[int] = Counter()
         for index, host in enumerate(hosts):
@@ -152,7 +153,7 @@ class Summary:
             return None
         from planrunner.reports.analysis.fleet import survey
 
-        return survey(self.hosts, list(self.tests.values()))
+        return survey(self.hosts, list(self.tests.values()), self._gpu_failures)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -181,8 +182,8 @@ class Summary:
         """The GPUs that failed cases are about, host by host."""
         return [
             FailingGpu(host, part, failures)
-            for index, host in enumerate(self.hosts if self.failure_count else ())
-            for part, failures in failures_by_gpu(host, index, self.tests.values()).items()
+            for host, counts in zip(self.hosts, self._gpu_failures, strict=True)
+            for part, failures in counts.most_common()
         ]
 
     def _add_test(self, test_id: str, host: int) -> TestResults:
@@ -210,6 +211,7 @@ class Summary:
                 self._add_tests_of(host)
         elif case.status.is_bad:
             self._offer(example, host)
+            self._gpu_failures[host].update(gpus_in(case, self.hosts[host]))
         if case.flaky and len(self.flaky) < _MOST_EXAMPLES:
             self.flaky.append(example)
 

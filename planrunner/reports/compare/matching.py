@@ -9,7 +9,7 @@ from statistics import median
 
 from planrunner.core.errors import CommandError
 from planrunner.core.machine import Device
-from planrunner.core.records import RUNNER_TEST, CaseRecord, Metric, Result, Status
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Failure, Metric, Result, Status
 from planrunner.core.text import shorten
 from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.factors import common_factors
@@ -121,6 +121,7 @@ def _read(hosts: Sequence[Host], gpus: Sequence[Device], tally: Tally) -> dict[s
             if host.is_gap(case):  # It is no case to match.
                 continue
             brief = CaseRecord(case.id, case.status, case.params, _reason(case))
+            brief.failure = case.failure and Failure(gpus=case.failure.gpus)
             result = results.setdefault(numbering.case_id(case), _Result(outcome, brief, host, {}))
             if outcome < result.outcome:
                 result.outcome, result.case = outcome, brief
