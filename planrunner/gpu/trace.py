@@ -20,16 +20,17 @@ from planrunner.core.errors import CallFailed, CheckFailed
 from planrunner.core.records import NEVER_RETURNED, SUCCESS
 from planrunner.core.values import show
 
-_CALL_BYTES, _RESULT_BYTES = 440, 63
+_VALUES_BYTES, _RESULT_BYTES = 440, 63
 _TIME = struct.Struct("d")
-_ENTRY = struct.Struct(f"d{_CALL_BYTES}s{1 + _RESULT_BYTES}x")
+_ENTRY = struct.Struct(f"di60s64s{_VALUES_BYTES}s{1 + _RESULT_BYTES}x")
+"""The time, the step, the thread's name, the call's, its values, and room for the outcome."""
+_write_entry = _ENTRY.pack_into
+_NO_STEP = -1
 _OUTCOME = struct.Struct(f"B{_RESULT_BYTES}s")
 _OUTCOME_AT = _ENTRY.size - _OUTCOME.size
 _RETURNED, _RAISED = 1, 2
 ENTRY_BYTES = _ENTRY.size
 
-_WITHOUT_REFERENCES = 2
-"""The quickest of marshal's formats."""
 _SCALARS = frozenset({int, float, bool, type(None)})
 _MOST_ITEMS, _LONGEST_TEXT, _LONGEST_BYTES = 8, 80, 16
 _LEFT_OUT = "..."
@@ -67,13 +68,13 @@ class Ring:
     def begin(self, thread: Thread, name: str, values: Mapping[str, Any], time: float) -> int:
         """Give the entry's place."""
         try:
-            data = dumps((thread.name, thread.step, name, values), _WITHOUT_REFERENCES)  # type: ignore[arg-type]
+            data = dumps(values)  # type: ignore[arg-type]
         except ValueError:
-            data = b""
-        if not 0 < len(data) <= _CALL_BYTES:
-            data = _abridged_call(thread, name, values)
-        place = self._next_place()
-        _ENTRY.pack_into(self._memory, place, time, data)
+            data = _abridged(values)
+        if len(data) > _VALUES_BYTES:
+            data = _abridged(values)
+        place, step = self._next_place(), _NO_STEP if thread.step is None else thread.step
+        _write_entry(self._memory, place, time, step, thread.name.encode(), name.encode(), data)
         return place
 
     def returned(self, place: int, result: Any) -> None:
@@ -82,7 +83,7 @@ class Ring:
             self._memory[place + _OUTCOME_AT] = _RETURNED
             return
         try:
-            data = dumps(result, _WITHOUT_REFERENCES)
+            data = dumps(result)
         except ValueError:
             data = b""
         _OUTCOME.pack_into(self._memory, place + _OUTCOME_AT, _RETURNED, data)
@@ -161,26 +162,27 @@ def read_entries(memory: mmap.mmap, places: range, since: float) -> Iterator[Ent
 
 
 def _entry_at(memory: mmap.mmap, place: int) -> Entry:
-    time, call = _ENTRY.unpack_from(memory, place)
-    thread, step, name, values = loads(call)
+    time, step, thread, name, values = _ENTRY.unpack_from(memory, place)
     state, data = _OUTCOME.unpack_from(memory, place + _OUTCOME_AT)
-    status, result = NEVER_RETURNED, None
-    if state == _RAISED:
-        status = data.rstrip(b"\0").decode()
-    elif state == _RETURNED:
+    status, result = _text(data) if state == _RAISED else NEVER_RETURNED, None
+    if state == _RETURNED:
         status = SUCCESS
         with suppress(EOFError, ValueError):
             result = loads(data)
-    return Entry(time, str(thread), step and int(step), str(name), dict(values), status, result)
+    step = None if step == _NO_STEP else step
+    return Entry(time, _text(thread), step, _text(name), dict(loads(values)), status, result)
 
 
-def _abridged_call(thread: Thread, name: str, values: Mapping[str, Any]) -> bytes:
-    """The largest values are left out, until the rest fit."""
-    short = {key: _abridge(value) for key, value in values.items()}
-    call = (thread.name[:_LONGEST_TEXT], thread.step, name[:_LONGEST_TEXT], short)
-    while len(data := dumps(call, _WITHOUT_REFERENCES)) > _CALL_BYTES and short:
-        whole = [key for key in short if short[key] is not _LEFT_OUT]
-        if largest := max(whole, key=lambda key: len(repr(short[key])), default=None):
+def _text(field: bytes) -> str:
+    return field.rstrip(b"\0").decode()
+
+
+def _abridged(values: Mapping[str, Any]) -> bytes:
+    """The largest are left out, until the rest fit."""
+    short = {name: _abridge(value) for name, value in values.items()}
+    while len(data := dumps(short)) > _VALUES_BYTES:
+        whole = [name for name in short if short[name] is not _LEFT_OUT]
+        if largest := max(whole, key=lambda name: len(repr(short[name])), default=None):
             short[largest] = _LEFT_OUT
         else:
             short.popitem()

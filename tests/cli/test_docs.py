@@ -11,6 +11,8 @@ from tests.support.rocm import emulated
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 YAML_BLOCK = re.compile(r"^ *```yaml\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
+TESTED_ELSEWHERE = ("tutorial.md", "suites.md")
+"""Their plans fail on purpose, or need a program."""
 IS_WHOLE_PLAN = re.compile(r"^tests:", re.MULTILINE)
 
 
@@ -24,6 +26,7 @@ def plans_in(page):
     [
         pytest.param(plan, id=f"{page.name}-{number}")
         for page in PAGES
+        if page.name not in TESTED_ELSEWHERE
         for number, plan in enumerate(plans_in(page), 1)
     ],
 )

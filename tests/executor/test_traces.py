@@ -65,13 +65,13 @@ PLAN = """
         steps: [exec: [$'fal' + 'se', $'hun' + 'ter2']]
 """
 PLUGIN = """
-import os
+from signal import raise_signal
 from planrunner import Context, step
 
 @step("test.crash")
 def crash(context: Context, signal: int) -> None:
     "Kill this process."
-    os.kill(os.getpid(), signal)
+    raise_signal(signal)
 """
 
 
@@ -188,7 +188,7 @@ def test_large_values_are_abridged_and_a_spoilt_entry_is_passed_over():
     breadcrumbs.begin(1)
     ring, now = breadcrumbs.ring(0), breadcrumbs.began
     spoilt = ring.begin(RUNNER, "hipFree", {"buffer": 1}, now)
-    memory[spoilt + 8 : spoilt + 40] = b"\xff" * 32
+    memory[spoilt + 8 : spoilt + 200] = b"\xff" * 192
     large = {"image": bytes(5000), "options": ["x" * 999] * 99, "count": 3}
     ring.begin(RUNNER, "hipUnknown", large, now)
     (call,) = read_trace(breadcrumbs, [], None)

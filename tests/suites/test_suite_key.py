@@ -1,6 +1,8 @@
 """A suite's tests are cases like any others: in a matrix, selected, resumed and excused."""
 
 import os
+import re
+import sys
 
 import pytest
 
@@ -10,7 +12,8 @@ from planrunner.fleet.resume import digest
 from planrunner.plan.cases.suite import check_without_machine
 from tests.plan.helpers import load, suite
 from tests.suites.samples import by_test, configure_ctest, copy_of, ran
-from tests.support import cli
+from tests.support import cli, rocm
+from tests.support.needs import ROOT
 
 NO_GPU = ("--backend", "none")
 GOOD = "suite: {kind: gtest, path: tests, filter: Good.Passes*}"
@@ -181,3 +184,23 @@ def test_an_xfail_must_account_for_each_assertion_and_a_draft_for_all(here):
     cli.planrunner("report", "results", "--draft-expectations", "known.yaml", cwd=here)
     again = cli.run("plan.yaml", *NO_GPU, "--expectations", "known.yaml", cwd=here)
     assert again.counts == {"xfailed": 6}
+
+
+def test_the_manuals_plans_are_valid():
+    page = (ROOT / "docs/suites.md").read_text(encoding="utf-8")
+    plans = re.findall("```yaml\n(.*?)```", page, re.DOTALL)
+    assert plans
+    for plan in plans:
+        assert check_without_machine(load(plan)) == []
+
+
+def test_a_hip_program_gets_its_one_emulated_gpu(here):
+    count = "import ctypes as c; n = c.c_int(); c.CDLL('$ROCM_PATH/lib/libamdhip64.so')"
+    count += ".hipGetDeviceCount(c.byref(n)); print(n.value)"
+    script = here / "wrapper"
+    script.write_text(f'#!/bin/sh\n"{sys.executable}" -c "{count}" >> gpus\nexec ./tests "$@"\n')
+    script.chmod(0o755)
+    plan = plan_with("device: 1", "suite: {kind: gtest, path: wrapper, filter: Good.Passes}")
+    results = cli.run_text(plan, "--backend", "emulated", cwd=here, env=rocm.emulated())
+    assert results.counts == {"passed": 1}
+    assert (here / "gpus").read_text().split() == ["2", "1"], "when listed, and when run"

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-inline bool ran(const char* name) {
-    FILE* log = std::fopen("ran.log", "a");
+inline bool ran(const char *name) {
+    FILE *log = std::fopen("ran.log", "a");
     return log && std::fprintf(log, "%s\n", name) > 0 && std::fclose(log) == 0;
 }
 
@@ -17,7 +17,7 @@ inline bool describe_process() {
     cpu_set_t cpus;
     syscall(SYS_get_mempolicy, &mode, nullptr, 0, nullptr, 0);
     sched_getaffinity(0, sizeof cpus, &cpus);
-    const char* gpus = std::getenv("HIP_VISIBLE_DEVICES");
+    const char *gpus = std::getenv("HIP_VISIBLE_DEVICES");
     char text[100];
     std::snprintf(text, sizeof text, "policy %d, %d CPUs, GPUs %s", mode, CPU_COUNT(&cpus),
                   gpus ? gpus : "all");
