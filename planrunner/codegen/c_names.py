@@ -165,5 +165,6 @@ CUDA_STATUSES = {
     "LaunchTimeOut": "LaunchTimeout",
     "LaunchFailure": "LaunchFailure HardwareStackError IllegalInstruction InvalidPc",
     **dict.fromkeys(("ContextAlreadyCurrent", "RuntimeMemory", "RuntimeOther"), ""),
+    "StreamDetached": "917",  # CUDA 13.0 has no name for it.
 }
 """What `gpu/nvidia/statuses.py` reports under each of HIP's names, where that is no namesake."""

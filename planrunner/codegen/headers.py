@@ -58,7 +58,7 @@ class Headers(Api):
         names = c_names.CUDA_STATUSES.get(short, short).split()
         if short == "NotFound" and call.startswith(("cuModuleUnload", "cuModuleGetFunction(")):
             names.append("InvalidResourceHandle")  # The runner calls this refusal by HIP's name.
-        return [f"cudaError{each}" for each in names]
+        return [each if each.isdigit() else f"cudaError{each}" for each in names]
 
     def named_handle(self, kind: kinds.Resource, name: str) -> str:
         return self.respelt("hipStreamPerThread")

@@ -124,6 +124,8 @@ tests:
   - name: fails-on-a-refused-policy
     steps:
       - numa.set_policy: {mode: bind, nodes: 1000}
+      - {numa.get_policy: , as: policy}
+      - assert: policy.nodes == [1000]
 
   - name: fails-on-another-status
     steps:

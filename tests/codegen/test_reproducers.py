@@ -1,0 +1,93 @@
+"""A reproducer builds, passes where its case passes, and fails at the line where its case fails.
+
+Every shipped test is exported and compiled here, and a sample is run. `sweep.py` runs them all.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from planrunner.gpu import contents
+from tests.codegen import sweep
+from tests.codegen.hip_header import include_folder
+from tests.support.needs import CACHE, need
+
+LANGUAGE = Path(__file__).with_name("language.yaml")
+CUDA_HEADERS = CACHE / "cuda/nvidia/cu13/include"
+SAMPLE = (
+    "known-defects/",
+    "numa/bind-and-locate",
+    "mempool/trim-spares-pending-free",
+    "hip-graph-nodes/copy-box",
+    "hip-callbacks/",
+)
+REFUSED_FOR_THEIR_EXPRESSIONS = {"hip-devices/identity"}
+
+
+def assert_they_agree(cases, found, folder, plans):
+    programs, refusals = sweep.export_all(cases, found, "amd")
+    assert not refusals
+    ran = sweep.run_cases(programs, found, folder, plans=plans)
+    sweep.build(ran, folder / "programs", sweep.hip_compiler(include_folder()))
+    assert sweep.disagreements(ran, found) == {}
+    return {each.case.test.test.id: each.record["status"] for each in ran}
+
+
+def test_shipped_tests_end_as_their_cases_do(found, tmp_path):
+    cases = [each for each in sweep.one_case_of_each_test(found) if each.id.startswith(SAMPLE)]
+    statuses = assert_they_agree(cases, found, tmp_path, sweep.SHIPPED)
+    defects = [status for test, status in statuses.items() if test.startswith("known-defects/")]
+    assert defects.count("xfailed") == len(defects) - 1 >= 7
+
+
+def test_the_language_means_the_same_in_cpp(found, tmp_path):
+    cases = sweep.one_case_of_each_test(found, [LANGUAGE])
+    statuses = assert_they_agree(cases, found, tmp_path, [LANGUAGE])
+    assert statuses == {case.id: "failed" if "/fails-" in case.id else "passed" for case in cases}
+
+
+def test_a_reproducer_makes_the_runners_bytes(found, tmp_path):
+    """The last word and byte lie in the second page of random data, which has a key of its own."""
+    makes = [({"seed": -5}, contents.seeded(-5))] + [
+        ({"pattern": name, "round": 70, "inverted": flip}, contents.pattern(name, 70, flip))
+        for name in contents.PATTERNS
+        for flip in (False, True)
+    ]
+    steps = []
+    for size, width in ((300_000, 8), (300_003, 1)):
+        steps.append({"numa.alloc": size, "as": "pages"})
+        for arguments, wanted in makes:
+            wanted.write(0, data := memoryview(bytearray(size)))
+            last = {"buffer": "$pages", "index": size // width - 1, "type": f"uint{8 * width}"}
+            steps += [
+                {"buffer.fill": {"buffer": "$pages", **arguments}},
+                {"buffer.read": last, "as": "last"},
+                {"assert": f"last == {int.from_bytes(data[-width:], 'little')}"},
+            ]
+    plan = tmp_path / "bytes.yaml"
+    plan.write_text(yaml.safe_dump({"tests": [{"name": "t", "steps": steps}]}))
+    cases = sweep.one_case_of_each_test(found, [plan])
+    assert assert_they_agree(cases, found, tmp_path, [plan]) == {"bytes/t": "passed"}
+
+
+@pytest.mark.parametrize("vendor", ["amd", "nvidia"])
+def test_every_shipped_test_compiles_or_is_refused_by_name(found, tmp_path, vendor):
+    headers = include_folder()
+    if vendor == "nvidia":
+        need(CUDA_HEADERS.exists(), "CUDA's headers")
+        machine = replace(found.machine, vendor=vendor, backend="cuda", runtime_version=(13, 0))
+        found, headers = replace(found, machine=machine), CUDA_HEADERS
+    cases = sweep.one_case_of_each_test(found)
+    programs, refusals = sweep.export_all(cases, found, vendor)
+    sweep.build(programs, tmp_path / "all", sweep.hip_compiler(headers), only_check=True)
+    assert len(programs) > 230
+    unexplained = {
+        test
+        for test, why in refusals.items()
+        if test.startswith(("hip-", "numa/", "mempool/", "module-load/", "stress/"))
+        and not why.startswith(("spawn: ", "exec: ", "skip: "))
+        and "CUDA has nothing like it" not in why
+    }
+    assert unexplained == REFUSED_FOR_THEIR_EXPRESSIONS
