@@ -1,6 +1,6 @@
 """From the options of `run` and its like to what the executor takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +31,14 @@ from planrunner.steps.plugins import load_steps
 Options = Mapping[str, Any]
 _MAIN_JOB = Path("plans/numa.yaml")
 _POLICY = ("jobs", "retries", "fail_fast", "no_skips", "timeout", "startup_timeout", "duration")
-_NEEDED_TO_RERUN = (
-    *("plans", "settings", "params_files", "plugins", "expectations"),
-    *("backend", "topology", "faults", "startup_timeout", "timeout", "expect_gpus", "no_skips"),
+_NEEDED_TO_EXPORT = (
+    *("plans", "settings", "params_files", "plugins"),
+    *("backend", "topology", "faults", "startup_timeout", "timeout"),
     *("emulated_gpus", "emulated_nodes", "emulated_arch", "emulated_memory"),
-    *("baseline", "tolerance", "waivers"),
+)
+_NEEDED_TO_RERUN = (
+    *_NEEDED_TO_EXPORT,
+    *("expectations", "expect_gpus", "no_skips", "baseline", "tolerance", "waivers"),
 )
 
 
@@ -55,11 +58,8 @@ def prepare_execution(
         machine=search.request,
         policy=Policy(**{name: given[name] for name in _POLICY}, deadline=search.request.deadline),
         resumption=ResumeRequest(given["resume"], given["rerun_failed"], given["no_skips"]),
-        rerun_command=[
-            *(*how_we_were_started(), "run", *given_arguments(context, _NEEDED_TO_RERUN)),
-            *(("--coverage", "full") if given["coverage"] == "full" else ()),
-            *("--out", str(apart)),
-        ],
+        rerun_command=[*_command(context, "run", _NEEDED_TO_RERUN), "--out", str(apart)],
+        export_command=_command(context, "export", _NEEDED_TO_EXPORT),
         plugins=[path.absolute() for path in given["plugins"]],
         repeat=given["repeat"],
         shuffle=given["shuffle"],
@@ -67,6 +67,12 @@ def prepare_execution(
         baseline=baseline,
     )
     return Execution(preflight, options, folder, interrupts)
+
+
+def _command(context: click.Context, name: str, needed: Collection[str]) -> list[str]:
+    """Only full coverage can add a case that the plan as written lacks."""
+    coverage = ("--coverage", "full") if context.params["coverage"] == "full" else ()
+    return [*how_we_were_started(), name, *given_arguments(context, needed), *coverage]
 
 
 def plans_from(options: Options) -> list[Plan]:

@@ -89,6 +89,8 @@ class TestOutline:
     """The axes whose values are GPUs' numbers. Older journals do not say."""
     labels: dict[str, list[str]] = field(default_factory=dict)
     """Under `--shuffle`: each axis's labels in the plan's order, which the cases do not show."""
+    is_exportable: bool = False
+    """Each of its steps has C++."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -339,6 +341,8 @@ class RunHeader:
     tests: list[TestOutline] = field(default_factory=list)
     rerun: list[str] = field(default_factory=list)
     """The command that runs these plans again, without any selection of cases."""
+    export: list[str] = field(default_factory=list)
+    """The command that writes one of their cases as C++, without the case."""
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know, such as why GPU cases were skipped."""
     expectations: list[Expectation] = field(default_factory=list)
@@ -347,6 +351,9 @@ class RunHeader:
 
     def rerun_command(self, case_id: str | None = None) -> str:
         return self._typed([*self.rerun, "--case", case_id] if case_id else self.rerun)
+
+    def export_command(self, case_id: str | None = None) -> str:
+        return self._typed([*self.export, "--case", case_id] if case_id else self.export)
 
     @property
     def selection_text(self) -> str:

@@ -13,10 +13,12 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from planrunner.codegen.reach import can_be_exported
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
 from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
 from planrunner.core.version import VERSION
 from planrunner.engine.program import flatten
+from planrunner.engine.step import STEPS
 from planrunner.executor.discovery import REAL_RUNTIMES, MachineRequest
 from planrunner.executor.faults import lost_hardware, unjudged_faults
 from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
@@ -52,6 +54,7 @@ class RunOptions:
     policy: Policy
     resumption: ResumeRequest
     rerun_command: list[str]
+    export_command: list[str] = field(default_factory=list)
     plugins: list[Path] = field(default_factory=list)
     repeat: int = 1
     shuffle: int | None = None
@@ -132,6 +135,7 @@ class Execution:
             plan_digest=self._plan_digest() if preflight.selection.shard else "",
             tests=[_outline(bound, suite, options, host) for bound in suite.tests],
             rerun=options.rerun_command,
+            export=options.export_command,
             expectations=self._known.outline(),
             baseline=options.baseline.digest if options.baseline else "",
             notes=[
@@ -248,7 +252,7 @@ class Execution:
 
     def _config(self) -> WorkerConfig:
         found = self._preflight.found
-        programs = {bound.test.id: _program(bound) for bound in self._preflight.suite.tests}
+        programs = {bound.test.id: program_of(bound) for bound in self._preflight.suite.tests}
         return WorkerConfig(
             found.backend, found.machine, programs, self._folder.scratch, self._options.plugins
         )
@@ -304,7 +308,7 @@ class _Heeding:
             yield case
 
 
-def _program(bound: BoundTest) -> Program:
+def program_of(bound: BoundTest) -> Program:
     test = bound.test
     params = {name: value for name, value in bound.shared.items() if name != "machine"}
     folder = bound.plan.path.absolute().parent
@@ -312,12 +316,12 @@ def _program(bound: BoundTest) -> Program:
 
 
 def _fingerprint(bound: BoundTest, plugins: list[Path]) -> str:
-    program = _program(bound)
+    program = program_of(bound)
     return fingerprint(bound.test, program.params, program.folder, plugins)
 
 
 def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> TestOutline:
-    test, program = bound.test, _program(bound)
+    test, program = bound.test, program_of(bound)
     return TestOutline(
         id=test.id,
         description=test.description,
@@ -330,5 +334,8 @@ def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> 
         surroundings=surroundings(test, program.params, salt=host)
         + (bound.inner_tests.digest() if bound.inner_tests else ""),
         gpu_axes=gpu_axes(test),
+        is_exportable=all(
+            can_be_exported(STEPS[s.name]) for s in program.outline if s.name in STEPS
+        ),
         labels={} if options.shuffle is None else suite.labels(bound),
     )

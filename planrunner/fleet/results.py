@@ -7,7 +7,16 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from planrunner.core.errors import ExitCode
-from planrunner.core.records import RUNNER_TEST, CaseRecord, MissingRun, Result, Run, RunEnd, Status
+from planrunner.core.records import (
+    RUNNER_TEST,
+    CaseRecord,
+    MissingRun,
+    Result,
+    Run,
+    RunEnd,
+    RunHeader,
+    Status,
+)
 from planrunner.core.text import count
 from planrunner.fleet.logs import log_tail
 from planrunner.fleet.roster import Member, Roster
@@ -52,18 +61,19 @@ def _as_left(roster: Roster, member: Member) -> Result:
         return MissingRun(member.name, fate, log_tail(log))
     if run.header.host != member.name:
         return MissingRun(member.name, f"its job ran on {run.header.host} instead")
-    run = replace(run, header=replace(run.header, rerun=_on_its_node(roster, member, run)))
+    run = replace(run, header=_on_its_node(roster, member, run.header))
     if run.end and run.end.exit_code not in (ExitCode.INTERRUPTED, ExitCode.TERMINATED):
         return run
     output = log_tail(log, farewell=run.end.stopped if run.end else "")
     return replace(run, end=RunEnd(ExitCode.FAILED, stopped=fate), output=output)
 
 
-def _on_its_node(roster: Roster, member: Member, run: Run) -> list[str]:
-    """As it stands, the rerun command would test the login node."""
+def _on_its_node(roster: Roster, member: Member, header: RunHeader) -> RunHeader:
+    """As they stand, its commands would test the login node."""
     srun = ["srun", *member.slurm_options, "--ntasks=1", f"--nodelist={member.name}"]
-    command = takewhile(lambda word: word != "--out", run.header.rerun)
-    return [*srun, *command, "--out", str(roster.home / "reruns" / member.name)]
+    command = takewhile(lambda word: word != "--out", header.rerun)
+    rerun = [*srun, *command, "--out", str(roster.home / "reruns" / member.name)]
+    return replace(header, rerun=rerun, export=header.export and [*srun, *header.export])
 
 
 def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = False) -> Run:

@@ -10,7 +10,6 @@ import planrunner.codegen.steps  # noqa: F401
 from planrunner.codegen.headers import Headers
 from planrunner.codegen.reach import can_be_exported, can_be_native
 from planrunner.codegen.translator import RULES
-from planrunner.codegen.values import Untranslatable
 from planrunner.engine.step import STEPS
 from planrunner.gpu.marshalling import codec_for
 from planrunner.hip import kinds

@@ -39,6 +39,11 @@ _MOST_LISTED = 5
     help="Whose names to use. By default CUDA's on an NVIDIA GPU or in a .cu file, and else HIP's.",
 )
 @click.option("--no-run", is_flag=True, help="Do not first run the case to see how it ends.")
+@click.option(
+    "--coverage",
+    type=click.Choice(["full"], case_sensitive=False),
+    help="Look for the case among all the rows of a pairwise matrix.",
+)
 @machine_options
 @click.option("--timeout", type=DURATION, help="For the case, instead of its test's.")
 def command(case_id: str | None, out: Path, api: str | None, **given: Any) -> ExitCode:

@@ -64,6 +64,13 @@ class Explanation(NamedTuple):
             return ""
         return one_line(header.rerun_command(self.case.id if self.outline else None))
 
+    @property
+    def export(self) -> str:
+        header = self.host.header
+        if not (header and header.export and self.outline and self.outline.is_exportable):
+            return ""
+        return one_line(header.export_command(self.case.id))
+
     def fields(self) -> list[tuple[str, str]]:
         """Captioned lines, each of them safe to print."""
         fields: list[tuple[str, str | None]] = [("on", self.gpus)]

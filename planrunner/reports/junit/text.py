@@ -85,6 +85,7 @@ def _in_full(about: Explanation) -> CaseText:
     if case.status is not Status.SKIPPED:
         lines += [f"{name}: {text}" for name, text in about.fields()]
         lines += [f"rerun: {about.rerun}"] if about.rerun else []
+        lines += [f"export: {about.export}"] if about.export else []
         lines += [_NOT_REAL[realism] for realism in unreal([about.host])]
         lines += ["last calls:", *(f"  {line}" for line in about.trace())] if case.trace else []
     return CaseText(_reason(about), "\n".join(lines), "\n".join(output), attempts)

@@ -125,6 +125,7 @@ def _host(host: Host) -> Json:
         "figureRemark": realism.figure_remark,
         "judged": realism.has_judged_figures,
         "rerun": one_line(header.rerun_command()) if header else "",
+        "export": one_line(header.export_command()) if header else "",
         "gpus": [gpu.where and one_line(gpu.named(n)) for n, gpu in enumerate(gpus_of(host))],
         "windows": bool(header and header.machine.os == "windows"),
     }
@@ -139,6 +140,7 @@ def _test(test: TestResults, unfinished: list[int]) -> Json:
     return {
         "id": one_line(test.id),
         "file": outline and one_line(outline.file),
+        "isExportable": bool(outline and outline.is_exportable),
         "unfinished": unfinished,
         "gpuAxes": as_text(list(gpu_axes(outline))),
         "steps": as_text(steps),

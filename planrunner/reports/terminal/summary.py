@@ -125,6 +125,8 @@ def _print_failure(screen: Screen, about: Explanation, name_host: bool) -> None:
         screen.line(_caption("" if number else "output"), f"| {line.expandtabs()}")
     if about.rerun:
         screen.line(_caption("rerun"), about.rerun)
+    if about.export:
+        screen.line(_caption("export"), about.export)
 
 
 def _caption(text: str) -> Span:

@@ -18,6 +18,7 @@ function caseView(test, position, note) {
   const host = hostOf(test, position);
   const { failure, threads = [], trace = [], attempts = [] } = note;
   const metrics = metricsOf(test, position);
+  const id = test.file && idOf(test, position, note);
   return h(
     "div",
     { class: `case ${outcome}` },
@@ -43,7 +44,11 @@ function caseView(test, position, note) {
     attempts.length > 0 &&
       part("Earlier tries", fields(attempts.map((a) => [outcomeTag(a.status), a.message]))),
     note.output && part("Output", h("pre", { tabindex: 0 }, note.output)),
-    host.rerun && part("Rerun", rerunCommand(host, test.file && idOf(test, position, note))),
+    host.rerun && part("Rerun", commandFor(host, host.rerun, id)),
+    failure &&
+      test.isExportable &&
+      host.export &&
+      part("Export as C++", commandFor(host, host.export, id)),
   );
 }
 
@@ -150,8 +155,8 @@ function metricsOf(test, position) {
   });
 }
 
-function rerunCommand(host, id) {
+function commandFor(host, command, id) {
   const quoted = id && `'${id.replaceAll("'", host.windows ? "''" : `'"'"'`)}'`;
-  const text = id ? `${host.rerun} --case ${quoted}` : host.rerun;
+  const text = id ? `${command} --case ${quoted}` : command;
   return addCopyButton(h("div", { class: "command" }, h("code", {}, text)));
 }
