@@ -20,7 +20,7 @@ from planrunner.plan import pasted
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.models import Keys, System
 from planrunner.plan.param_types import parse_version
-from planrunner.plan.topology_health import Files, HealthKeys, LinkKeys
+from planrunner.plan.topology_health import Files, HealthKeys, Lines, LinkKeys
 from planrunner.plan.yaml import Node, read_file
 
 Model = TypeVar("Model", bound=Keys)
@@ -94,7 +94,7 @@ class TopologyKeys(Keys):
     gpus: list[Any] = Field([])
     env: dict[str, Text] = Field({})
     files: Files = Field({})
-    kernel_log: tuple[Text, ...] = ()
+    kernel_log: Lines = ()
 
 
 _NOT_SIMULATED = {"about", "sources", "backend", "vendor", "libraries"}

@@ -29,6 +29,17 @@ def _absolute(value: object) -> str:
     return path
 
 
+def _lines(value: object) -> tuple[str, ...]:
+    """A list of lines, or dmesg's output pasted as one block."""
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, dict) for item in items):
+        raise PlanMistake(
+            "a line with a colon needs quotes, or paste them all under `kernel_log: |`"
+        )
+    return tuple(line for item in items for line in as_text(item).splitlines())
+
+
+Lines = Annotated[tuple[str, ...], Kind("", {}, _lines)]
 Files = dict[Annotated[str, Kind("", {}, _absolute)], Text]
 
 

@@ -82,7 +82,8 @@ def test_which_axes_are_gpus(tmp_path, keys, axes):
 def test_described_health_survives_being_printed_and_read_again(tmp_path):
     health = "{temperature: , used_bytes: 81 MiB, pcie: [{port: 'B0:01.1', width: 8}]}"
     text = f"{NODES}gpus: [{{node: 0, serial: 0012, health: {health}}}]\nfiles: {{/sys/a: 0x10}}\n"
-    machine = load_topology(str(cli.write_plan(tmp_path, text + "kernel_log: [oops]")))
+    machine = load_topology(str(cli.write_plan(tmp_path, text + "kernel_log: |\n  a: 1\n  b\n")))
+    assert machine.kernel_log == ("a: 1", "b")
     assert (machine.gpus[0].serial, machine.files) == ("0012", {"/sys/a": "0x10"})
     assert machine.gpus[0].health == {
         "temperature": None,

@@ -64,7 +64,10 @@ SYMPTOMS = {
         [*ACCEPTANCE, "-k", "kernel-in-pool[gpu=7", "--timeout", "3s", "--deadline", "5m"],
         r"GPU 7 .* hung: timed out.*thread 0 in ",
     ),
-    "gpu-missing": ([*ACCEPTANCE, "--tag", "inventory"], r"len\(machine\.gpus\) is 7"),
+    "gpu-missing": (
+        [*ACCEPTANCE, "--tag", "inventory"],
+        r"gpus\) is 7|missing is \['0000:de:00\.0'\]",
+    ),
     "link-half-speed": (
         [*ACCEPTANCE, "--tag", "bandwidth", "--where", "gpu >= 6"],
         r"bandwidth is 12\.\d+ GB/s, wanted at least 20 GB/s",

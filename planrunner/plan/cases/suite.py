@@ -141,7 +141,7 @@ class Suite:
                 case_id = make_case_id(test_id, [label(condition.source)])
                 message = f"the machine is not as {plan.path}:{position.line} expects: {text}"
                 if "gpus" in members_of(condition, "machine"):
-                    message = "; ".join([message, *short_cards(self._gpus)])
+                    message = "; ".join([*short_cards(self._gpus), message])
                 records[case_id] = CaseRecord(case_id, Status.FAILED, {}, message, failure=failure)
         return list(records.values())
 
