@@ -3,6 +3,7 @@
 from time import perf_counter
 from typing import Any
 
+from planrunner.engine.findings import Relayed
 from planrunner.engine.handles import Buffer, Handle
 from planrunner.engine.step import Step
 from planrunner.gpu import trace
@@ -22,7 +23,7 @@ def run_step(step: Step, context: object, arguments: dict[str, Any]) -> Any:
         result = step.function(context, **arguments)
     except Exception as error:
         if ring.holds(place, began):
-            ring.raised(place, trace.status_of(error))
+            ring.raised(place, "failed" if isinstance(error, Relayed) else trace.status_of(error))
         raise
     if ring.holds(place, began):  # The step's own calls may have gone round the ring.
         ring.returned(place, (result.value, result.size) if isinstance(result, Buffer) else None)

@@ -79,6 +79,7 @@ def test_gtest(tmp_path):
     message = cases["Bad.FailsTwice"]["message"]
     assert message.startswith(f"{line_of('on node 1', 'gtest.cpp')}: Expected equality")
     assert f"on node 1\n{line_of('gave up', 'gtest.cpp')}: Failed\ngave up" in message
+    assert cases["Bad.FailsTwice"]["trace"][-1]["status"] == "failed"
     assert "waiting for the GPU" in cases["Slow.Hangs"]["output"]
 
 
