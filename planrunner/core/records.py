@@ -52,6 +52,18 @@ _CAUSES: dict[str | None, Cause] = {cause.value: cause for cause in Cause}
 """A later release may know more of them."""
 
 
+class StepMark(str, Enum):
+    """What became of a step in one case, over all its threads and passes."""
+
+    RAN = "r"
+    """It began at least once."""
+    IF_FALSE = "i"
+    """It was reached, and its `if` never held."""
+    NATIVE = "n"
+    """A loop that ran as compiled code, which keeps no record of the steps inside."""
+    NOT_REACHED = "-"
+
+
 @dataclass(frozen=True, slots=True)
 class StepOutline:
     """A step as the plan wrote it. A test's steps are numbered by their place in its outline."""
@@ -64,6 +76,8 @@ class StepOutline:
     label: str = ""
     file: str = ""
     """The imported file that it stands in. Empty for the test's own file."""
+    options: dict[str, str] = field(default_factory=dict)
+    """The keys beside it, as written: `if`, `as`, `expect_status` and `label`."""
 
     @property
     def place(self) -> str:
@@ -213,6 +227,8 @@ class CaseRecord:
     cause: Cause | None = None
     at_s: float = 0.0
     """Under `--duration`: how much of that time had gone when it ended."""
+    steps_run: str = ""
+    """A `StepMark` for each of the test's steps. Empty if it passed, or never began."""
 
     @property
     def is_planned(self) -> bool:
@@ -264,7 +280,7 @@ class CaseRecord:
             data["flaky"] = self.flaky
         if self.repetition != 1:
             data["repetition"] = self.repetition
-        for key in ("output", "at_s", "suspects"):
+        for key in ("output", "at_s", "steps_run", "suspects"):
             if value := getattr(self, key):
                 data[key] = value
         if self.cause and self.status.is_bad:
@@ -286,6 +302,7 @@ class CaseRecord:
             suspects=data.get("suspects") or [],
             cause=_CAUSES.get(data.get("cause")),
             at_s=data.get("at_s", 0.0),
+            steps_run=data.get("steps_run", ""),
         )
         if expectations := data.get("expectations"):
             case.expectations = {key: Sighting(seen) for key, seen in expectations.items()}

@@ -1,4 +1,4 @@
-"""A running case's threads, last calls and findings, in memory that outlasts a crash."""
+"""A running case's threads, steps, last calls and findings, in memory that outlasts a crash."""
 
 import io
 import mmap
@@ -15,6 +15,7 @@ from typing import Any
 from planrunner.core import limits
 from planrunner.core.records import ThreadState
 from planrunner.core.units import MiB
+from planrunner.engine.step_log import StepLog
 from planrunner.gpu.trace import ENTRY_BYTES, Entry, Ring, read_entries, trace_other_threads
 
 _HEADER = struct.Struct("qd")
@@ -45,15 +46,17 @@ _NOTES_LENGTH_AT = _POSITIONS_AT + _POSITION.size * limits.THREADS
 _NOTES_AT = _NOTES_LENGTH_AT + _NOTES_LENGTH.size
 _NOTES_BYTES = 2 * MiB
 """Enough for about 40,000 samples of a metric."""
+_NOTES_END = _NOTES_AT + _NOTES_BYTES
 _KEPT_FOR_FAILURES = MiB // 4
 
 
 class Breadcrumbs:
-    SIZE = _NOTES_AT + _NOTES_BYTES
+    SIZE = _NOTES_END + StepLog.SIZE
 
     def __init__(self, memory: mmap.mmap) -> None:
         self._memory = memory
         self._steps = memoryview(memory)[_HEADER.size : _NAMES_AT].cast("i")
+        self.step_log = StepLog(memory, _NOTES_END)
         self._lock = Lock()
         self._slots_used = 0
         self._free_slots: list[int] = []
@@ -98,7 +101,7 @@ class Breadcrumbs:
     def note(self, note: object, *, is_failure: bool = False) -> None:
         """Keep this until the next case begins, if there is room."""
         data = pickle.dumps(note)
-        limit = self.SIZE - (0 if is_failure else _KEPT_FOR_FAILURES)
+        limit = _NOTES_END - (0 if is_failure else _KEPT_FOR_FAILURES)
         with self._lock:
             start = self._end_of_notes()
             if (end := start + len(data)) <= limit:

@@ -114,17 +114,20 @@ class Context:
 
     def run(self, block: Block, scope: Scope) -> None:
         outer_scope, outer_step, trail = self.scope, self.step, self.trail
-        self.scope = scope
+        self.scope, log = scope, self.case.services.breadcrumbs.step_log
         for instruction in block:
             if self.case.ending:
                 raise Cancelled
-            self.at(self.base + instruction.offset)
+            self.at(step := self.base + instruction.offset)
             if instruction.label:
                 self.trail = (*trail, Label(instruction.label, scope))
             if instruction.condition is None or instruction.condition.holds(scope):
+                log.ran(step)
                 result = self._execute(instruction)
                 if instruction.bind:
                     scope[instruction.bind] = result
+            else:
+                log.passed_over(step)
             self.trail = trail
         self.scope = outer_scope
         if outer_step is not None:

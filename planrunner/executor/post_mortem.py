@@ -18,9 +18,10 @@ _STEPS_THAT_WAIT = ("barrier", "parallel", "spawn")
 def recover(
     record: CaseRecord, breadcrumbs: Breadcrumbs, outline: Sequence[StepOutline], machine: Machine
 ) -> list[Finding]:
-    """Give the record its metrics and threads, and give the failures that the case had met."""
+    """Give the record its metrics, threads and steps, and give the failures that it had met."""
     metrics = Metrics.recover(breadcrumbs)
     record.metrics, record.threads = metrics.summaries(), breadcrumbs.threads()
+    record.steps_run = breadcrumbs.step_log.marks(len(outline))
     failures = [note for note in breadcrumbs.notes() if isinstance(note, Finding)]
     return failures + [describe(miss, outline, machine) for miss in metrics.misses()]
 

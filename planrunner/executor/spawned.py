@@ -56,6 +56,7 @@ def run_spawned(
                 context.case.output.append(printed := labelled_excerpt(output))
                 process.show_threads([])
                 process.show_calls()
+                process.show_steps()
             return process.conclude(reply, printed)
 
 
@@ -87,6 +88,7 @@ class _Spawned:
             raise PlanMistake(f"its process printed more than {format_bytes(limits.PRINTED_BYTES)}")
         self.show_threads(self._threads())
         self.show_calls()
+        self.show_steps()
 
     def _our_name_for(self, thread: str) -> str:
         return thread.replace("thread 0", f"{self._context.name}.spawn", 1)
@@ -115,6 +117,10 @@ class _Spawned:
             for call in self._child.breadcrumbs.calls()
         ]
         self._ring.replace(last_calls(self._earlier_calls + calls, None, len(self._ring)))
+
+    def show_steps(self) -> None:
+        log = self._context.case.services.breadcrumbs.step_log
+        log.absorb(self._child.breadcrumbs.step_log, len(self._outline))
 
     def conclude(self, reply: SpawnReply | None, printed: str) -> Any:
         context, case = self._context, self._context.case

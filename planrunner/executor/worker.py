@@ -191,11 +191,14 @@ class _Worker:
             request.may_fail,
             wrapper,
         )
+        self._link.breadcrumbs.step_log.clear(len(program.outline))
         self._link.breadcrumbs.start_clock(request.serial)
         started = time.perf_counter()
         is_fit = run_case(case, routine, record)
         duration = time.perf_counter() - started
         record.output = self._link.take_output() + record.output
+        if record.status is not Status.PASSED:
+            record.steps_run = self._link.breadcrumbs.step_log.marks(len(program.outline))
         has_news = record.status is not Status.PASSED or record.metrics or record.output
         if record.status.is_bad or duration > request.timeout:
             sequel = Sequel.IS_SPENT

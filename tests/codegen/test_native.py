@@ -47,6 +47,7 @@ def test_a_bad_status_reads_as_it_does_in_an_interpreted_loop(results, test):
         interpreted["message"],
         interpreted["failure"],
     )
+    assert (native["steps_run"].count("n"), interpreted["steps_run"].count("n")) == (1, 0)
 
 
 def test_a_false_check_names_its_thread_step_and_passes_and_stops_the_siblings(results):

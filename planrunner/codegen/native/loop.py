@@ -67,6 +67,8 @@ def run_native(context: Context, loop: NativeLoop, outline: Outline) -> int:
     translation, run = case.native_loops[key]
     _prepare(context, translation, resources)
     words = [each.value if isinstance(each, Handle) else address_of(each) for each in resources]
+    assert context.step is not None
+    case.services.breadcrumbs.step_log.ran_natively(context.step)
     state = _run(context, run, array("Q", [*words, *translation.constants, 0]))
     if state.end != _End.NONE:
         case.tainted = True  # What the unfinished pass made is never freed.

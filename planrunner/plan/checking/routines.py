@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from planrunner.core import limits
-from planrunner.core.errors import PlanMistake, Position
+from planrunner.core.errors import PlanMistake
 from planrunner.core.records import StepOutline
 from planrunner.core.text import shorten, unknown
 from planrunner.core.values import describe
@@ -18,7 +18,6 @@ from planrunner.engine.kinds import Form
 from planrunner.engine.program import Block, Instruction, Procedure, flatten
 from planrunner.engine.spawning import HANDLES_STAY
 from planrunner.engine.step import Parameter, Step
-from planrunner.expressions import Expression
 from planrunner.expressions.templates import Literal, Template
 from planrunner.plan.checking import dataflow, hints
 from planrunner.plan.checking.bindings import Bindings, check_dollar
@@ -27,6 +26,7 @@ from planrunner.plan.checking.names import Feed, Names, Symbol, joined
 from planrunner.plan.checking.native import check_native
 from planrunner.plan.checking.step_syntax import arguments_of, find_step
 from planrunner.plan.yaml import Node
+from planrunner.steps.registry import STEP_OPTIONS
 
 _LONGEST_OUTLINE = 300
 
@@ -121,7 +121,17 @@ class RoutineBuilder:
             return None
         step, written, position = found
         label = self._checker.label(options["label"], site.names) if "label" in options else ""
-        offset = self._add_to_outline(step, written, label, position, site.depth)
+        offset = self._add_line(
+            StepOutline(
+                step.name,
+                _arguments_as_written(step, written),
+                position.line,
+                site.depth,
+                label if isinstance(label, str) else "",
+                self._imported_file,
+                {key: _as_written(node) for key, node in options.items() if key in STEP_OPTIONS},
+            )
+        )
         condition = None
         if "if" in options:
             condition = self._checker.condition(options["if"], site.names)
@@ -145,23 +155,9 @@ class RoutineBuilder:
             check_native(self._checker, built, given, list(flatten(self.outline)))
         return built
 
-    def _add_to_outline(
-        self, step: Step, written: Node, label: str | Expression, position: Position, depth: int
-    ) -> int:
-        if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
-            rest = written.only(written.entries.keys() - {"steps", "else"})
-            written = Node(rest.value or None, written.position)
-        text = shorten(written.flow_text(), _LONGEST_OUTLINE)
-        fixed_label = label if isinstance(label, str) else ""
-        return self._add_line(step.name, text, position, depth, fixed_label)
-
-    def _add_line(
-        self, name: str, text: str, position: Position, depth: int, label: str = ""
-    ) -> int:
-        self.outline.append(
-            StepOutline(name, text, position.line, depth, label, self._imported_file)
-        )
-        self.traits.depth = max(self.traits.depth, depth)
+    def _add_line(self, line: StepOutline) -> int:
+        self.outline.append(line)
+        self.traits.depth = max(self.traits.depth, line.depth)
         self.traits.size += 1
         return self.traits.size - 1
 
@@ -212,7 +208,8 @@ class RoutineBuilder:
         arguments, scopes = {}, []
         for key in (key for key in step.parameters if key in given.entries):
             if key == "else":
-                self._add_line(key, "", given.key_positions[key], site.depth)
+                line = given.key_positions[key].line
+                self._add_line(StepOutline(key, "", line, site.depth, file=self._imported_file))
             inner = _Site(dict(site.names), site.depth + 1, guarded=True)
             arguments[key] = self._argument(step, step.parameters[key], given, site, inner)
             scopes.append(inner.names)
@@ -288,6 +285,18 @@ class RoutineBuilder:
                 name, f"{name.typed} needs `with` to give {', '.join(sorted(missing))}"
             )
         return Literal(callee.procedure)
+
+
+def _as_written(node: Node) -> str:
+    return shorten(node.flow_text(), _LONGEST_OUTLINE)
+
+
+def _arguments_as_written(step: Step, written: Node) -> str:
+    """Without the steps inside, which have lines of their own in the outline."""
+    if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
+        rest = written.only(written.entries.keys() - {"steps", "else"})
+        written = Node(rest.value or None, written.position)
+    return _as_written(written)
 
 
 def result_template(checker: Checker, node: Node, names: Names) -> Template:
