@@ -70,7 +70,6 @@ template <int KIND>
 static __device__ inline bool advance(Cursor& c, pr_contents contents, unsigned action) {
     const bool is_plain = KIND != ANY_KIND;
     if (is_plain) contents.kind = KIND;
-    const pr_u64 turned = action & CHECK ? ~0ull : 0;
 #pragma unroll 1
     for (; c.at < c.length; c.at += STRIDE) {
         const pr_u64 offset = c.start | c.at;
@@ -83,7 +82,10 @@ static __device__ inline bool advance(Cursor& c, pr_contents contents, unsigned 
             c.wanted.word[1] = pr_keyed_word(contents, c.key, offset / 16 * 2 + 1);
         }
         if (action & FILL) {
-            const Pair written = {{c.wanted.word[0] ^ turned, c.wanted.word[1] ^ turned}};
+            // Not the complement of `wanted`: a store that need not wait for the load from the
+            // same place makes an H100 five times slower.
+            const Pair turned = {{~c.found.word[0], ~c.found.word[1]}};
+            const Pair written = action & CHECK ? turned : c.wanted;
             is_plain ? void(*(Pair*)place = written) : store(place, bytes_at(c), written);
         }
         if (action & CHECK &&

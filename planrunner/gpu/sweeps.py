@@ -24,7 +24,7 @@ class Action(IntFlag):
     FILL = 1
     CHECK = 2
     INVERT = 3
-    """Check each word, and write the complement of what it should have been."""
+    """Check each word, and write its complement."""
     DESCENDING = 4
     """Added to another action."""
 
@@ -114,7 +114,7 @@ class HostSweeper:
         if checks and writes:
             from planrunner.core.numeric import np
 
-            np.invert(np.frombuffer(wanted, "uint8"), out=np.frombuffer(memory, "uint8"))
+            np.invert(found := np.frombuffer(memory, "uint8"), out=found)
         elif writes:
             memory[:] = wanted
 
