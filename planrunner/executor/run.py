@@ -334,8 +334,7 @@ def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> 
         surroundings=surroundings(test, program.params, salt=host)
         + (bound.inner_tests.digest() if bound.inner_tests else ""),
         gpu_axes=gpu_axes(test),
-        is_exportable=all(
-            can_be_exported(STEPS[s.name]) for s in program.outline if s.name in STEPS
-        ),
+        is_exportable=not test.suite
+        and all(can_be_exported(STEPS[s.name]) for s in program.outline if s.name in STEPS),
         labels={} if options.shuffle is None else suite.labels(bound),
     )

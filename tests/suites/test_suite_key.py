@@ -179,7 +179,9 @@ def test_an_xfail_must_account_for_each_assertion_and_a_draft_for_all(here):
             xfail: {if: "test == 'Bad.FailsTwice'", match: on node 1, reason: known}
             suite: {kind: gtest, path: tests, filter: Bad.*}
     """
-    case = by_test(cli.run_text(plan, *NO_GPU, cwd=here))["Bad.FailsTwice"]
+    results = cli.run_text(plan, *NO_GPU, cwd=here)
+    assert "planrunner export" not in results.done.stdout
+    case = by_test(results)["Bad.FailsTwice"]
     assert case["status"] == "failed" and "gave up" in case["message"].partition("besides")[0]
     cli.planrunner("report", "results", "--draft-expectations", "known.yaml", cwd=here)
     again = cli.run("plan.yaml", *NO_GPU, "--expectations", "known.yaml", cwd=here)
