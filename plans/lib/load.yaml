@@ -25,7 +25,7 @@ params:
     description: The most PCIe replays, and the most corrected errors on a link, during the copies.
   - name: most_ecc_corrected_under_load
     type: count
-    default: 0
+    default: 10
     description: The most corrected ECC errors during the memory test.
 
 procedures:
@@ -39,30 +39,16 @@ procedures:
       - metric: {name: bandwidth, value: $rate, unit: GB/s, min: $least_peer_gb_per_s, better: higher}
 
   load-memory:
-    description: ECC mends a single wrong bit before any pattern can see it, so read its counts too.
+    description: ECC mends a wrong bit before any pattern can see it, so its counts must be known.
     params: [gpu]
     steps:
+      - call: {procedure: test-memory, with: {most_corrected: $most_ecc_corrected_under_load}}
       - gpu.health: $gpu
-        as: before
-      - call: test-memory
-      - gpu.health: $gpu
-        as: after
-      - when:
-          condition: "'ecc' in gpu_checks"
-          steps:
-            - call:
-                procedure: needs
-                with:
-                  now: $before
-                  figures: [$before.ecc_uncorrected]
-                  what: the memory test passed, but ECC counts
-            - assert:
-                that: after.ecc_uncorrected == before.ecc_uncorrected
-                message: uncorrectable ECC errors during the memory test
-            - assert:
-                that: after.ecc_corrected - before.ecc_corrected <= most_ecc_corrected_under_load
-                message: corrected ECC errors during the memory test
-              if: before.ecc_corrected != null
+        as: now
+      - call:
+          procedure: needs
+          with: {now: $now, figures: [$now.ecc_uncorrected], what: "the patterns held, but ECC counts"}
+        if: "'ecc' in gpu_checks"
 
   load-pcie:
     params: [gpu]

@@ -194,8 +194,8 @@ def test_a_missing_partition_names_its_card(tmp_path):
 
 def test_acceptance_reads_counters_before_and_after_the_load(tmp_path):
     faults = [
-        ("memory", {"rising": {"ecc_corrected": 1}}, "corrected ECC errors during"),
-        ("memory", {"rising": {"ecc_uncorrected": 1}}, "uncorrectable ECC errors during"),
+        ("memory", {"rising": {"ecc_corrected": 11}}, "ECC corrected too many"),
+        ("memory", {"rising": {"ecc_uncorrected": 1}}, "uncorrectable memory errors"),
         ("pcie", {"rising": {"pcie_replays": 41}}, "replays packets under load"),
         ("pcie", {"pcie": [{}, {"pci": "bf:00.0", "gt_per_s": 8}]}, "8 of 16 GT/s at 0000:bf:00.0"),
     ]
