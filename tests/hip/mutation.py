@@ -11,6 +11,7 @@ import json
 import sys
 import tempfile
 from collections import defaultdict
+from itertools import zip_longest
 from pathlib import Path
 
 from tests.hip.coverage import functions_of
@@ -21,12 +22,15 @@ MUTATOR = Path(__file__).with_name("mutator.py")
 
 
 def candidates(healthy):
-    """For each function, one passing case of each test that calls it. The narrowest come first."""
-    tests = defaultdict(dict)
+    """For each function, the passing cases that call it. Each test's first case comes first."""
+    tests = defaultdict(lambda: defaultdict(list))
     for case in sorted(healthy.having("passed"), key=lambda case: len(functions_of(case))):
         for function in functions_of(case):
-            tests[function].setdefault(case["id"].partition("[")[0], case["id"])
-    return {function: list(cases.values()) for function, cases in tests.items()}
+            tests[function][case["id"].partition("[")[0]].append(case["id"])
+    return {
+        function: [case for row in zip_longest(*cases.values()) for case in row if case]
+        for function, cases in tests.items()
+    }
 
 
 def noticed(mutants, plans=cli.PLANS / "hip"):
