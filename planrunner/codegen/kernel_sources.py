@@ -76,7 +76,7 @@ def _builtins_named_in(program: str) -> str:
         if wanted.intersection(map("".join, _DEFINES.findall(paragraph))):
             kept.append(paragraph.strip())
             wanted.update(names_in(paragraph))
-    return "\n\n".join(reversed(kept or paragraphs)) + "\n"
+    return "\n\n".join(reversed(kept)) if kept else builtin_source()
 
 
 def _raw(text: str) -> str:

@@ -297,7 +297,7 @@ def _equal_scalars(left: Code, right: Any) -> Condition:
     if isinstance(left, Text) and isinstance(other, Text):
         return Code(f"strcmp({left.text}, {other.text}) == 0", BOOLEAN, Level.COMPARISON)
     if isinstance(left, Handle | Text) or isinstance(other, Handle | Text):
-        if right is not None and type(left) is not type(other):
+        if right is not None and isinstance(left, Handle) != isinstance(other, Handle):
             return False
         text = f"{left.within(Level.SUM)} == {other.within(Level.SUM)}"
         return Code(text, BOOLEAN, Level.COMPARISON)

@@ -53,10 +53,10 @@ class Program(NamedTuple):
 class _Reproducer(Target):
     def __init__(self, subject: Subject, vendor: Vendor, checks_for_null: bool) -> None:
         self.has_holds = any(step.name.startswith(_HOLDS) for step in subject.outline)
-        files = ["values.h", "buffers.h", "program.h", "numa.h", "gpu.h", f"{vendor}.h"]
-        self.helpers = Helpers(files + ["holds.h"] * self.has_holds)
+        self.files = ["values.h", "buffers.h", "program.h", "numa.h", "gpu.h", f"{vendor}.h"]
+        self.files += ["holds.h"] * self.has_holds
         self.api: Headers = Headers(vendor, subject.machine)
-        self.reserved = self.helpers.names
+        self.reserved = Helpers(self.files).names
         self.checks_for_null = checks_for_null
         self.kernels = KernelSources(vendor, subject.machine)
         self._releases: defaultdict[object, list[Line]] = defaultdict(list)
@@ -136,8 +136,10 @@ def _translate_threads(t: Translator, subject: Subject, scope: Scope) -> None:
 
 
 def _assemble(t: Translator, target: _Reproducer, subject: Subject) -> Program:
-    body = t.out.text(target.helpers.used_by(t.out.text()))
-    includes, helpers = target.helpers.source_for(body)
+    draft = t.out.text()
+    offered = Helpers(target.files + ["per_thread.h"] * ("StreamPerThread" in draft))
+    body = t.out.text(offered.used_by(draft))
+    includes, helpers = offered.source_for(body)
     if re.search(r"\bhip(Ext|Hcc)ModuleLaunch", body):
         includes.append("#include <hip/hip_ext.h>")
     hold = f"constexpr double TIMEOUT_SECONDS = {subject.timeout:g};" * (

@@ -1,9 +1,11 @@
-// Stands in front of libamdhip64, and plants a race in hipEventCreate. The new event passes through
-// one unguarded variable, so a thread that comes within a microsecond of another gets the other's.
+// Stands in front of a runtime, and plants a race in hipEventCreate. Each new event passes through
+// one unguarded variable, and the call fails if another thread writes that within a microsecond.
 #include <dlfcn.h>
 #include <time.h>
 
-enum { WINDOW_NANOSECONDS = 1000 };
+enum { WINDOW_NANOSECONDS = 1000, ILLEGAL_STATE = 401 };
+
+int (*_Atomic real_create)(void **); // By default, that of the library behind this one.
 
 static long long nanoseconds(void) {
     struct timespec now;
@@ -13,14 +15,12 @@ static long long nanoseconds(void) {
 
 int hipEventCreate(void **event) {
     static void *volatile newest;
-    static int (*_Atomic create)(void **);
-    if (!create)
-        create = (int (*)(void **))dlsym(RTLD_NEXT, "hipEventCreate");
-    const int status = create(event);
+    if (!real_create)
+        real_create = (int (*)(void **))dlsym(RTLD_NEXT, "hipEventCreate");
+    const int status = real_create(event);
     const long long end = nanoseconds() + WINDOW_NANOSECONDS;
     newest = *event;
     while (nanoseconds() < end) {
     }
-    *event = newest;
-    return status;
+    return newest == *event ? status : ILLEGAL_STATE;
 }

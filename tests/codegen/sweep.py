@@ -8,7 +8,6 @@ Many programs share one run of the compiler, each in a namespace of its own.
 import argparse
 import os
 import re
-import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -85,10 +84,7 @@ def hip_compiler(headers):
     return ["g++", "-std=c++17", *WARNINGS, f"-I{headers}", "-D__HIP_PLATFORM_AMD__"], link
 
 
-NVCC = (
-    ["nvcc", "-std=c++17", "-Xcompiler", ",".join(WARNINGS)],
-    shlex.split(os.environ.get("CUDA_LIBRARIES", "-lnvrtc -lcuda")),
-)
+NVCC = ["nvcc", "-std=c++17", "-Xcompiler", ",".join(WARNINGS)], ["-lnvrtc", "-lcuda"]
 
 
 def build(programs, binary, compiler, only_check=False):

@@ -129,5 +129,5 @@ def test_the_stress_plan_catches_a_race_of_a_microsecond(tmp_path):
     flags = ("--set", "duration=60s", "--set", "threads=[4]", "-k", "events[gpu=0")
     results = cli.run(cli.PLANS / "stress.yaml", "--backend", "hip", *flags, cwd=tmp_path, env=env)
     (case,) = results.cases
-    assert case["status"] in ("failed", "error")
-    assert re.search(r"hip\.?[eE]vent.*pass", case["message"], re.S), case["message"]
+    assert case["status"] == "failed"
+    assert re.match(r"hipEventCreate gave hipErrorIllegalState\nIn the \S+ pass", case["message"])

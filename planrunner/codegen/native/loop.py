@@ -69,10 +69,17 @@ def run_native(context: Context, loop: NativeLoop, outline: Outline) -> int:
     words = [each.value if isinstance(each, Handle) else address_of(each) for each in resources]
     assert context.step is not None
     case.services.breadcrumbs.step_log.ran_natively(context.step)
-    state = _run(context, run, array("Q", [*words, *translation.constants, 0]))
-    if state.end != _End.NONE:
-        case.tainted = True  # What the unfinished pass made is never freed.
-        _raise(context, loop, translation, state)
+    inputs, state = array("Q", [*words, *translation.constants, 0]), _State()
+
+    def attempt(_: object) -> None:
+        _run(context, run, inputs, state)
+        case.tainted |= state.end != _End.NONE  # What an unfinished pass made is never freed.
+        if state.end not in (_End.NONE, _End.CANCELLED):
+            _raise(context, loop, translation, state)
+
+    traced("native loop", attempt, {})
+    if state.end == _End.CANCELLED:
+        raise Cancelled
     _account(context, translation, [each for each in resources if isinstance(each, Buffer)])
     if state.has_checked:
         case.note_check(context.step)
@@ -113,8 +120,8 @@ def _prepare(context: Context, translation: Translation, resources: Sequence[obj
     context.case.tainted |= is_the_runtimes or translation.taints
 
 
-def _run(context: Context, run: Callable[[Any], int], inputs: array[int]) -> _State:
-    case, state = context.case, _State()
+def _run(context: Context, run: Callable[[Any], int], inputs: array[int], state: _State) -> None:
+    case = context.case
 
     def cancel() -> None:
         state.end = state.end or _End.CANCELLED
@@ -123,9 +130,8 @@ def _run(context: Context, run: Callable[[Any], int], inputs: array[int]) -> _St
     with case.services.breadcrumbs.native_position(context.slot) as position:
         state.position, state.inputs = position, inputs.buffer_info()[0]
         state.barrier = context.barrier.native_address
-        state.end = traced("native loop", lambda _: run(ctypes.byref(state)), {})
+        state.end = run(ctypes.byref(state))
     case.forget(cancel)
-    return state
 
 
 def _account(context: Context, translation: Translation, buffers: list[Buffer]) -> None:
@@ -140,8 +146,6 @@ def _account(context: Context, translation: Translation, buffers: list[Buffer]) 
 
 
 def _raise(context: Context, loop: NativeLoop, translation: Translation, state: _State) -> None:
-    if state.end == _End.CANCELLED:
-        raise Cancelled
     site, items = translation.sites[state.site], loop.items
     context.at(site.step)
     for depth, total in enumerate(site.loops):

@@ -162,7 +162,8 @@ def _reset(t: Translator, function: str, given: dict[str, Any]) -> None:
         t.out.add("forget_what_was_made();")
         t.out.add("own_streams.clear();", only_with="own_streams")
         t.out.add("loaded_modules.clear();", only_with="loaded_modules")
-        t.check(call_text(t, "hipSetDevice", device=t.place.device))
+        if function == "hipDeviceReset":  # On NVIDIA the driver's calls have no context until this.
+            t.check(call_text(t, "hipSetDevice", device=t.place.device))
 
 
 @_for(_SPECIAL, *(name for name, each in CALLS.items() if is_a_synchronous_copy(each)))
@@ -323,14 +324,18 @@ def _several_attributes(t: Translator, function: str, given: dict[str, Any]) -> 
     one = CALLS["hipPointerGetAttribute" if "Pointer" in function else "hipMemRangeGetAttribute"]
     choice = one.outputs["value"].of
     assert isinstance(choice, kinds.Choice)
-    attributes = known(complete(t, declared.inputs, given).attributes, "a list of attributes") or []
+    values = complete(t, declared.inputs, given)
+    attributes = known(values.attributes, "a list of attributes") or []
     inputs, names = Inputs(t, declared), {}
     for attribute in attributes:
         kind = choice.chosen({choice.by: attribute})
         names[attribute] = inputs.declare(f"{t.binding} {attribute}", kind, None, Values()), kind
     results = t.out.name("results")
-    pointers = ", ".join(f"&{name}" for name, _ in names.values())
-    t.out.add(f"void* {results}[] = {{{pointers or 'nullptr'}}};")
+    pointers = [f"&{name}" for name, _ in names.values()]
+    if pointers and "result_sizes" in values:
+        # ROCm 6.3 looks at as many pointers as the first result has bytes.
+        pointers += pointers[:1] * (values.result_sizes[0] - len(pointers))
+    t.out.add(f"void* {results}[] = {{{', '.join(pointers) or 'nullptr'}}};")
     if not make_call(t, function, **given, results=Code(results)).has_succeeded:
         return None
     found = {each: lift(t, declared, name, kind) for each, (name, kind) in names.items()}

@@ -34,7 +34,7 @@ void start_gpus(std::vector<int> gpus) {
     }
 }
 
-//: AFTERWARDS AT_THE_END clean_up forget_what_was_made
+//: defer AFTERWARDS AT_THE_END clean_up forget_what_was_made
 #include <functional>
 #include <mutex>
 #include <vector>

@@ -20,7 +20,7 @@ void prepare_for_holds() {
 //: Hold hold_stream
 struct Hold {
     volatile unsigned is_released;
-    int release() { return !(is_released = 1); }
+    void release() { is_released = 1; }
 };
 
 // A kernel spins until it is released, or until the case would have timed out.
@@ -31,7 +31,7 @@ Hold *hold_stream(hipStream_t stream, int gpu) {
     Packed arguments = pack(hold, uint64_t(1000 * (TIMEOUT_SECONDS + 5)));
     const hipFunction_t spin = kernel(compile(gpu, BUILTIN_KERNELS), "hold", gpu);
     CHECK(hipModuleLaunchKernel(spin, 1, 1, 1, 1, 1, 1, 0, stream, arguments.as_params(), nullptr));
-    AT_THE_END(hold->release());
+    defer(to_end, [=] { hold->release(); });
     return hold;
 }
 

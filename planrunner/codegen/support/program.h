@@ -47,10 +47,9 @@ void sleep_for(double seconds) {
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
-//: Barrier in_threads
+//: Barrier
 #include <atomic>
 #include <thread>
-#include <vector>
 
 // It spins at first, so that the threads leave it together and can race.
 struct Barrier {
@@ -64,6 +63,10 @@ struct Barrier {
                 looks < 20000 ? std::this_thread::yield() : sleep_for(100e-6);
     }
 };
+
+//: in_threads
+#include <thread>
+#include <vector>
 
 // Each thread inherits this one's memory policy and CPUs.
 template <class F> void in_threads(long long count, F body) {

@@ -1,7 +1,7 @@
 // What expressions and arguments need. Native loops use these too, so they need only C's library.
 
 //: KiB MiB GiB TiB
-constexpr long long KiB = 1024, MiB = KiB * KiB, GiB = KiB * MiB, TiB = KiB * GiB;
+[[maybe_unused]] constexpr long long KiB = 1024, MiB = KiB * KiB, GiB = KiB * MiB, TiB = KiB * GiB;
 
 //: cast
 #include <stdint.h>
