@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -87,6 +88,7 @@ def test_a_case_that_crashes_is_exported_and_its_program_crashes(tmp_path):
     done = export("--case", "plan/copy[byte=1]", cwd=tmp_path, backend="emulated", env=broken)
     assert done.returncode == 0, done.stderr
     assert "SIGSEGV" in (tmp_path / "reproducer.cpp").read_text()
+    assert build_and_run(tmp_path, {"HIP_FAULT": broken["HIP_FAULT"]}).returncode == -signal.SIGSEGV
 
 
 @pytest.mark.parametrize(

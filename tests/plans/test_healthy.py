@@ -55,9 +55,9 @@ def test_no_plan_is_red_on_a_healthy_machine(tmp_path, topology):
 
 
 def names_of(results, status):
-    """Leaves out the plans whose skips and marks depend on params and versions."""
+    """Leaves out the plans whose skips and marks depend on params, versions and backend."""
     tests = {case["id"].partition("[")[0] for case in results.having(status)}
-    unstated = ("acceptance/", "health/") if status == "skipped" else ()
+    unstated = ("acceptance/", "health/", "stress/") if status == "skipped" else ()
     return {test for test in tests if not test.startswith(("known-defects/", *unstated))}
 
 
