@@ -76,7 +76,7 @@ def _command(context: click.Context, name: str, needed: Collection[str]) -> list
 
 
 def plans_from(options: Options) -> list[Plan]:
-    load_steps(options["plugins"])
+    load_steps(options["plugins"], lazily=True)
     overrides = read_overrides(options["params_files"], options["settings"])
     plans = load_plans([_or_shipped(path) for path in options["plans"]], overrides)
     return list(map(in_full, plans)) if options.get("coverage") == "full" else plans

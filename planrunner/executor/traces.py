@@ -14,8 +14,8 @@ from planrunner.engine.kinds import Form
 from planrunner.engine.step import STEPS
 from planrunner.gpu.trace import RUNNER, Entry
 from planrunner.hip import kinds
-from planrunner.hip.calls import CALLS
-from planrunner.hip.table import snake_case
+from planrunner.hip.table import CALLS, snake_case
+from planrunner.steps.basic import load_the_rest
 
 _MOST_CALLS = 32
 _KEPT_FOR_THE_BLAMED = 16
@@ -45,6 +45,7 @@ def _without_preparations(entries: Sequence[Entry]) -> list[Entry]:
 def read_trace(
     breadcrumbs: Breadcrumbs, outline: Sequence[StepOutline], blamed: str | None
 ) -> list[TracedCall]:
+    load_the_rest()
     names, trace = _Names(), []
     for entry in last_calls(breadcrumbs.calls(), blamed):
         # A runtime that crashed may first have written over it.

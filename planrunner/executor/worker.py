@@ -34,6 +34,7 @@ from planrunner.expressions import Scope
 from planrunner.expressions.machine_view import MachineView
 from planrunner.expressions.templates import Template
 from planrunner.gpu.protocol import NoRuntime
+from planrunner.steps.basic import load_the_rest
 
 if TYPE_CHECKING:
     from planrunner.plan.checking.routines import Traits
@@ -255,6 +256,7 @@ class _Worker:
         return request.gpus
 
     def _open_devices(self) -> None:
+        load_the_rest()  # Even a plan with no hip.* step needs the guards around the calls.
         backend, host, machine = self._config.backend, self._services.host, self._services.machine
         # The environment can choose another compiler, or give it options.
         setting = hashlib.sha256(ascii(sorted(self._env.items())).encode()).hexdigest()[:16]

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Literal
 
 from planrunner.core.errors import CallFailed, Unsupported
 from planrunner.core.machine import Device, Library
 from planrunner.gpu.trace import traced
-from planrunner.hip.calls import CALLS
 from planrunner.hip.statuses import status_name
-from planrunner.hip.table import Call
+from planrunner.hip.table import CALLS, Call
 
 Bound = Callable[[Mapping[str, Any]], Any]
 """A call on one backend. It takes and gives what `Gpu.invoke` does."""
@@ -43,6 +43,9 @@ class Gpu(ABC):
     """The current device belongs to the calling thread, and is 0 until that thread sets it."""
 
     may_be_capturing = False
+
+    def __init_subclass__(cls) -> None:
+        import_module("planrunner.hip.calls")  # It fills the table, which only a backend needs.
 
     @abstractmethod
     def describe(self) -> Runtime: ...

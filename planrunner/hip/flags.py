@@ -6,10 +6,6 @@ from functools import cache, lru_cache
 from planrunner.core.errors import PlanMistake
 from planrunner.core.spelling import FlagSet, FlagValue, Misspelt
 from planrunner.core.text import unknown
-from planrunner.hip.calls import CALLS
-from planrunner.hip.calls.events import EventFlags
-from planrunner.hip.calls.memory import HostMallocFlags, HostRegisterFlags
-from planrunner.hip.calls.streams import StreamFlags
 from planrunner.hip.kinds import Flags, kinds_in
 
 
@@ -21,6 +17,11 @@ def flag_set(kind: Flags) -> FlagSet:
 @cache
 def _flag_sets() -> list[FlagSet]:
     """Where a name has several meanings, a bare number takes the first: memory's come first."""
+    from planrunner.hip.calls import CALLS
+    from planrunner.hip.calls.events import EventFlags
+    from planrunner.hip.calls.memory import HostMallocFlags, HostRegisterFlags
+    from planrunner.hip.calls.streams import StreamFlags
+
     declared = kinds_in(kind for call in CALLS.values() for kind in call.parameters.values())
     kinds = (HostMallocFlags, HostRegisterFlags, StreamFlags, EventFlags, *declared)
     distinct = {id(kind.values): kind for kind in kinds if isinstance(kind, Flags)}

@@ -28,7 +28,6 @@ from planrunner.gpu import contents
 from planrunner.gpu.sweeps import Action, Sweep, Wanted
 from planrunner.hip.bits import HostRegisterFlag
 from planrunner.steps import mismatches, numa, patterns
-from planrunner.steps.hip.calling import make_call
 from planrunner.steps.registry import step
 from planrunner.steps.sweeps import LEAST_FOR_A_KERNEL, run_sweep
 
@@ -88,6 +87,8 @@ Each = Annotated[
 @step("buffer.alloc", gpu=lambda arguments: str(arguments.get("kind")).lower() != "pageable")
 def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
     """Allocate memory of a kind, so that the kind can be an axis. Registered memory is mapped."""
+    from planrunner.steps.hip.calling import make_call
+
     if kind in ALLOCATORS:
         allocated: Buffer = make_call(context, ALLOCATORS[kind], size=size)
         return allocated

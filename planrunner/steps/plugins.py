@@ -9,13 +9,15 @@ from pathlib import Path
 
 from planrunner.core.errors import CommandError, InvalidInput, Position
 from planrunner.engine.step import STEPS
-from planrunner.steps import builtin as builtin  # First, so that no plugin takes a built-in's name.
+from planrunner.steps.basic import load_the_rest
 
 ENTRY_POINT_GROUP = "planrunner.steps"
 
 
-def load_steps(files: Sequence[Path]) -> None:
-    """Register every step that a plan may use."""
+def load_steps(files: Sequence[Path], lazily: bool = False) -> None:
+    """Register every step that a plan may use. Checking a plan loads any that `lazily` left out."""
+    if files or not lazily:
+        load_the_rest()  # First, so that no plugin takes a built-in's name.
     _load_entry_points()
     for file in files:
         _load_file(file.resolve())
@@ -36,6 +38,7 @@ def _load_entry_points() -> None:
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINT_GROUP):
+        load_the_rest()
         try:
             entry.load()
         except Exception as error:
