@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from planrunner.engine.handles import Allocation, Buffer, Handle
 from planrunner.engine.program import Block, Instruction
 from planrunner.engine.results import check_result
 from planrunner.engine.state import CaseState
-from planrunner.engine.traced_steps import run_step
+from planrunner.engine.traced_steps import run_traced
 from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
 from planrunner.gpu.protocol import Gpu
@@ -114,11 +114,13 @@ class Context:
 
     def run(self, block: Block, scope: Scope) -> None:
         outer_scope, outer_step, trail = self.scope, self.step, self.trail
-        self.scope, log = scope, self.case.services.breadcrumbs.step_log
+        breadcrumbs = self.case.services.breadcrumbs
+        self.scope, log = scope, breadcrumbs.step_log
         for instruction in block:
             if self.case.ending:
                 raise Cancelled
-            self.at(step := self.base + instruction.offset)
+            self.step = step = self.base + instruction.offset
+            breadcrumbs.mark(self.slot, step)
             if instruction.label:
                 self.trail = (*trail, Label(instruction.label, scope))
             if instruction.condition is None or instruction.condition.holds(scope):
@@ -139,7 +141,9 @@ class Context:
 
     def _execute(self, instruction: Instruction) -> Any:
         step, scope = instruction.step, self.scope
-        given = {name: value.evaluate(scope) for name, value in instruction.arguments.items()}
+        given = {}
+        for name, value in instruction.arguments.items():  # Quicker than a comprehension.
+            given[name] = value.evaluate(scope)
         arguments = step.convert(given)
         expected = instruction.expect_status
         statuses = parse_statuses(expected.evaluate(scope)) if expected else None
@@ -147,11 +151,12 @@ class Context:
         self._step_name, self._imported_from = step.name, instruction.folder
         for parameter in step.handle_parameters:
             self.admit(parameter.name, arguments[parameter.python_name])
+        function = step.function if step.traced_arguments is None else partial(run_traced, step)
         if statuses is None:
-            result = run_step(step, self, arguments)
+            result = function(self, **arguments)
         else:
             self.has_runtime_state |= self.expects_status
-            result = _expecting(statuses, lambda: run_step(step, self, arguments))
+            result = _expecting(statuses, partial(function, self, **arguments))
         if not step.is_built_in:
             check_result(step, result, is_kept=instruction.bind is not None)
         while self._in_use:

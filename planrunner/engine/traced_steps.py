@@ -9,13 +9,11 @@ from planrunner.engine.step import Step
 from planrunner.gpu import trace
 
 
-def run_step(step: Step, context: object, arguments: dict[str, Any]) -> Any:
-    if step.traced_arguments is None:
-        return step.function(context, **arguments)
+def run_traced(step: Step, context: object, /, **arguments: Any) -> Any:
     ring, thread = trace.current.log
     values = {
         name: value.value if isinstance(value, Handle) else value
-        for name in step.traced_arguments
+        for name in step.traced_arguments or ()
         if (value := arguments[name]) is not None
     }
     place = ring.begin(thread, step.name, values, began := perf_counter())

@@ -100,10 +100,13 @@ class CallStep(Step):
 
     def convert(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Only those that were given. Pydantic would double a call's cost, so it only explains."""
+        converted = {}
         try:
-            return {name: self._parsers[name](value) for name, value in arguments.items()}
+            for name, value in arguments.items():
+                converted[name] = self._parsers[name](value)
         except PlanMistake:
             return super().convert(arguments)
+        return converted
 
 
 def _input(name: str, kind: Kind) -> Parameter:

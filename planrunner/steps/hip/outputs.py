@@ -112,7 +112,7 @@ def _new_handle(
 ) -> Handle:
     device = output.device(known) if output.device else None
     device = context.device if device is None else device
-    parent = output.parent and _worked_out(output.parent, known)
+    parent = _worked_out(output.parent, known) if output.parent else None
     if not isinstance(resource, kinds.Memory):
         return Handle(resource.noun, value, device, parent)
     size = _worked_out(output.size, known)
