@@ -37,6 +37,19 @@ def test_a_partition_stands_for_all_its_nodes_and_no_others(site):
     site.cluster.set_node("n2", "drain", "bad DIMM")
     verdict = site.fleet("--partition=ci")
     assert (verdict.passed, list(verdict.bad)) == (ALL_PASSED[:2], [NO_RESULTS])
+    assert (verdict.out / "bad-hosts.txt").read_text() == "n2\n"
+
+
+def test_each_node_is_held_to_the_baseline_and_the_fleet_alone_is_exported(site):
+    rate = "$12 if machine.env.SLURMD_NODENAME == 'n2' else 25"
+    metric = f'{{name: rate, value: "{rate}", better: higher}}'
+    write_plan(site.folder, f"tests: [{{name: t, steps: [assert: 1 < 2, metric: {metric}]}}]")
+    assert site.fleet("--nodelist=n1", "--out=good").exit_code == 0
+    flags = ("--baseline=good", "--fail-outliers", "--deadline=5m", "--keep=0")
+    verdict = site.fleet("--partition=ci", *flags, "--prometheus=fleet.prom")
+    assert (verdict.exit_code, list(verdict.bad)) == (1, ["n2: plan/t"])
+    assert "rate is 12, where the baseline has 25" in (verdict.out / "verdict.txt").read_text()
+    assert (site.folder / "fleet.prom").read_text().count("planrunner_metric{") == 2
 
 
 def test_each_job_has_the_whole_node_and_options_stay_text(site):
