@@ -360,6 +360,8 @@ class RunHeader:
     """The command that runs these plans again, without any selection of cases."""
     export: list[str] = field(default_factory=list)
     """The command that writes one of their cases as C++, without the case."""
+    cwd: str = ""
+    """The folder that those commands work in, as the run did."""
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know, such as why GPU cases were skipped."""
     expectations: list[Expectation] = field(default_factory=list)
@@ -367,14 +369,22 @@ class RunHeader:
     """A digest of `--baseline`, with its tolerance and waivers."""
 
     def rerun_command(self, case_id: str | None = None) -> str:
-        return self._typed([*self.rerun, "--case", case_id] if case_id else self.rerun)
+        return self._command(self.rerun, case_id)
 
     def export_command(self, case_id: str | None = None) -> str:
-        return self._typed([*self.export, "--case", case_id] if case_id else self.export)
+        return self._command(self.export, case_id)
 
     @property
     def selection_text(self) -> str:
         return self._typed(self.selection)
+
+    def _command(self, words: list[str], case_id: str | None) -> str:
+        """It can be pasted anywhere. Paths in params and in plans need the folder too."""
+        command = self._typed([*words, "--case", case_id] if case_id else words)
+        if not (words and self.cwd):
+            return command
+        then = " -ErrorAction Stop; " if self.machine.os == "windows" else " && "
+        return self._typed(["cd", self.cwd]) + then + command
 
     def _typed(self, words: list[str]) -> str:
         if self.machine.os == "windows":

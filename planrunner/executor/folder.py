@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from planrunner.executor.journal import JOURNAL_FILE, read_run, read_runs
 from planrunner.reports.write import COMPARISON_FILE, JUNIT_FILE, REPORT_FILES
 
 RERUN_FOLDER = "rerun"
+_LOCK_FILE = ".lock"
 _REPORTS = (*REPORT_FILES, COMPARISON_FILE)
 _RUN_ID = re.compile(r"([0-9]{8}T[0-9]{6}Z)-[0-9a-f]{6}")
 _REMEDIES = {
@@ -49,8 +50,9 @@ def writing_to(path: Path) -> Iterator[None]:
 def locked(path: Path) -> Iterator[OutputFolder]:
     """The system drops the lock when this process ends, however it ends."""
     with _clearing(path):
+        new = [folder for folder in (path, *path.parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
-        lock = (path / ".lock").open("ab")
+        lock = (path / _LOCK_FILE).open("ab")
     with lock:
         if not _try_lock(lock.fileno()):
             raise RunnerStopped(
@@ -62,6 +64,17 @@ def locked(path: Path) -> Iterator[OutputFolder]:
             yield folder
         finally:
             folder.remove_scratch()
+            lock.close()  # Windows deletes no open file.
+            _remove_if_unused(new)
+
+
+def _remove_if_unused(new: Sequence[Path]) -> None:
+    """A command that was refused leaves no empty folder. `new` starts with the innermost."""
+    with suppress(OSError):
+        if new and [file.name for file in new[0].iterdir()] == [_LOCK_FILE]:
+            (new[0] / _LOCK_FILE).unlink()
+            for folder in new:
+                folder.rmdir()
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -49,12 +49,16 @@ def _plan_files(paths: Sequence[Path]) -> list[Path]:
     for path in paths:
         found = [path]
         if path.is_dir():
-            found = sorted(f for f in path.glob("[!.]*") if f.suffix.lower() in _SUFFIXES)
+            found = _yaml_files(path) or _yaml_files(path / "plans")  # as `init` lays it out
             if not found:
                 raise InvalidInput.at(Position(str(path)), "this folder has no .yaml or .yml file")
         for file in found:
             files.setdefault(file.absolute(), file)
     return list(files.values())
+
+
+def _yaml_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in _SUFFIXES)
 
 
 def _not_imported(

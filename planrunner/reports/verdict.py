@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
-from planrunner.core.idlist import name_ids
 from planrunner.core.text import count, one_line, shorten
 from planrunner.reports.analysis.gpus import gpus_in
 from planrunner.reports.analysis.merge import Host
@@ -12,6 +12,9 @@ from planrunner.reports.analysis.realism import mark
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.troubles import Troubles, Urgency
 from planrunner.reports.wording import first_line, listing
+
+if TYPE_CHECKING:
+    from planrunner.reports.analysis.diagnosis import Diagnosis
 
 LONGEST_VERDICT = 240
 _LONGEST_REMARK = 60
@@ -21,16 +24,18 @@ _MISTAKE = "mistake in the plan"
 
 def verdict_line(summary: Summary) -> str:
     """The part at fault comes first, since `sinfo -R` shows only the start of a reason."""
-    bad = [troubles for troubles in summary.troubles if troubles.worst]
+    bad = {index: troubles for index, troubles in enumerate(summary.troubles) if troubles.worst}
     if not bad:
         text, remark = f"{summary.verdict.lower()}: {summary.tally}", ""
     elif len(summary.hosts) == 1:
-        text, remark = _trouble(bad[0]), _others(bad[0])
+        diagnosis = summary.diagnoses.get(0)
+        text, remark = _trouble(bad[0], diagnosis), _others(diagnosis) if diagnosis else ""
     else:
-        names = listing([troubles.host.name for troubles in bad], 3)
-        worst = min(bad, key=lambda troubles: troubles.urgency)
+        names = listing([troubles.host.name for troubles in bad.values()], 3)
+        worst = min(bad, key=lambda index: bad[index].urgency)
+        trouble = _trouble(bad[worst], summary.diagnoses.get(worst))
         share = f"{len(bad):,} of {len(summary.hosts):,} hosts failed"
-        text, remark = f"{share} ({names}); {worst.host.name}: {_trouble(worst)}", ""
+        text, remark = f"{share} ({names}); {bad[worst].host.name}: {trouble}", ""
     ending = shorten(remark, _LONGEST_REMARK) + mark(summary.hosts)
     return shorten(one_line(text), LONGEST_VERDICT - len(ending)) + ending
 
@@ -46,25 +51,31 @@ def _own_name(host: Host) -> str:
     return host.header.host if host.header else PurePath(host.name).name
 
 
-def _trouble(troubles: Troubles) -> str:
+def _trouble(troubles: Troubles, diagnosis: Diagnosis | None) -> str:
     case = troubles.worst
     assert case
     message = first_line(case.message) or case.status.value
     if troubles.urgency is Urgency.MISTAKE:
         return f"{_MISTAKE}: {case.test}: {message}"
-    if troubles.urgency is Urgency.GAP:
+    if diagnosis is None:
         return f"incomplete: {message}"
     if troubles.urgency is Urgency.HUNG_GPU:
         return f"{message}, in {case.test}"
-    if case.test not in troubles.host.outlines:
+    if troubles.urgency is Urgency.WRONG_MACHINE or not troubles.clues:
         return message
-    if parts := gpus_in(case, troubles.host):
+    if diagnosis.blamed:
+        suspect, _, (clue, *_) = diagnosis.blamed[0]
+        return f"{diagnosis.name(suspect)}: {clue.test}: {troubles.messages[clue]}"
+    if diagnosis.unblamed_gpus and (parts := gpus_in(case, troubles.host)):
         return f"{listing([str(part) for part in parts], 2)}: {case.test}: {message}"
     return f"{case.id}: {message}"
 
 
-def _others(troubles: Troubles) -> str:
-    if troubles.cases < 2:
+def _others(diagnosis: Diagnosis) -> str:
+    if diagnosis.cases < 2:
         return ""
-    gpus = f", on {name_ids('GPU', troubles.gpus)}" if troubles.gpus else ""
-    return f"; {count(troubles.cases, 'bad case')} in all{gpus}"
+    total = f"; {count(diagnosis.cases, 'bad case')} in all"
+    if not (blamed := sum(group.cases for group in diagnosis.blamed)):
+        return total
+    share = "" if blamed == diagnosis.cases else f"{blamed:,} "
+    return f"{total}, {share}on {diagnosis.blamed_parts}"

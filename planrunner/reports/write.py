@@ -49,6 +49,7 @@ def write_reports(results: Sequence[Result], out: Path, all_shards: bool | None 
                     for case in host.cases():
                         junit.add(case, host)
                         summary.add(case, index, notes.add(case, index))
+                    junit.conclude(host, summary.finish(index))
     write_page(summary, notes, out / PAGE_FILE)
     _write_lines(out / BAD_HOSTS_FILE, bad_hosts(summary))
     _write_lines(out / VERDICT_FILE, [verdict_line(summary)])

@@ -20,7 +20,7 @@ def test_the_starter_passes_with_and_without_gpus_and_points_to_its_schema(tmp_p
     schema = plan.read_text().splitlines()[0].partition("$schema=")[2]
     assert (plan.parent / schema).read_bytes() == (ROOT / "schemas/plan.schema.json").read_bytes()
     assert cli.run(plan, "--backend", "none", cwd=tmp_path).counts == {"passed": 4, "skipped": 1}
-    assert cli.run(plan, "--backend", "sim", cwd=tmp_path).counts == {"passed": 6}
+    assert cli.run("mine", "--backend", "sim", cwd=tmp_path).counts == {"passed": 6}
 
 
 def test_init_writes_the_shipped_plans_and_never_overwrites(tmp_path):

@@ -38,6 +38,13 @@ def test_an_earlier_run_moves_aside_even_for_a_plan_that_cannot_run(tmp_path):
     assert cli.Results(archive).lines == first.lines
 
 
+def test_a_refused_run_removes_the_folders_that_it_made_and_no_others(tmp_path):
+    (tmp_path / "mine").mkdir()
+    done = cli.planrunner("run", "absent.yaml", "--out", "mine/results/rerun", cwd=tmp_path)
+    assert done.returncode == 2
+    assert list(tmp_path.rglob("*")) == [tmp_path / "mine"]
+
+
 def test_a_second_run_into_the_same_folder_is_refused_and_harms_nothing(tmp_path):
     plan = """
         tests:

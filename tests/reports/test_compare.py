@@ -92,7 +92,7 @@ def test_a_driver_update_is_shown_with_what_it_broke():
     assert "Driver 6.14 -> 6.16" in lines
     assert "Test numa/pinned as it was -> edited, or given other params" in lines
     assert "New failures: 72" in lines
-    finding = "all 72 failures have gpu=3, and no such case passed; that is GPU 3 (0000:cd:00.0)"
+    finding = "all 72 cases run with gpu=3 failed, and no others did"
     assert f"numa/pinned: {finding}" in lines
     assert "REGRESSED: 72 passes lost, 0 fixed" in lines
 

@@ -6,7 +6,7 @@ from planrunner.reports.analysis.factors import common_factors
 from planrunner.reports.analysis.results import TestResults
 from tests.support.records import GPU_NODES, case, matrix, misplaced
 
-NONE_PASSED = ", and no such case passed"
+NO_OTHERS = " failed, and no others did"
 
 
 def findings(cases):
@@ -25,33 +25,35 @@ def sentences(cases):
     [
         (
             lambda row: row["gpu"] == 3 and row["flags"] == "mapped+numa_user",
-            "all 24 failures have gpu=3 and flags=mapped+numa_user",
+            "all 24 cases run with gpu=3 and flags=mapped+numa_user",
         ),
-        (lambda row: row["gpu"] in (2, 5), "all 144 failures have gpu=2 or 5"),
-        (lambda row: row["gpu"] >= 5, "all 216 failures have gpu>=5"),
-        (lambda row: row["gpu"] != 4, "all 504 failures have gpu other than 4"),
+        (lambda row: row["gpu"] in (2, 5), "all 144 cases run with gpu=2 or 5"),
+        (lambda row: row["gpu"] >= 5, "all 216 cases run with gpu>=5"),
+        (lambda row: row["gpu"] != 4, "all 504 cases run with gpu other than 4"),
         (
             lambda row: row["node"] == 3 and row["policy"] != "interleave",
-            "all 96 failures have node=3 and policy=bind or preferred",
+            "all 96 cases run with node=3 and policy=bind or preferred",
         ),
     ],
 )
 def test_the_axes_of_a_fault_are_named(fails, sentence):
-    assert sentences(matrix(fails)) == [sentence + NONE_PASSED]
+    assert sentences(matrix(fails)) == [sentence + NO_OTHERS]
 
 
 def test_sizes_are_ordered_as_numbers():
     sizes = ["4KiB", "64KiB", "2MiB", "16MiB", "1GiB"]
     cases = matrix(lambda row: "K" not in row["size"], size=sizes, node=range(4))
-    assert sentences(cases) == ["all 12 failures have size>=2MiB" + NONE_PASSED]
+    assert sentences(cases) == ["all 12 cases run with size>=2MiB" + NO_OTHERS]
 
 
 def test_passes_among_the_suspects_are_admitted():
     unlucky = iter(random.Random(0).sample([True, False] * 36, 72))
     cases = matrix(lambda row: row["gpu"] == 3 and next(unlucky))
-    assert sentences(cases) == ["all 36 failures have gpu=3, but 36 such cases passed"]
+    assert sentences(cases) == ["36 of the 72 cases run with gpu=3" + NO_OTHERS]
     cases[0] = misplaced(row=cases[0].params)
-    assert sentences(cases) == ["36 of 37 failures have gpu=3, but 36 such cases passed"]
+    assert sentences(cases) == [
+        "36 of the 72 cases run with gpu=3 failed, which is 36 of the 37 failures"
+    ]
 
 
 def test_a_bad_node_is_named_though_cases_reach_it_in_two_ways():
@@ -61,23 +63,23 @@ def test_a_bad_node_is_named_though_cases_reach_it_in_two_ways():
 
     by_policy, *by_gpu = sentences(matrix(lands_on_node_3))
     assert by_policy == (
-        "64 of 144 failures have node=3 and policy=bind or preferred "
-        "and flags=mapped+numa_user or numa_user" + NONE_PASSED
+        "all 64 cases run with node=3 and policy=bind or preferred "
+        "and flags=mapped+numa_user or numa_user failed, which is 64 of the 144 failures"
     )
-    assert {sentence.endswith("gpu=0 or 1" + NONE_PASSED) for sentence in by_gpu} == {True}
+    assert {"gpu=0 or 1 failed" in sentence for sentence in by_gpu} == {True}
 
 
 def test_two_faults_at_once_are_told_apart():
     cases = matrix(lambda row: row["gpu"] == 3 or (row["node"] == 0 and row["threads"] == 4))
     assert sentences(cases) == [
-        "72 of 135 failures have gpu=3" + NONE_PASSED,
-        "72 of 135 failures have node=0 and threads=4" + NONE_PASSED,
+        "all 72 cases run with gpu=3 failed, which is 72 of the 135 failures",
+        "all 72 cases run with node=0 and threads=4 failed, which is 72 of the 135 failures",
     ]
 
 
 def test_an_axis_with_one_value_is_never_a_factor():
     cases = matrix(lambda row: row["node"] == 1, gpu=[0], node=range(4), threads=[1, 4])
-    assert sentences(cases) == ["both failures have node=1" + NONE_PASSED]
+    assert sentences(cases) == ["both cases run with node=1" + NO_OTHERS]
 
 
 def test_nor_is_one_whose_other_values_were_skipped():
@@ -89,13 +91,17 @@ def test_nor_is_one_whose_other_values_were_skipped():
 def test_rows_may_lack_axes():
     cases = matrix(lambda row: row["gpu"] == 3, gpu=range(4), node=range(4))
     cases += [misplaced(row={"gpu": 3}), case(row={"extra": 1})]
-    assert sentences(cases) == ["all 5 failures have gpu=3" + NONE_PASSED]
+    assert sentences(cases) == ["all 5 cases run with gpu=3" + NO_OTHERS]
 
 
 def test_when_everything_fails_no_axis_is_blamed():
-    assert sentences(matrix(lambda row: True)) == [
-        "all 576 cases that ran failed, so no axis explains it"
-    ]
+    assert sentences(matrix(lambda row: True)) == ["all 576 cases that ran failed"]
+
+
+def test_where_the_others_were_skipped_the_labels_of_those_that_ran_are_given():
+    cases = matrix(lambda row: True, gpu=[7], size=[1], direction=["in", "out"])
+    cases.append(case(status="skipped", row={"gpu": 0, "size": 1, "direction": "in"}))
+    assert sentences(cases) == ["both cases run with gpu=7 failed, and no others ran"]
 
 
 def test_a_lone_failure_is_no_pattern():
@@ -108,7 +114,7 @@ def test_a_fault_is_followed_across_tests():
     cases = matrix(lambda row: row["gpu"] == 7, "p/a", gpu=range(8), node=range(2))
     cases += matrix(lambda row: row["gpu"] == 7, "p/b", size=[1, 2, 3], gpu=range(8))
     (across,) = findings(cases)
-    assert f"{across.scope}: {across}" == "p/a and p/b: all 5 failures have gpu=7" + NONE_PASSED
+    assert f"{across.scope}: {across}" == "p/a and p/b: all 5 cases run with gpu=7" + NO_OTHERS
 
 
 def test_different_faults_in_different_tests_are_not_joined():
@@ -118,7 +124,7 @@ def test_different_faults_in_different_tests_are_not_joined():
 
 def test_a_very_long_axis_is_read_correctly():
     cases = matrix(lambda row: row["i"] == 4500, node=range(3), i=range(5000))
-    assert sentences(cases) == ["all 3 failures have i=4500" + NONE_PASSED]
+    assert sentences(cases) == ["all 3 cases run with i=4500" + NO_OTHERS]
 
 
 def test_scattered_failures_seldom_look_like_a_pattern():
@@ -155,7 +161,7 @@ def test_every_claim_is_true_of_the_cases(seed):
 
 def test_a_small_exact_pattern_is_named():
     cases = matrix(lambda row: row["gpu"] > 5, gpu=range(8), direction=["h2d", "d2h"])
-    assert sentences(cases) == ["all 4 failures have gpu=6 or 7" + NONE_PASSED]
+    assert sentences(cases) == ["all 4 cases run with gpu=6 or 7" + NO_OTHERS]
 
 
 def test_a_mere_list_of_the_failures_is_no_finding():

@@ -28,8 +28,8 @@ def test_the_bad_hosts_come_first_each_with_its_fault(report):
         *fleet(9, lambda n: matrix(faults.get(n, lambda row: False), gpu=range(8), node=range(4)))
     )
     assert [host.name for host in reports.summary.fleet.standings[:3]] == ["n04", "n07", "n00"]
-    assert "numa/pinned on n07: all 4 failures have gpu=3, and no such" in reports.terminal
-    assert "numa/pinned on n04: all 8 failures have node=1, and no such" in reports.terminal
+    assert "numa/pinned on n07: all 4 cases run with gpu=3 failed" in reports.terminal
+    assert "numa/pinned on n04: all 8 cases run with node=1 failed" in reports.terminal
     assert "2 of 9 hosts need a look" in reports.page
 
 
@@ -39,7 +39,7 @@ def test_a_fault_on_many_hosts_is_explained_once(report):
 
     (finding,) = report(*fleet(20, cases)).summary.findings
     assert str(finding) == (
-        "all 18 failures have gpu=3 and host other than n18 or n19, and no such case passed"
+        "all 18 cases run with gpu=3 and host other than n18 or n19 failed, and no others did"
     )
 
 

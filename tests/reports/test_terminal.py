@@ -19,6 +19,8 @@ from tests.support.records import (
     machine,
     matrix,
     misplaced,
+    rates,
+    rows,
     run,
 )
 
@@ -78,7 +80,7 @@ def test_thousands_of_failures_are_summed_up_and_hide_no_other_kind(report):
     assert len(text.splitlines()) < 40
     assert "ERROR p/late" in text
     assert "... and 1,998 more failures" in text
-    assert "numa/pinned: all 2,000 failures have gpu=1, and no such case passed" in text
+    assert "numa/pinned: all 2,000 cases run with gpu=1 failed, and no others did" in text
 
 
 def test_bandwidth_is_a_table_of_nodes_by_gpus(report):
@@ -124,6 +126,18 @@ def test_figures_by_peer_or_by_size_are_tables_too(report, cases, table):
     lines = [" ".join(line.split()) for line in report(run(cases)).terminal.splitlines()]
     assert lines[2 : 2 + len(table)] == table
     assert "Metrics" not in lines
+
+
+def test_many_tables_are_left_to_the_page_unless_the_run_is_for_measuring(report):
+    pairs = rows(gpu=range(8), peer=range(8))
+    cases = [each for n in range(4) for each in rates(f"peer/t{n}", len, pairs)]
+    assert report(run(cases)).terminal.count("GPU 7 ") == 4
+    assert "GPU 2 " in report(run([case(), *between_peers()])).terminal
+    reports = report(run([case(), *cases]))
+    assert reports.terminal.splitlines()[1].startswith("Metrics: the page has 256 figures from 4 ")
+    assert len(reports.terminal.splitlines()) == 5
+    print_summary(reports.summary, reports.out, stream := io.StringIO(), all_metrics=True)
+    assert stream.getvalue().count("GPU 7 ") == 4
 
 
 def test_hostile_text_cannot_steer_the_terminal(report):
@@ -264,7 +278,7 @@ def test_a_stopped_run_counts_the_cases_that_were_left(report, statuses, verdict
     cases = [case(f"p/{status}", status) for status in statuses]
     reports = report(run(cases, planned=8, end=RunEnd(1, stopped="--fail-fast")))
     assert verdict in reports.terminal.splitlines()
-    assert "planrunner/run[incomplete run]" in reports.junit_errors
+    assert "planrunner/run[incomplete run]" in reports.junit_cases
 
 
 def test_prose_breaks_between_words_and_what_is_pasted_stays_whole(report, monkeypatch):

@@ -34,6 +34,9 @@ from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_re
     metavar="FILE",
     help="Also write the failures to this new file, as entries for `run --expectations`.",
 )
+@click.option(
+    "--metrics", "all_metrics", is_flag=True, help="Print the tables of metrics, however many."
+)
 @baseline_options
 @fail_outliers_option
 def command(
@@ -69,7 +72,7 @@ def command(
         if not _is_comparison_current(out, folders):
             (out / COMPARISON_FILE).unlink(missing_ok=True)
         summary = write_reports(results, out, all_shards=not some_shards)
-    print_summary(summary, out, sys.stdout)
+    print_summary(summary, out, sys.stdout, given["all_metrics"])
     if draft:
         _write_draft(results, draft)
     return summary.exit_code

@@ -29,10 +29,11 @@ def common_factors(
     """What holds across the failing tests, then in each. With `host`, on that host alone."""
     fleet = host_names if host is None and len(host_names) > 1 else ()
     failing = [test for test in tests if (test.axes or fleet) and test.tally(host).bad]
-    explained = [([test], _explain(Evidence.gather([test], host, fleet))) for test in failing]
     if len(failing) > 1 and (shared := _shared_cause(Evidence.gather(failing, host, fleet))):
-        # A cause that parts failures from passes in every test need not be said again for each.
-        explained = [(failing, [shared]), *(explained if shared.passed else [])]
+        # Labels with which every case of every test fails need not be given again for each.
+        explained = [(failing, [shared])]
+    else:
+        explained = [([test], _explain(test, host, fleet)) for test in failing]
     name = None if host is None else host_names[host]
     return [
         replace(finding, tests=tuple(test.id for test in group), host=name)
@@ -41,10 +42,18 @@ def common_factors(
     ]
 
 
-def _explain(evidence: Evidence) -> list[Finding]:
+def shared_labels(tests: Sequence[TestResults], host: int) -> Sequence[Condition]:
+    """What every failure of these tests has, where that sets it apart from the passes."""
+    evidence = Evidence.gather(tests, host, ())
+    whole = _describe(evidence, evidence.bad) if 1 in evidence.good else None
+    return whole.conditions if whole else ()
+
+
+def _explain(test: TestResults, host: int | None, fleet: Sequence[str]) -> list[Finding]:
+    evidence = Evidence.gather([test], host, fleet)
     failures = evidence.bad.count(1)
     if failures == len(evidence.bad):
-        return [Finding((), failures, failures, 0)] if failures > 1 else []
+        return [_all_that_ran(test, host, evidence)] if failures > 1 else []
     leads = filter(None, [_describe(evidence, evidence.bad), _describe_majority(evidence)])
     lead = max(leads, key=lambda finding: finding.failures * finding.failure_rate, default=None)
     left, rate = evidence.bad, failures / len(evidence.bad)
@@ -56,12 +65,21 @@ def _explain(evidence: Evidence) -> list[Finding]:
     return [lead, *pockets] if lead else pockets
 
 
+def _all_that_ran(test: TestResults, host: int | None, evidence: Evidence) -> Finding:
+    """Where the others were skipped, the labels of those that ran are still worth knowing."""
+    conditions = tuple(
+        _condition(evidence, axis, labels.keys())
+        for axis, labels in evidence.totals.items()
+        if axis in test.axes and list(labels.values()) == [len(evidence.bad)]
+        if len(set(test.column(axis, host))) > 1
+    )
+    return Finding(conditions, len(evidence.bad), len(evidence.bad), 0, others_ran=False)
+
+
 def _shared_cause(evidence: Evidence) -> Finding | None:
-    """A loose list of labels would only join up what the tests' own findings say better."""
+    """Labels with which some cases pass would only blur what the tests' own findings say."""
     whole = _describe(evidence, evidence.bad) if 1 in evidence.good else None
-    if whole and (not whole.passed or any(len(labels) == 1 for labels in whole.box.values())):
-        return whole
-    return None
+    return whole if whole and not whole.passed else None
 
 
 def _describe(evidence: Evidence, chosen: Mask) -> Finding | None:

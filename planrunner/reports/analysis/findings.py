@@ -1,10 +1,9 @@
-"""What failures have in common, as a sentence."""
+"""A pattern in the failures of a matrix, as a sentence."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from planrunner.core.text import count
 from planrunner.reports.analysis.conditions import Condition
 from planrunner.reports.wording import listing
 
@@ -20,8 +19,8 @@ class Finding:
     """How many passes meet them too."""
     tests: tuple[str, ...] = ()
     host: str | None = None
-    gpus: str = ""
-    """The addresses and serials of the GPUs that the conditions single out."""
+    others_ran: bool = True
+    """False if every case that does not meet the conditions was skipped."""
 
     @property
     def box(self) -> dict[str, frozenset[str]]:
@@ -43,25 +42,23 @@ class Finding:
 
     @property
     def subject(self) -> str:
-        every = "both" if self.failures == 2 else f"all {self.failures:,}"
-        if not self.conditions:
-            return f"{every} cases that ran failed"
-        if self.out_of == 1:
-            return "the only failure has"
-        if self.failures == self.out_of:
-            return f"{every} failures have"
-        verb = "has" if self.failures == 1 else "have"
-        return f"{self.failures:,} of {self.out_of:,} failures {verb}"
+        """What comes before the conditions."""
+        ran = self.failures + self.passed
+        if self.passed:
+            cases = f"{self.failures:,} of the {ran:,} cases"
+        else:
+            cases = {1: "the one case", 2: "both cases"}.get(ran, f"all {ran:,} cases")
+        return f"{cases} run with" if self.conditions else f"{cases} that ran"
 
     @property
-    def caveat(self) -> str:
+    def predicate(self) -> str:
+        """What comes after them."""
         if not self.conditions:
-            return ", so no axis explains it"
-        if not self.passed:
-            return ", and no such case passed"
-        return f", but {count(self.passed, 'such case')} passed"
+            return "failed"
+        if self.failures < self.out_of:
+            return f"failed, which is {self.failures:,} of the {self.out_of:,} failures"
+        return f"failed, and no others {'did' if self.others_ran else 'ran'}"
 
     def __str__(self) -> str:
         conditions = " and ".join(condition.text for condition in self.conditions)
-        gpus = f"; that is {self.gpus}" if self.gpus else ""
-        return f"{self.subject} {conditions}".rstrip() + self.caveat + gpus
+        return " ".join(filter(None, [self.subject, conditions, self.predicate]))

@@ -13,7 +13,6 @@ from planrunner.core.text import count
 from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, comparable_facts
 from planrunner.reports.analysis.gpus import (
     Numbering,
-    Part,
     fullest,
     gpus_labelled,
     gpus_of,
@@ -98,9 +97,8 @@ class Fleet:
         return [host for host in self.standings if host.reasons]
 
 
-def survey(
-    hosts: Sequence[Host], tests: Sequence[TestResults], gpu_failures: Sequence[Counter[Part]]
-) -> Fleet:
+def survey(hosts: Sequence[Host], tests: Sequence[TestResults], places: Sequence[str]) -> Fleet:
+    """`places` has, for each host, the parts that its failures are on."""
     differences = _differences(hosts)
     reference = fullest(map(gpus_of, hosts))
     numberings = [Numbering(reference, host) for host in hosts]
@@ -113,8 +111,7 @@ def survey(
     outliers.sort(key=lambda outlier: (outlier.is_welcome, -abs(outlier.deviation)))
     oddities = _oddities(differences, outliers)
     standings = [
-        _standing(i, host, tests, gpu_failures[i], oddities[host.name])
-        for i, host in enumerate(hosts)
+        _standing(i, host, tests, places[i], oddities[host.name]) for i, host in enumerate(hosts)
     ]
     if not share_one_matrix(hosts):
         _note_short_runs([host for host in standings if not hosts[host.index].gaps], hosts, tests)
@@ -126,19 +123,18 @@ def _standing(
     index: int,
     host: Host,
     tests: Sequence[TestResults],
-    gpu_failures: Counter[Part],
+    place: str,
     oddities: list[str],
 ) -> HostStanding:
     tally, failing = Tally(), []
     for test in tests:
         own = test.tally(index)
         tally.update(own)
-        if own.bad > (len(host.gaps) if test.id == RUNNER_TEST else 0):
+        if own.bad > (host.gap_errors if test.id == RUNNER_TEST else 0):
             failing.append(test.id)
     reasons = [gap.message for gap in host.gaps.values()]
-    if failures := tally.bad - len(host.gaps):
-        parts = [str(part) for part, _ in gpu_failures.most_common() if part.device.where]
-        where = f", on {listing(parts, 2)}" if parts else ""
+    if failures := tally.bad - host.gap_errors:
+        where = f", on {place}" if place else ""
         reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}{where}")
     return HostStanding(index, host.name, tally, reasons + oddities)
 

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from planrunner.core.machine import Device
 from planrunner.core.records import CaseRecord, TestOutline
-from planrunner.reports.analysis.findings import Finding
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.results import case_id
 
@@ -37,13 +35,6 @@ def gpus_labelled(test: str, labels: Iterable[tuple[str, str | None]], host: Hos
     numbers = {str(number): number for number in range(len(gpus))}
     found = (numbers[label] for axis, label in labels if axis in axes and label in numbers)
     return [Part(number, gpus[number]) for number in dict.fromkeys(found)]
-
-
-def with_whereabouts(finding: Finding, host: Host) -> Finding:
-    """A finding that singles out a GPU or two says where they are."""
-    labels = [(c.axis, label) for c in finding.conditions for label in sorted(c.labels)]
-    parts = gpus_labelled(finding.tests[0], labels, host) if finding.tests else []
-    return replace(finding, gpus=whereabouts(parts)) if len(parts) <= 2 else finding
 
 
 def whereabouts(parts: Iterable[Part]) -> str:

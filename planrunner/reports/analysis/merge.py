@@ -32,6 +32,12 @@ class Gap(NamedTuple):
     """Whether the host stopped early, or never started."""
     output: str = ""
     cases_not_run: int = 0
+    is_error: bool = True
+    """False where `--fail-fast` made it: the failure that it stopped at keeps the report red."""
+
+    def as_case(self, kind: str) -> CaseRecord:
+        status = Status.ERROR if self.is_error else Status.SKIPPED
+        return CaseRecord(f"{RUNNER_TEST}[{kind}]", status, {}, self.message, output=self.output)
 
 
 @dataclass
@@ -58,6 +64,11 @@ class Host:
     @property
     def is_lost(self) -> bool:
         return any(gap.is_loss for gap in self.gaps.values())
+
+    @property
+    def gap_errors(self) -> int:
+        """How many of the errors from `cases` stand for gaps."""
+        return sum(gap.is_error for gap in self.gaps.values())
 
     @property
     def selection(self) -> str:
@@ -93,8 +104,8 @@ class Host:
             self.soaked_s.append(soaked_s)
             self._check_ending(run, recorded, any_bad)
         for kind, gap in self.gaps.items():
-            case_id = f"{RUNNER_TEST}[{kind}]"
-            yield CaseRecord(case_id, Status.ERROR, message=gap.message, output=gap.output)
+            if gap.is_error:
+                yield gap.as_case(kind)
 
     def is_gap(self, case: CaseRecord) -> bool:
         return case.test == RUNNER_TEST and case.id[len(RUNNER_TEST) + 1 : -1] in self.gaps
@@ -108,7 +119,9 @@ class Host:
             if recorded > run.header.planned:  # Only the end counts the cases of `--duration`.
                 message = f"{subject} ended after {count(recorded, 'case')}: {_why_incomplete(run)}"
             not_run = max(run.header.planned - recorded, 0)
-            self.gaps[f"incomplete {shard or 'run'}"] = Gap(message, True, run.output, not_run)
+            is_meant = any_bad and _why_incomplete(run).startswith("--fail-fast")
+            gap = Gap(message, True, run.output, not_run, is_error=not is_meant)
+            self.gaps[f"incomplete {shard or 'run'}"] = gap
         elif recorded > run.header.planned:
             message = f"{subject} has {recorded:,} records, and planned {run.header.planned:,}"
             remedy = "its journal has been added to; give the one that `run` wrote"

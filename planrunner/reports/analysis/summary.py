@@ -15,14 +15,15 @@ from planrunner.core.text import shorten
 from planrunner.reports.analysis.banners import Banner, banners, cases_left_out
 from planrunner.reports.analysis.expectations import ExpectationResults
 from planrunner.reports.analysis.explain import Explanation
-from planrunner.reports.analysis.gpus import Part, gpus_in, with_whereabouts
+from planrunner.reports.analysis.gpus import Part
 from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
-from planrunner.reports.analysis.tally import FLAKY, Tally
+from planrunner.reports.analysis.tally import ERROR, FLAKY, Tally
 from planrunner.reports.analysis.trends import Trends
 from planrunner.reports.analysis.troubles import Troubles
 
 if TYPE_CHECKING:
+    from planrunner.reports.analysis.diagnosis import Diagnosis
     from planrunner.reports.analysis.findings import Finding
     from planrunner.reports.analysis.fleet import Fleet
 
@@ -51,7 +52,7 @@ class FailingGpu(NamedTuple):
 
 
 class Summary:
-    """`add` every case, host by host, before reading anything."""
+    """`add` a host's cases and `finish` it, host by host, before reading anything."""
 
     def __init__(self, hosts: Sequence[Host]) -> None:
         self.hosts = hosts
@@ -59,10 +60,11 @@ class Summary:
         self.expectations = ExpectationResults(hosts)
         self.trends = Trends()
         self.troubles = [Troubles(host) for host in hosts]
+        self.diagnoses: dict[int, Diagnosis] = {}
+        """Of the hosts that have failures, by index."""
         self.flaky: list[Example] = []
         self._skips: dict[str, SkipReason] = {}
         self._examples: list[tuple[tuple[int, int], Example]] = []
-        self._gpu_failures: list[Counter[Part]] = [Counter() for _ in hosts]
         self._kinds_seen: Counter[object] = Counter()
         self._kinds_on_host: Counter[int] = Counter()
         for index, host in enumerate(hosts):
@@ -79,9 +81,40 @@ class Summary:
             self.expectations.add(case, self.hosts[host])
         test.add(case, host, note)
 
+    def finish(self, host: int) -> str:
+        """Gives the host's own finding, or nothing if none of its cases failed."""
+        if self.hosts[host].is_lost:
+            self._add_tests_of(host)
+        if not self.troubles[host].cases:
+            return ""
+        from planrunner.reports.analysis.diagnosis import diagnose
+
+        self.diagnoses[host] = diagnose(self.troubles[host], self.tests, host)
+        return self.diagnoses[host].text
+
+    @cached_property
+    def finding(self) -> str:
+        """One that accounts for all the failures. Empty if there are none."""
+        if not self.diagnoses:
+            return ""
+        from planrunner.reports.analysis.diagnosis import across_hosts
+
+        return across_hosts(list(self.diagnoses.values()), len(self.hosts))
+
     @cached_property
     def tally(self) -> Tally:
         return Tally.of(b"".join(test.outcomes for test in self.tests.values()))
+
+    @property
+    def case_tally(self) -> Tally:
+        """Without the errors that stand for gaps, which the banners tell of."""
+        tally = Tally(self.tally)
+        tally[ERROR] -= sum(host.gap_errors for host in self.hosts)
+        return tally
+
+    @property
+    def cases_not_run(self) -> int:
+        return sum(gap.cases_not_run for host in self.hosts for gap in host.gaps.values())
 
     @property
     def exit_code(self) -> ExitCode:
@@ -113,7 +146,7 @@ class Summary:
     @property
     def failure_count(self) -> int:
         """Failures and errors, apart from those that stand for gaps."""
-        return self.tally.bad - sum(len(host.gaps) for host in self.hosts)
+        return self.case_tally.bad
 
     @property
     def failures(self) -> list[Example]:
@@ -153,37 +186,32 @@ class Summary:
             return None
         from planrunner.reports.analysis.fleet import survey
 
-        return survey(self.hosts, list(self.tests.values()), self._gpu_failures)
+        found = map(self.diagnoses.get, range(len(self.hosts)))
+        places = [each.whereabouts if each else "" for each in found]
+        return survey(self.hosts, list(self.tests.values()), places)
 
     @cached_property
     def findings(self) -> list[Finding]:
+        """The patterns in each test's matrix."""
         if not self.failure_count:
             return []
         from planrunner.reports.analysis.factors import common_factors
 
         tests = [test for test in self.tests.values() if test.id != RUNNER_TEST]
         names = [host.name for host in self.hosts]
-        standings = self.fleet.standings if self.fleet else []
-        failing = [h for h in standings if h.tally.bad > len(self.hosts[h.index].gaps)]
-        if not 0 < len(failing) <= _MOST_HOSTS_EXPLAINED:
-            findings = common_factors(tests, names)
-            return (
-                findings if self.fleet else [with_whereabouts(f, self.hosts[0]) for f in findings]
-            )
+        if not self.fleet or len(self.diagnoses) > _MOST_HOSTS_EXPLAINED:
+            return common_factors(tests, names)
         # A few bad hosts probably have a fault each. Many probably share one.
-        return [
-            with_whereabouts(finding, self.hosts[host.index])
-            for host in failing
-            for finding in common_factors(tests, names, host.index)
-        ]
+        failing = sorted(self.diagnoses, key=lambda host: -self.diagnoses[host].cases)
+        return [finding for host in failing for finding in common_factors(tests, names, host)]
 
     @cached_property
     def failing_gpus(self) -> list[FailingGpu]:
-        """The GPUs that failed cases are about, host by host."""
+        """The GPUs that are worth a look, host by host."""
         return [
-            FailingGpu(host, part, failures)
-            for host, counts in zip(self.hosts, self._gpu_failures, strict=True)
-            for part, failures in counts.most_common()
+            FailingGpu(diagnosis.host, part, failures)
+            for diagnosis in self.diagnoses.values()
+            for part, failures in diagnosis.gpus
         ]
 
     def _add_test(self, test_id: str, host: int) -> TestResults:
@@ -206,12 +234,8 @@ class Summary:
             self.troubles[host].add(case)
         if case.status is Status.SKIPPED:
             self._add_skip(case)
-        elif self.hosts[host].is_gap(case):
-            if self.hosts[host].is_lost:
-                self._add_tests_of(host)
-        elif case.status.is_bad:
+        elif case.status.is_bad and not self.hosts[host].is_gap(case):
             self._offer(example, host)
-            self._gpu_failures[host].update(gpus_in(case, self.hosts[host]))
         if case.flaky and len(self.flaky) < _MOST_EXAMPLES:
             self.flaky.append(example)
 

@@ -72,7 +72,9 @@ class Comparison:
     machine: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
     """The hosts on which a fact went from one value to another."""
     findings: list[Finding] = field(default_factory=list)
-    """What the cases that passed before, and fail now, have in common."""
+    """The patterns among the cases that passed before, test by test."""
+    diagnoses: list[str] = field(default_factory=list)
+    """One finding for all the passes that now fail, and one for all the worse metrics."""
 
     @property
     def sides(self) -> dict[str, Side]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from planrunner.core.errors import CommandError
@@ -19,15 +19,15 @@ from planrunner.reports.analysis.gpus import (
     gpus_in,
     gpus_of,
     with_gpus,
-    with_whereabouts,
 )
 from planrunner.reports.analysis.merge import Host, merge, share_one_matrix
 from planrunner.reports.analysis.realism import Realism
-from planrunner.reports.analysis.results import TestResults, better_direction
+from planrunner.reports.analysis.results import better_direction
 from planrunner.reports.analysis.tally import FLAKY, OUTCOMES, PASSED, SKIPPED, Tally, outcome_of
 from planrunner.reports.compare.changes import BAD, CaseChange, MetricChange
 from planrunner.reports.compare.comparison import Comparison, Side
 from planrunner.reports.compare.machines import compare_machines, refuse_mixed
+from planrunner.reports.compare.regressions import Regressions, how_much_worse
 from planrunner.reports.wording import first_line, listing
 
 
@@ -58,8 +58,10 @@ def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> C
     if not comparison.old.runs and not comparison.new.runs:
         raise CommandError("no host left a journal on either side, so there is nothing to compare")
     pairs = _pair(comparison.old.hosts, comparison.new.hosts)
-    once_passing: dict[str, TestResults] = {}
-    for index, (name, (before, after)) in enumerate(pairs.items()):
+    once_passing, figures = Regressions("new failure"), Regressions("worse metric")
+    for name, (before, after) in pairs.items():
+        once_passing.start(name, after)
+        figures.start(name, after)
         refuse_mixed(before, after)
         compare_machines(comparison, name, before, after)
         gpus = fullest(map(gpus_of, [*before, *after]))
@@ -75,16 +77,12 @@ def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> C
             label = f"{name}: {label}" if len(pairs) > 1 else label
             _count(comparison, was.get(case_id), now.get(case_id))
             _compare_case(comparison, label, was.get(case_id), now.get(case_id), old_is_partial)
-            _compare_metrics(comparison, label, was.get(case_id), now.get(case_id))
+            _compare_metrics(comparison, figures, label, was.get(case_id), now.get(case_id))
             if case_id in now and case_id in was and was[case_id].outcome in (PASSED, FLAKY):
-                case = now[case_id].case
-                if case.test not in once_passing:
-                    once_passing[case.test] = TestResults(case.test)
-                once_passing[case.test].add(case, index)
-    comparison.findings = common_factors(list(once_passing.values()), list(pairs))
-    if len(comparison.new.hosts) == 1:
-        (host,) = comparison.new.hosts
-        comparison.findings = [with_whereabouts(each, host) for each in comparison.findings]
+                once_passing.add(now[case_id].case)
+    comparison.findings = common_factors(list(once_passing.tests.values()), list(pairs))
+    worse = figures.finding + how_much_worse(comparison.metrics)
+    comparison.diagnoses = list(filter(None, [once_passing.finding, worse]))
     comparison.metrics.sort(key=lambda c: (not c.is_regression, c.new is None, -abs(c.fraction)))
     return comparison
 
@@ -120,8 +118,10 @@ def _read(hosts: Sequence[Host], gpus: Sequence[Device], tally: Tally) -> dict[s
             tally[outcome] += 1
             if host.is_gap(case):  # It is no case to match.
                 continue
-            brief = CaseRecord(case.id, case.status, case.params, _reason(case))
-            brief.failure = case.failure and Failure(gpus=case.failure.gpus)
+            brief = CaseRecord(case.id, case.status, case.params, _reason(case), cause=case.cause)
+            if failure := case.failure:
+                pages = failure.pages and replace(failure.pages, runs=[])
+                brief.failure = Failure(pages=pages, gpus=failure.gpus)
             result = results.setdefault(numbering.case_id(case), _Result(outcome, brief, host, {}))
             if outcome < result.outcome:
                 result.outcome, result.case = outcome, brief
@@ -161,7 +161,11 @@ def _compare_case(
 
 
 def _compare_metrics(
-    comparison: Comparison, name: str, old: _Result | None, new: _Result | None
+    comparison: Comparison,
+    figures: Regressions,
+    name: str,
+    old: _Result | None,
+    new: _Result | None,
 ) -> None:
     if not old:
         return
@@ -173,10 +177,12 @@ def _compare_metrics(
             comparison.remeasured_metrics += 1
             if is_large:
                 comparison.metrics.append(change)
-        elif is_large:
-            comparison.metrics.append(change)
         else:
-            comparison.steady_metrics += 1
+            comparison.metrics += [change] * is_large
+            comparison.steady_metrics += not is_large
+            if new and change.new is not None:
+                status = Status.FAILED if is_large and change.is_regression else Status.PASSED
+                figures.add(CaseRecord(new.case.id, status, new.case.params))
 
 
 def _reason(case: CaseRecord) -> str:

@@ -47,10 +47,12 @@ def print_comparison(comparison: Comparison, stream: TextIO) -> None:
         [_metric_row(metric, comparison.tolerance) for metric in comparison.metrics],
     )
     findings = [[f"{finding.scope}: {finding}"] for finding in comparison.findings]
-    screen.section("What the new failures have in common, among the former passes", findings)
+    screen.section("Where each test now fails, among the cases that passed before", findings)
     screen.section("Not compared", [[line] for line in comparison.not_compared])
     screen.line()
     screen.banners(comparison.banners)
+    for diagnosis in comparison.diagnoses:
+        screen.prose(("FINDING: ", STYLES["failed"]), diagnosis)
     verdict = comparison.verdict
     headline = verdict.text.upper() + mark(comparison.hosts)
     screen.prose((headline, _VERDICT_STYLES[verdict.mood]), f": {comparison.digest}")

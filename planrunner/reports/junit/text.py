@@ -12,10 +12,8 @@ from planrunner.reports.analysis.realism import Realism, unreal
 from planrunner.reports.size_budget import Reserve
 from planrunner.reports.wording import first_line
 
-# Each of 100,000 cases has an even share, and what one leaves passes to the rest. The first
-# failures also draw on a reserve, to be told in full. A larger run keeps the same share.
-_SHARE = 250
-_FEWEST_SHARES = 100_000
+# Each case has an even share of the room, and what one leaves passes to the rest. The first
+# failures also draw on a reserve, to be told in full.
 _RESERVE = 4_000_000
 _TAG = 50
 """The bytes of one element's markup."""
@@ -47,9 +45,9 @@ _NOTHING = CaseText()
 
 
 class CaseFormatter:
-    def __init__(self, cases: int) -> None:
+    def __init__(self, cases: int, room: int) -> None:
         self._cases_left = cases
-        self._room = _SHARE * max(cases, _FEWEST_SHARES)
+        self._room = room - _RESERVE
         self._reserve = Reserve(_RESERVE)
 
     def tell(self, case: CaseRecord, host: Host, names: str) -> CaseText:
@@ -72,6 +70,15 @@ class CaseFormatter:
             case_text = _in_brief(about, room)
         self._room -= case_text.size
         return case_text
+
+
+def of_many(fold: CaseRecord, room: int) -> CaseText:
+    """For an entry that stands for many cases."""
+    text = _clip(printable(fold.message), room)
+    if fold.status is Status.PASSED:
+        return CaseText(output=text)
+    prefix = "expected failure: " * (fold.status is Status.XFAILED)
+    return CaseText(prefix + _clip(first_line(text), room // 2), text)
 
 
 def _in_full(about: Explanation) -> CaseText:

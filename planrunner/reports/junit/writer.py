@@ -1,4 +1,4 @@
-"""junit.xml, streamed: a flat suite for each host, and a case for each record.
+"""junit.xml, streamed: a flat suite for each host, within the 30 MB that GitLab takes.
 
 junit-xml builds the cases, a chunk at a time, because its whole-document path needs hundreds of
 megabytes. Its suite attributes and times break the JUnit schema, so those are written here.
@@ -21,8 +21,18 @@ from planrunner.reports.analysis.facts import outline, system_facts
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import mark, warning
 from planrunner.reports.analysis.tally import ERROR, FAILED, SKIPPED, XFAILED, Tally, outcome_of
-from planrunner.reports.junit.text import CaseFormatter, CaseText
+from planrunner.reports.junit.folding import Folds
+from planrunner.reports.junit.text import CaseFormatter, CaseText, of_many
 
+_MOST_CASES, _ROOM = 100_000, 29_000_000
+"""A run of up to so many cases has an entry for each, in so many bytes."""
+_MOST_NOTABLE, _ROOM_FOR_NOTABLE = 30_000, 16_000_000
+"""A larger one has entries for its failures and flaky cases. The rest share a few."""
+_ROOM_FOR_FOLDS = 8_000_000
+_SHORTEST_FOLD = 60
+_CASES_PER_SUITE = 8
+"""A suite's properties take about as much room as these."""
+_SLACK = 200_000
 _CHUNK = 100
 _MOST_UNMATCHED = 50
 _ROOM_FOR_COUNTS = 120
@@ -30,14 +40,17 @@ _FACTS = ("Backend", "Kernel", "ROCm", "Runtime", "Driver")
 
 
 class JUnitWriter:
-    """`add` goes inside `suite`, and that inside `document`."""
+    """`add` and then `conclude` go inside `suite`, and that inside `document`."""
 
     def __init__(self, file: BinaryIO, hosts: Sequence[Host]) -> None:
         self._file = file
         self._hosts = hosts
-        self._formatter = CaseFormatter(
-            sum(run.header.planned for host in hosts for run in host.runs)
-        )
+        cases = sum(run.header.planned for host in hosts for run in host.runs)
+        self._is_large = cases + _CASES_PER_SUITE * (len(hosts) - 1) > _MOST_CASES
+        self._room = _ROOM_FOR_NOTABLE if self._is_large else _ROOM
+        self._formatter = CaseFormatter(_MOST_NOTABLE if self._is_large else cases, self._room)
+        self._is_full = False
+        self._folds = Folds(sum(len(host.outlines) for host in hosts))
         self._chunk: list[tuple[TestCase, CaseRecord, CaseText]] = []
         self._open: list[_Totals] = []
 
@@ -56,12 +69,33 @@ class JUnitWriter:
         with self._counted(element):
             self._write_children(TestSuite(name, properties=_properties(host)).build_xml_doc())
             yield
-            self._flush()
 
     def add(self, case: CaseRecord, host: Host) -> None:
+        is_notable = case.status.is_bad or case.attempts
+        if (self._is_full or (self._is_large and not is_notable)) and not host.is_gap(case):
+            self._folds.add(case)
+        else:
+            self._append(case, host)
+
+    def conclude(self, host: Host, finding: str) -> None:
+        """What can only be written once the host's cases have all been read."""
+        folds = list(self._folds.take())
+        for fold in folds:
+            share = _ROOM_FOR_FOLDS // (2 * len(self._hosts) * len(folds))
+            self._append(fold, host, of_many(fold, max(share, _SHORTEST_FOLD)))
+        for kind, gap in host.gaps.items():
+            if not gap.is_error:
+                self._append(gap.as_case(kind), host)
+        self._flush()
+        if finding:
+            suite = Element("testsuite")
+            SubElement(suite, "system-out").text = finding
+            self._write_children(suite)
+
+    def _append(self, case: CaseRecord, host: Host, case_text: CaseText | None = None) -> None:
         name = one_line(f"{host.name}: {case.name}" if len(self._hosts) > 1 else case.name)
         classname = _classname(case.test)
-        case_text = self._formatter.tell(case, host, name + classname)
+        case_text = case_text or self._formatter.tell(case, host, name + classname)
         entry = TestCase(name, classname, stdout=case_text.output)
         if case.status is Status.FAILED:
             entry.add_failure_info(case_text.message, case_text.body)
@@ -87,6 +121,7 @@ class JUnitWriter:
             totals.seconds += seconds
         self._chunk.clear()
         self._write_children(suite)
+        self._is_full = self._file.tell() > self._room + _SLACK
 
     def _write_children(self, suite: Element) -> None:
         if len(suite):

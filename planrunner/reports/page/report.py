@@ -26,9 +26,7 @@ def write_page(summary: Summary, notes: Notes, path: Path) -> None:
         header=header,
         machine_outline=outline(header.machine) if header else "",
         facts=system_facts(header.machine) if header else {},
-        gpu_failures={}
-        if summary.fleet
-        else {g.part.number: g.failures for g in summary.failing_gpus},
+        diagnosis=None if summary.fleet else summary.diagnoses.get(0),
         test_numbers=test_numbers,
         data=page_data(summary, notes) | {"findings": _findings(summary, test_numbers)},
     )

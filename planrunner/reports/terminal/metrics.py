@@ -1,21 +1,57 @@
-"""A line for each metric that has no table."""
+"""A run's figures: the tables, a line for each metric that has none, and the slopes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from io import StringIO
 from statistics import median
 
+from planrunner.core.text import count
 from planrunner.reports.analysis.links import layout_of
 from planrunner.reports.analysis.realism import Realism, aside, by_realism
 from planrunner.reports.analysis.results import Series, TestResults
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.trends import describe_slope
 from planrunner.reports.screen import STYLES, Screen, Span
+from planrunner.reports.terminal.links import print_links
 from planrunner.reports.wording import figure
 
+_MOST_LINES = 40
 
-def print_metrics(screen: Screen, summary: Summary) -> None:
-    """Those outside their bounds come first, in case not all fit."""
+
+def print_metrics(screen: Screen, summary: Summary, however_many: bool) -> None:
+    """Many tables are left to the page, unless they are what the run was for."""
+    if however_many or _is_for_measuring(summary) or _fits(summary):
+        _print_figures(screen, summary)
+    else:
+        measuring = [test for test in summary.tests.values() if test.series]
+        figures = sum(len(series.values) for test in measuring for series in test.series.values())
+        screen.line()
+        screen.prose(
+            ("Metrics: ", "bold"),
+            f"the page has {count(figures, 'figure')} from {count(len(measuring), 'test')}. "
+            "`planrunner report --metrics` on the results prints them.",
+        )
+    screen.section("Slopes that have bounds, at their steepest", list(_slopes(summary)))
+
+
+def _is_for_measuring(summary: Summary) -> bool:
+    """Whether, in each plan, at least half of the tests that ran gave figures."""
+    plans: dict[str, list[bool]] = {}
+    for test in summary.tests.values():
+        if test.outline and test.tally().ran:
+            plans.setdefault(test.id.partition("/")[0], []).append(bool(test.series))
+    return all(2 * sum(measures) >= len(measures) for measures in plans.values())
+
+
+def _fits(summary: Summary) -> bool:
+    _print_figures(Screen(draft := StringIO()), summary)
+    return draft.getvalue().count("\n") <= _MOST_LINES
+
+
+def _print_figures(screen: Screen, summary: Summary) -> None:
+    """Of those without a table, any outside their bounds come first, in case not all fit."""
+    print_links(screen, summary)
     tests = [test for test in summary.tests.values() if not layout_of(test)]
     for realism, hosts in by_realism(summary.hosts).items():
         breaches: list[list[Span]] = []
@@ -33,7 +69,6 @@ def print_metrics(screen: Screen, summary: Summary) -> None:
             else:
                 others.append([test.id, series.name, text])
         screen.section("Metrics" + aside(realism.figure_remark), breaches + others)
-    screen.section("Slopes that have bounds, at their steepest", list(_slopes(summary)))
 
 
 def _slopes(summary: Summary) -> Iterator[list[Span]]:

@@ -11,7 +11,7 @@ from planrunner.reports.analysis.explain import Explanation
 from planrunner.reports.analysis.facts import runtime_outline
 from planrunner.reports.analysis.realism import mark
 from planrunner.reports.analysis.summary import Summary
-from planrunner.reports.analysis.tally import ERROR, FLAKY, Tally
+from planrunner.reports.analysis.tally import FLAKY
 from planrunner.reports.screen import STYLES, Screen, Span
 from planrunner.reports.terminal.expectations import print_expectations
 from planrunner.reports.wording import duration, first_line, listing
@@ -27,15 +27,13 @@ _MOST_LOGS = 3
 _MOST_RUNTIMES = 3
 
 
-def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
+def print_summary(summary: Summary, out: Path, stream: TextIO, all_metrics: bool = False) -> None:
     """What matters most comes last, where the eye lands."""
     screen = Screen(stream)
     if any(test.series for test in summary.tests.values()):
-        from planrunner.reports.terminal.links import print_links
         from planrunner.reports.terminal.metrics import print_metrics
 
-        print_links(screen, summary)
-        print_metrics(screen, summary)
+        print_metrics(screen, summary, all_metrics)
     _print_skips(screen, summary)
     _print_flaky(screen, summary)
     _print_failures(screen, summary)
@@ -44,7 +42,7 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
     if summary.fleet:
         _print_fleet(screen, summary.fleet)
     screen.section(
-        "What the failures have in common",
+        "Where each test fails",
         [[f"{finding.scope}: {finding}"] for finding in summary.findings],
     )
     _print_failing_gpus(screen, summary)
@@ -53,6 +51,8 @@ def print_summary(summary: Summary, out: Path, stream: TextIO) -> None:
     if summary.expectations:
         screen.prose("Expectations: ", str(summary.expectations))
     screen.banners(summary.banners)
+    if summary.finding:
+        screen.prose(("FINDING: ", STYLES["failed"]), summary.finding)
     _print_verdict(screen, summary)
     screen.line(f"Reports: {out / PAGE_FILE}, {out / JUNIT_FILE}")
 
@@ -89,11 +89,8 @@ def _print_verdict(screen: Screen, summary: Summary) -> None:
 
 
 def _counts(summary: Summary) -> str:
-    """Without the errors that stand for gaps, which the terminal shows as banners."""
-    gaps = [gap for host in summary.hosts for gap in host.gaps.values()]
-    tally = Tally(summary.tally)
-    tally[ERROR] -= len(gaps)
-    if not (not_run := sum(gap.cases_not_run for gap in gaps)):
+    tally = summary.case_tally
+    if not (not_run := summary.cases_not_run):
         return str(tally)
     return f"{tally}, {not_run:,} not run" if tally.total() else f"{not_run:,} not run"
 
