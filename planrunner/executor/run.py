@@ -136,6 +136,7 @@ class Execution:
             tests=[_outline(bound, suite, options, host) for bound in suite.tests],
             rerun=options.rerun_command,
             export=options.export_command,
+            cwd=_current_folder(),
             expectations=self._known.outline(),
             baseline=options.baseline.digest if options.baseline else "",
             notes=[
@@ -306,6 +307,13 @@ class _Heeding:
                 error.exit_code = self.interrupts.exit_code
                 raise error
             yield case
+
+
+def _current_folder() -> str:
+    try:
+        return str(Path.cwd())
+    except OSError:  # It has been deleted, so the run's paths cannot depend on it.
+        return ""
 
 
 def program_of(bound: BoundTest) -> Program:

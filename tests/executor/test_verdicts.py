@@ -1,7 +1,6 @@
 """The flags and keys that decide a case's status, and the run's."""
 
 import json
-import shlex
 import subprocess
 
 import pytest
@@ -144,13 +143,15 @@ def test_shards_cover_every_case_once(tmp_path):
     assert "".join(sorted(logged(tmp_path))) == "012345xy"
 
 
-def test_the_rerun_command_repeats_a_failure_with_its_params(tmp_path):
+def test_the_rerun_command_repeats_a_failure_with_its_params_from_any_folder(tmp_path):
     (tmp_path / "my params.yaml").write_text("limit: 1")
     results = run_lab(MATRIX, "--params", "my params.yaml", "--set", "limit=4", cwd=tmp_path)
     (failed,) = results.having("failed")
     command = RunHeader.from_json(results.header).rerun_command(failed["id"])
 
-    subprocess.run(shlex.split(command), cwd=tmp_path, env=cli.environment(), capture_output=True)
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    subprocess.run(command, shell=True, cwd=elsewhere, env=cli.environment(), capture_output=True)
+    assert not list(elsewhere.iterdir())
     assert statuses(cli.Results(results.out / "rerun")) == {"a[n=4]": "failed"}
 
 

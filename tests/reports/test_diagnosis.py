@@ -69,7 +69,7 @@ def failed_fast():
 FINDINGS = {
     "a GPU": (
         bad_gpu(),
-        f"Of 10 failures, 9 are on {GPU_7}, and 1 is in p/all-gpus, where the results name no GPU."
+        f"Of 10 failures, 9 are on {GPU_7}, and 1 is in p/all-gpus, whose results name no GPU."
         + OTHERS_PASSED,
         (f"{GPU_7}: numa/pinned: wanted node 2", "; 10 bad cases in all, 9 on GPU 7"),
     ),

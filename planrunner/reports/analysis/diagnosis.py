@@ -160,7 +160,7 @@ def _other_groups(troubles: Troubles, found: Diagnosis, rest: Counter[Clue]) -> 
 def _on_which_gpus(found: Diagnosis, clues: Counter[Clue]) -> str:
     devices, gpus = gpus_of(found.host), {gpu for clue in clues for gpu in clue.gpus}
     if not gpus:
-        return ", where the results name no GPU" if found.parts(GPU) else ""
+        return ", whose results name no GPU" if found.parts(GPU) else ""
     if not found.unblamed_gpus:
         share = f"all {len(gpus):,}" if len(gpus) == len(devices) else f"{len(gpus):,} of the"
         return ", spread over " + ("both GPUs" if len(devices) == 2 else f"{share} GPUs")
