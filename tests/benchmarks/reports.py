@@ -55,6 +55,8 @@ def merge_fleet(scratch, hosts):
     faults = dict(zip(noise.sample(names, 3), ["placement", "link", "driver"], strict=True))
     folders = [write_host(scratch / "hosts" / name, faults.get(name), noise) for name in names]
     report(f"{hosts:,} hosts of 1,000 cases", folders, scratch / "fleet")
+    failures = (scratch / "fleet" / "junit.xml").read_bytes().count(b"<failure ")
+    print(f"  failures in junit.xml: {failures}, of the 24 that one host was given")
     named = open_page(scratch / "fleet", "#suspects th")
     print(f"  hosts named: {named}")
     assert sorted(named) == sorted(faults), f"the faults were on {faults}"

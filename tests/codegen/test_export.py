@@ -1,5 +1,6 @@
 """`planrunner export`, as a user meets it."""
 
+import html
 import re
 import shlex
 import signal
@@ -69,8 +70,10 @@ def test_a_failures_details_give_a_command_whose_program_fails_alike(tmp_path):
     flags = ("--backend", "emulated", "--set", "size=8KiB", "-k", "byte=2")
     results = cli.run_text(PLAN, *flags, cwd=tmp_path, env=emulated())
     (command,) = re.findall("^  export +(.*)", results.done.stdout, re.M)
-    assert command in (results.out / "junit.xml").read_text().replace("&apos;", "'")
-    subprocess.run(shlex.split(command), cwd=tmp_path, env=cli.environment(emulated()), check=True)
+    assert command in html.unescape((results.out / "junit.xml").read_text())
+    subprocess.run(
+        command, shell=True, cwd=results.out, env=cli.environment(emulated()), check=True
+    )
 
     source = (tmp_path / "reproducer.cpp").read_text()
     assert "There the case failed" in source

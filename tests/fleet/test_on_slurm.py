@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import signal
 
 import pytest
@@ -91,7 +90,7 @@ def test_one_failing_node_is_named_and_only_its_failure_is_rerun(site):
     site.mend("n2")
 
     printed = re.search(r"rerun +(.*)", verdict.output)[1]
-    assert site.finish(site.cluster.start(*shlex.split(printed), cwd=site.folder)).exit_code == 0
+    assert site.finish(site.cluster.start("sh", "-c", printed, cwd="/")).exit_code == 0
     assert site.take_visits() == ["n2 second"]
 
     verdict = site.fleet("--rerun-failed")
