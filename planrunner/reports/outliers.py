@@ -9,8 +9,9 @@ from planrunner.core.records import CaseRecord, Result, Run
 from planrunner.core.waivers import Waiver
 from planrunner.reports.analysis.facts import ABSENT
 from planrunner.reports.analysis.fleet import FEWEST_PEERS, Fleet
+from planrunner.reports.analysis.gpus import fullest, gpus_of
 from planrunner.reports.analysis.merge import Host, merge
-from planrunner.reports.analysis.rulings import Rulings
+from planrunner.reports.analysis.rulings import Rulings, cards_by_fact
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.wording import listing
 
@@ -27,26 +28,30 @@ def with_outliers_failed(results: Sequence[Result], waivers: Sequence[Waiver]) -
         notes.append(f"--fail-outliers needs {FEWEST_PEERS} hosts, to tell which one is odd")
     elif split := [each.fact for each in fleet.differences if each.usual is None]:
         notes.append(f"--fail-outliers fails no host for {listing(split)}: there is no majority")
-    judged = {
-        id(run): ruled
-        for host in hosts
-        for run, ruled in zip(host.runs, _ruled(host, fleet, waivers, notes), strict=True)
-    }
+    reference = fullest(map(gpus_of, hosts))
+    judged: dict[int, Run] = {}
+    for host in hosts:
+        rulings = Rulings(host.name, "outlier", waivers)
+        rulings.notes += notes
+        _rule_on_facts(rulings, host, fleet, cards_by_fact(reference, gpus_of(host)))
+        judged |= dict(zip(map(id, host.runs), _ruled(rulings, host, fleet), strict=True))
     return [judged.get(id(result), result) for result in results]
 
 
-def _ruled(host: Host, fleet: Fleet, waivers: Sequence[Waiver], notes: list[str]) -> list[Run]:
-    rulings = Rulings(host.name, "outlier", waivers)
-    rulings.notes += notes
+def _rule_on_facts(rulings: Rulings, host: Host, fleet: Fleet, cards: dict[str, str]) -> None:
     # What the fact `GPUs` sums up, each GPU's own fact tells with its address.
     for difference in (d for d in fleet.differences if d.usual is not None and d.fact != "GPUs"):
+        subject = cards.get(difference.fact, difference.fact)
         for value in (value for value, names in difference.others.items() if host.name in names):
             here = "missing" if value == ABSENT else value
-            message = f"{difference.fact}: {here}, where most hosts have {difference.usual}"
+            message = f"{subject}: {here}, where most hosts have {difference.usual}"
             rulings.on_machine(difference.fact, message)
     for standing in fleet.standings:
         if standing.name == host.name and standing.shortfall:
             rulings.on_machine("Cases", standing.shortfall)
+
+
+def _ruled(rulings: Rulings, host: Host, fleet: Fleet) -> list[Run]:
     complaints: defaultdict[str, list[str]] = defaultdict(list)
     for outlier in fleet.outliers:
         if outlier.host == host.name and outlier.better and not outlier.is_welcome:

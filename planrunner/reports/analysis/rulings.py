@@ -5,8 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from planrunner.core.machine import Device
 from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, Status
 from planrunner.core.waivers import Waiver, reason_to_waive
+from planrunner.reports.analysis.gpus import counterparts
+
+
+def cards_by_fact(reference: Sequence[Device], gpus: Sequence[Device]) -> dict[str, str]:
+    """A GPU's fact has its counterpart's address. A technician needs its own, and its serial."""
+    return {
+        f"GPU {gpu.pci if other is None else reference[other].pci}": gpu.named(number)
+        for number, (gpu, other) in enumerate(zip(gpus, counterparts(reference, gpus), strict=True))
+    }
 
 
 class Rulings:

@@ -98,7 +98,7 @@ class Judge:
         """What was judged, and all that was not."""
         baseline = self._baseline
         hosts = listing([host.name for host in baseline.hosts], 3)
-        metrics = f"metrics may be {Percent(baseline.tolerance)} worse"
+        metrics = f"the tolerance for metrics is {Percent(baseline.tolerance)}"
         if not baseline.realism.has_judged_figures:
             metrics = "emulated metrics are not judged"
         yield f"held to the baseline {baseline.name} ({hosts}); {metrics}"

@@ -9,7 +9,8 @@ from planrunner.core.machine import Machine
 from planrunner.core.records import RunHeader
 from planrunner.core.units import format_bytes
 from planrunner.reports.analysis.facts import ABSENT, SAME_MEMORY, UNKNOWN, Facts, comparable_facts
-from planrunner.reports.analysis.gpus import counterparts, fullest
+from planrunner.reports.analysis.gpus import fullest
+from planrunner.reports.analysis.rulings import cards_by_fact
 from planrunner.reports.wording import listing
 
 _OF_THE_RUN = ("Locked memory limit", "Blocked features", "planrunner", "Injected faults")
@@ -64,12 +65,9 @@ def _is_unconfined(machine: Machine) -> bool:
 
 
 def _gpu_names(good: Machine, machine: Machine) -> dict[str, str]:
-    """For the facts about GPUs that are present, the cards as a technician must find them."""
-    reference, gpus = fullest([good.gpus, machine.gpus]), machine.gpus
-    names = {
-        f"GPU {gpu.pci if other is None else reference[other].pci}": gpu.named(number)
-        for number, (gpu, other) in enumerate(zip(gpus, counterparts(reference, gpus), strict=True))
-    }
+    """What to call the subject of each fact about a GPU that is present."""
+    gpus = machine.gpus
+    names = cards_by_fact(fullest([good.gpus, gpus]), gpus)
     usual = {None, *(gpu.firmware for gpu in good.gpus)}
     odd = [gpu.named(number) for number, gpu in enumerate(gpus) if gpu.firmware not in usual]
     if 0 < len(odd) < len(gpus):

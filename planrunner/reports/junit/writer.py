@@ -186,6 +186,8 @@ def _properties(host: Host) -> dict[str, str]:
         soaked_s = min(max((case.at_s for case in run.cases), default=0) for run in host.runs)
         properties["soaked_s"] = f"{soaked_s:g}"
     properties |= _unmatched_expectations(host)
+    notes = dict.fromkeys(note for run in host.runs for note in run.header.notes)
+    properties |= {f"note.{number}": note for number, note in enumerate(notes, 1)}
     facts = system_facts(header.machine)
     properties |= {name.lower(): facts[name] for name in _FACTS if name in facts}
     libraries = dict.fromkeys(each for run in host.runs for each in run.header.machine.libraries)
