@@ -9,39 +9,32 @@ from itertools import pairwise
 from typing import Any
 
 from planrunner.codegen import operators
+from planrunner.codegen.comparisons import compare
+from planrunner.codegen.functions import call_function, call_method
 from planrunner.codegen.operators import Condition, arithmetic, number
 from planrunner.codegen.values import (
     BOOLEAN,
-    INTEGER,
     LONGEST_LIST,
-    REAL,
     Buffer,
     Code,
     Distinct,
-    Handle,
     Level,
     NotKnown,
     Overlay,
     Sequence,
-    Tally,
-    Text,
     Untranslatable,
     Word,
     as_code,
     is_known,
     items_of,
     known,
-    spelt,
 )
 from planrunner.core.errors import PlanMistake
 from planrunner.core.text import shorten
-from planrunner.engine.arguments import parse_size
 from planrunner.expressions import Expression, Scope
 from planrunner.expressions.attributes import get_attribute, get_key
 from planrunner.expressions.formulas import as_expression
 from planrunner.expressions.templates import ListTemplate, Literal, MappingTemplate, Template
-from planrunner.hip.flags import flag_set
-from planrunner.hip.kinds import Flags
 
 _SYMBOLS: dict[type, str] = {
     ast.Add: "+",
@@ -238,7 +231,7 @@ def _logic(is_or: bool, operands: list[ast.expr], scope: Scope) -> Any:
 def _compare(symbol: ast.cmpop, a: Any, b: Any) -> Condition:
     if is_known([a, b]):
         return bool(_again(ast.Compare(_name("a"), [symbol], [_name("b")]), a=a, b=b))
-    return operators.compare(_SYMBOLS[type(symbol)], a, b)
+    return compare(_SYMBOLS[type(symbol)], a, b)
 
 
 def _comprehension(item: ast.expr, loops: list[ast.comprehension], scope: Scope) -> Any:
@@ -282,69 +275,10 @@ def _call(node: ast.Call, scope: Scope) -> Any:
     if keywords:
         found = None
     elif isinstance(function, ast.Attribute):
-        found = _method(owner, function.attr, arguments)
+        found = call_method(owner, function.attr, arguments)
     else:
-        found = _function(ast.unparse(function), arguments)
+        found = call_function(ast.unparse(function), arguments)
     if found is None:
         text = shorten(ast.unparse(node), 60)
         raise NotKnown(f"`{text}`, of values that only the running case has")
     return found
-
-
-def _method(owner: Any, name: str, arguments: list[Any]) -> Any:
-    match owner, name, arguments:
-        case Buffer(), "slice", [offset, size]:
-            return buffer_slice(owner, offset, size)
-        case Tally(), "get", [key, 0]:
-            return owner.count(key)
-        case dict(), "keys" | "values", []:
-            return list(getattr(owner, name)())
-        case dict(), "items", []:
-            return list(map(list, owner.items()))
-        case dict(), "get", [key, *_] if is_known(key):
-            return owner.get(*arguments)
-        case Text(), "startswith", [str() | Text() as start]:
-            return Code(f"starts_with({spelt(owner, start)})", BOOLEAN)
-    return None
-
-
-def buffer_slice(buffer: Buffer, offset: Any, size: Any) -> Buffer:
-    offset, size = (each if isinstance(each, Code) else parse_size(each) for each in (offset, size))
-    whole = buffer.known_size
-    if isinstance(whole, int) and is_known([offset, size]) and offset + size > whole:
-        raise PlanMistake(f"a slice of {size:,} bytes at {offset:,} overruns a buffer of {whole:,}")
-    text = f"at({spelt(buffer, offset)})" if offset else buffer.within(Level.ATOM)
-    return replace(buffer, text=text, level=Level.ATOM, known_size=size)
-
-
-def _function(name: str, arguments: list[Any]) -> Any:  # noqa: C901 (a line for each function)
-    match name, arguments:
-        case "len", [value]:
-            return operators.length(value)
-        case "all" | "any", [items]:
-            return (operators.every if name == "all" else operators.some)(items)
-        case "sum", [list() | Sequence() as items]:
-            return operators.total(items)
-        case "min" | "max", _:
-            return operators.extreme(name, arguments if arguments[1:] else arguments[0])
-        case "set", [list() | Sequence() as items]:
-            return Distinct(items)
-        case "range", [Code() as count]:
-            return Sequence(number(count), lambda index: index)
-        case "abs", [value]:
-            code = number(value)
-            return Code(f"magnitude({code.text})", code.type, is_natural=True)
-        case "int" | "float", [Code() as value] if not isinstance(value, Text | Handle):
-            return operators.convert(value, INTEGER if name == "int" else REAL)
-        case "round", [value]:
-            return Code(f"__builtin_llrint({number(value).text})")
-        case "has_flag", [Word(kind=Flags() as kind) as flags, wanted] if is_known(wanted):
-            bits = flag_set(kind).parse(wanted)
-            mask = flags.spell(bits)
-            text = f"({flags.text} & ({mask})) == ({mask})" if bits else f"{flags.text} == 0"
-            return Code(
-                text.replace(f"({mask})", mask) if mask.isidentifier() else text,
-                BOOLEAN,
-                Level.COMPARISON,
-            )
-    return None

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from planrunner.codegen.kernel_arguments import pack
 from planrunner.codegen.operators import mapped
 from planrunner.codegen.target import number_type
 from planrunner.codegen.translator import Translator
@@ -14,7 +14,6 @@ from planrunner.codegen.values import (
     Buffer,
     Code,
     Handle,
-    NotKnown,
     Opaque,
     Sequence,
     Untranslatable,
@@ -27,7 +26,6 @@ from planrunner.codegen.values import (
 )
 from planrunner.core.errors import PlanMistake
 from planrunner.core.values import describe
-from planrunner.engine import scalars
 from planrunner.gpu.marshalling import with_defaults
 from planrunner.hip import kinds
 from planrunner.hip.kinds import REQUIRED, Derived, Kind, Values
@@ -37,11 +35,6 @@ from planrunner.steps.hip.reading import offered_fields, reader_for
 
 _INTEGER_HANDLES = ("texture", "surface", "physical allocation")
 """In CUDA these are numbers, so their null is 0."""
-_ELEMENTS = {"float16": "_Float16", "float32": "float", "float64": "double"}
-
-
-def element_type(name: str) -> str:
-    return _ELEMENTS.get(name, f"{name}_t")
 
 
 def complete(t: Translator, fields: Mapping[str, Kind], given: Mapping[str, Any]) -> Values:
@@ -286,44 +279,3 @@ def fields_of(
             yield name, t.api.field(path, kind, name), field
         elif (case := values.get(field.by)) is not None and is_known(case):
             yield name, t.api.member(path, kind, name, case), field.chosen(values)
-
-
-def pack(t: Translator, values: Any) -> str:
-    """A kernel's arguments, written as `engine.kernel_arguments` reads them."""
-    return f"pack({', '.join(_kernel_argument(t, each) for each in items_of(values))})"
-
-
-def _kernel_argument(t: Translator, value: Any) -> str:
-    match value:
-        case Buffer():
-            t.target.note_use(value)
-            is_registered = value.identity in t.registered
-            return f"device_pointer({value.text})" if is_registered else value.text
-        case Handle() | bool():
-            return as_code(value).text
-        case None:
-            return "(void*)nullptr"
-        case list() | Sequence():
-            return pack(t, value)
-        case {"struct": fields, **rest}:
-            packed = pack(t, list(fields.values()) if isinstance(fields, dict) else fields)
-            return packed + (f".aligned({spelt(rest['align'])})" if rest else "")
-        case {"handle": raw}:
-            return f"(void*){as_code(raw).text}"
-        case dict():
-            ((name, number),) = value.items()
-            if isinstance(number, list):
-                return pack(t, [{name: each} for each in number])
-            return _typed(scalars.TYPES.parse(name), number)
-    code = as_code(value)
-    if type(code) is not Code:
-        raise NotKnown("this argument of a kernel")
-    return (
-        code.text if code.type == "bool" else _typed("float32" if code.is_real else "int32", value)
-    )
-
-
-def _typed(type_name: str, value: Any) -> str:
-    if is_known(value):
-        (value,) = struct.unpack("=" + scalars.FORMATS[type_name], scalars.pack(type_name, value))
-    return f"{element_type(type_name)}({spelt(value)})"

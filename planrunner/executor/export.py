@@ -12,7 +12,7 @@ from planrunner.codegen.values import Untranslatable
 from planrunner.codegen.writer import comment
 from planrunner.core.errors import CommandError, InvalidInput, Position
 from planrunner.core.machine import Machine
-from planrunner.core.records import CaseRecord, Status
+from planrunner.core.records import CaseRecord, Cause, Status
 from planrunner.core.text import count
 from planrunner.core.version import VERSION
 from planrunner.executor.discovery import Discovery
@@ -26,7 +26,7 @@ from planrunner.gpu.marshalling import Vendor
 from planrunner.plan.cases.case import Case
 
 _LINES_OF_MESSAGE = 8
-_USUAL_RUNTIME = Path("/opt/rocm/lib/libamdhip64.so")
+_USUAL_FOLDER = Path("/opt/rocm/lib")
 _OUTCOMES = {
     Status.PASSED: "passed",
     Status.FAILED: "failed",
@@ -90,9 +90,7 @@ def run_once(
     if interrupts or not records:
         raise KeyboardInterrupt
     record = next((each for each in records if each.status.is_bad), records[0])
-    has_died = any(thread.state == "running" for thread in record.threads)
-    is_a_mistake = record.status is Status.ERROR and record.threads and not has_died
-    if record.status is Status.SKIPPED or is_a_mistake:
+    if record.status is Status.SKIPPED or record.cause is Cause.MISTAKE:
         raise _not_run(case, record)
     return record
 
@@ -103,13 +101,19 @@ def build_command(program: Program, machine: Machine, file: str) -> list[str]:
     if "cuda" in program.libraries:
         compiler, flags = "nvcc", ["-x", "c++"] * file.endswith(".hip")
     elif program.libraries:
-        runtimes = (Path(each.path) for each in machine.libraries if "amdhip64" in each.path)
-        folder = next(runtimes, _USUAL_RUNTIME).parent
-        flags += ["-D__HIP_PLATFORM_AMD__", f"-I{folder.parent / 'include'}"]
-        flags += [f"-L{folder}", f"-Wl,-rpath,{folder}"]
+        flags.append("-D__HIP_PLATFORM_AMD__")
+        # The runtime may be the user's own build, in another folder than the rest of ROCm.
+        loaded = machine.libraries if machine.vendor == "amd" else ()
+        paths = sorted((Path(each.path) for each in loaded), key=_is_not_the_runtime)
+        for folder in dict.fromkeys(path.parent for path in paths) or [_USUAL_FOLDER]:
+            flags += [f"-I{folder.parent / 'include'}", f"-L{folder}", f"-Wl,-rpath,{folder}"]
     source = f"./{file}" if file.startswith("-") else file
     libraries = (f"-l{library}" for library in (*program.libraries, "pthread"))
     return [compiler, "-std=c++17", "-O1", "-g", *flags, source, "-o", "reproducer", *libraries]
+
+
+def _is_not_the_runtime(library: Path) -> bool:
+    return "amdhip64" not in library.name
 
 
 def run_command(case: Case, found: Discovery) -> list[str]:

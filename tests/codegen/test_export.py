@@ -7,10 +7,12 @@ import signal
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
+from planrunner.cli import planrunner
 from tests.support import cli
 from tests.support.needs import CACHE, need, need_program
-from tests.support.rocm import emulated, faulty
+from tests.support.rocm import ROCM, emulated, faulty
 
 DEBIANS_HEADERS = CACHE / "hip-5.2/usr/include"
 PLAN = """
@@ -55,12 +57,12 @@ def export(*arguments, cwd, backend="sim", env=None):
     return cli.planrunner("export", "plan.yaml", "--backend", backend, *arguments, cwd=cwd, env=env)
 
 
-def build_and_run(folder, env=None):
+def build_and_run(folder, env=None, more_libraries=()):
     """By the commands at the top of the file, against real headers."""
     need(DEBIANS_HEADERS.exists() and need_program("c++"), "Debian's HIP headers")
     commands = re.findall("^// (?:Build|Run): +(.*)", (folder / "reproducer.cpp").read_text(), re.M)
     env = cli.environment({"CPATH": DEBIANS_HEADERS, **(env or {})})
-    subprocess.run(shlex.split(commands[0]), cwd=folder, env=env, check=True)
+    subprocess.run([*shlex.split(commands[0]), *more_libraries], cwd=folder, env=env, check=True)
     return subprocess.run(
         shlex.split(commands[1]), cwd=folder, env=env, capture_output=True, text=True
     )
@@ -91,7 +93,9 @@ def test_a_case_that_crashes_is_exported_and_its_program_crashes(tmp_path):
     done = export("--case", "plan/copy[byte=1]", cwd=tmp_path, backend="emulated", env=broken)
     assert done.returncode == 0, done.stderr
     assert "SIGSEGV" in (tmp_path / "reproducer.cpp").read_text()
-    assert build_and_run(tmp_path, {"HIP_FAULT": broken["HIP_FAULT"]}).returncode == -signal.SIGSEGV
+    behind_it = [ROCM / "lib/libamdhip64.so"]  # The faulty runtime has only a few functions.
+    done = build_and_run(tmp_path, {"HIP_FAULT": broken["HIP_FAULT"]}, behind_it)
+    assert done.returncode == -signal.SIGSEGV
 
 
 @pytest.mark.parametrize(
@@ -100,7 +104,6 @@ def test_a_case_that_crashes_is_exported_and_its_program_crashes(tmp_path):
         (["--case", "plan/spawns"], "plan.yaml:19:1: spawn: cannot export this step"),
         (["--case", "plan/formats"], "plan.yaml:23:1: assert: cannot export `str(count)`"),
         (["--case", "plan/skipped"], "is skipped on this machine, so there is nothing to export"),
-        (["--case", "plan/mistaken"], "has a mistake, so there is nothing to export"),
         (["--case", "plan/idle"], "a case that makes no call and checks nothing"),
         (["--case", "plan/copy"], "that is 2 cases; choose one with --case"),
         (["--case", "plan/nothing"], "--case plan/nothing is not among these cases"),
@@ -108,11 +111,19 @@ def test_a_case_that_crashes_is_exported_and_its_program_crashes(tmp_path):
         (["--case", "plan/copy[byte=1]", "--out", "no/such.cpp"], "cannot write no/such.cpp"),
     ],
 )
-def test_what_cannot_be_exported_is_refused_by_name(tmp_path, arguments, message):
-    done = export(*arguments, cwd=tmp_path)
-    assert done.returncode == 2
-    assert message in done.stderr
+def test_what_cannot_be_exported_is_refused_by_name(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(cli.write_plan(tmp_path, PLAN).parent)
+    words = ["export", "plan.yaml", "--backend", "sim", "--no-run", *arguments]
+    done = CliRunner().invoke(planrunner, words)
+    assert done.exit_code == 2
+    assert message in done.output
     assert [path.name for path in tmp_path.iterdir()] == ["plan.yaml"]
+
+
+def test_a_mistake_that_only_running_shows_is_refused(tmp_path):
+    done = export("--case", "plan/mistaken", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "has a mistake, so there is nothing to export: hip.stream_query" in done.stderr
 
 
 def test_a_cu_file_is_in_cudas_spelling(tmp_path):

@@ -1,8 +1,9 @@
 """A reproducer builds, passes where its case passes, and fails at the line where its case fails.
 
-Every shipped test is exported and compiled here, and a sample is run. `sweep.py` runs them all.
+Here every shipped test is exported, many are compiled, and a few are run. `sweep.py` runs them all.
 """
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,11 +20,19 @@ CUDA_HEADERS = CACHE / "cuda/nvidia/cu13/include"
 SAMPLE = (
     "known-defects/",
     "numa/bind-and-locate",
-    "mempool/trim-spares-pending-free",
-    "hip-graph-nodes/copy-box",
-    "hip-callbacks/",
+    "hip-streams/per-thread-work-outlives-its-thread",
 )
 REFUSED_FOR_THEIR_EXPRESSIONS = {"hip-devices/identity"}
+
+
+def with_every_call(programs):
+    """The fewer of them that, between them, still call each function and each helper."""
+    calls = {each.name: set(re.findall(r"(\w+)[(<]", each.source)) for each in programs}
+    chosen, missing = [], set().union(*calls.values())
+    while missing:
+        chosen.append(max(programs, key=lambda each: len(calls[each.name] & missing)))
+        missing -= calls[chosen[-1].name]
+    return chosen
 
 
 def assert_they_agree(cases, found, folder, plans):
@@ -73,7 +82,7 @@ def test_a_reproducer_makes_the_runners_bytes(found, tmp_path):
 
 
 @pytest.mark.parametrize("vendor", ["amd", "nvidia"])
-def test_every_shipped_test_compiles_or_is_refused_by_name(found, tmp_path, vendor):
+def test_every_shipped_test_is_exported_or_is_refused_by_name(found, tmp_path, vendor):
     headers = include_folder()
     if vendor == "nvidia":
         need(CUDA_HEADERS.exists(), "CUDA's headers")
@@ -81,7 +90,9 @@ def test_every_shipped_test_compiles_or_is_refused_by_name(found, tmp_path, vend
         found, headers = replace(found, machine=machine), CUDA_HEADERS
     cases = sweep.one_case_of_each_test(found)
     programs, refusals = sweep.export_all(cases, found, vendor)
-    sweep.build(programs, tmp_path / "all", sweep.hip_compiler(headers), only_check=True)
+    sweep.build(
+        with_every_call(programs), tmp_path / "all", sweep.hip_compiler(headers), only_check=True
+    )
     assert len(programs) > 230
     unexplained = {
         test

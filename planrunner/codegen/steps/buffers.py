@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from planrunner.codegen import expressions, operators
-from planrunner.codegen.inputs import element_type
+from planrunner.codegen.functions import buffer_slice
+from planrunner.codegen.kernel_arguments import element_type
 from planrunner.codegen.steps import numa
 from planrunner.codegen.steps.hip import call
 from planrunner.codegen.translator import Arguments, Translator, translates
@@ -79,7 +80,7 @@ def _read(t: Translator, arguments: Arguments) -> Code:
     width, buffer = scalars.size_of(type_name), _usable(t, arguments["buffer"])
     index = arguments.read("index")
     offset = index * width if is_known(index) else operators.arithmetic("*", index, width)
-    source = _readable(t, expressions.buffer_slice(buffer, offset, width))
+    source = _readable(t, buffer_slice(buffer, offset, width))
     c_type = REAL if "float" in type_name else "size_t" if type_name == "uint64" else INTEGER
     value = Code(f"element<{element_type(type_name)}>({source}, 0)", c_type)
     kept: Code = t.variable(t.binding or "element", value)

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from planrunner.codegen import operators
-from planrunner.codegen.calls import call_text, lift, make_call, own
-from planrunner.codegen.inputs import Inputs, complete, read
+from planrunner.codegen.calls import call_text, make_call, own
+from planrunner.codegen.inputs import read
 from planrunner.codegen.translator import CURRENT_DEVICE, RULES, Arguments, Translator, translates
 from planrunner.codegen.values import (
     Buffer,
     Code,
     Handle,
-    Record,
     Sequence,
     Untranslatable,
-    as_code,
     is_known,
     items_of,
     known,
     spelt,
 )
-from planrunner.engine.arguments import SUCCESS
 from planrunner.hip import kinds
 from planrunner.hip.calls import CALLS
-from planrunner.hip.calls.managed import NO_DEVICE
 from planrunner.hip.kinds import Values
 from planrunner.hip.structs import Dim3
 from planrunner.hip.table import Call, snake_case
@@ -49,11 +45,14 @@ def _for(table: dict[str, Special], *functions: str) -> Callable[[Special], Spec
     return register
 
 
+around, _replaces = partial(_for, _SPECIAL), partial(_for, _REPLACED)
+
+
 def call(t: Translator, function: str, /, **given: Any) -> Any:
-    return _SPECIAL.get(function, _plain)(t, function, given)
+    return _SPECIAL.get(function, plain)(t, function, given)
 
 
-def _plain(t: Translator, function: str, given: dict[str, Any]) -> Any:
+def plain(t: Translator, function: str, given: dict[str, Any]) -> Any:
     return make_call(t, function, **given).result
 
 
@@ -89,22 +88,21 @@ def _is_a_struct(kind: kinds.Kind) -> bool:
     return isinstance(kind, kinds.Struct)
 
 
-@_for(_REPLACED, "hipStreamCreate", "hipEventCreate")
+@_replaces("hipStreamCreate", "hipEventCreate")
 def _with_flags(t: Translator, function: str, given: dict[str, Any]) -> Any:
     longer = f"{function}WithFlags"
     flags = read(t, CALLS[longer].inputs["flags"], given.pop("flags", 0), Values())
     return call(t, longer, flags=flags, **given) if flags else call(t, function, **given)
 
 
-@_for(_REPLACED, "hipMemPoolCreate")
+@_replaces("hipMemPoolCreate")
 def _create_pool(t: Translator, function: str, given: dict[str, Any]) -> Any:
     output = {"pool": given.pop("pool")} if "pool" in given else {}
     location = {"id": given.pop("device", None)}
     return call(t, function, properties={"location": location, **given}, **output)
 
 
-@_for(
-    _REPLACED,
+@_replaces(
     *("hipModuleLaunchKernel", "hipModuleLaunchCooperativeKernel"),
     *("hipExtModuleLaunchKernel", "hipHccModuleLaunchKernel"),
 )
@@ -117,7 +115,7 @@ def launch(t: Translator, function: str, given: dict[str, Any]) -> Any:
     return call(t, function, **given)
 
 
-@_for(_REPLACED, *graph_lists.FILLING)
+@_replaces(*graph_lists.FILLING)
 def _whole_list(t: Translator, function: str, given: dict[str, Any]) -> Any:
     """Ask for the length, and then for the items. CUDA refuses a list with room for none."""
     names, count = graph_lists.lists_of(function), given.pop("count", None)
@@ -139,24 +137,23 @@ def _whole_list(t: Translator, function: str, given: dict[str, Any]) -> Any:
     return Sequence(lists[0].length, lambda index: [each.item(index) for each in lists])
 
 
-@_for(_SPECIAL, "hipSetDevice")
+@around("hipSetDevice")
 def _set_device(t: Translator, function: str, given: dict[str, Any]) -> None:
     made = make_call(t, function, **given)
     if made.has_succeeded:
         t.use_device(made.inputs.device)
 
 
-@_for(
-    _SPECIAL,
+@around(
     *(f"hipCtx{verb}" for verb in ("Create", "Destroy", "PushCurrent", "PopCurrent", "SetCurrent")),
 )
 def _follow_the_device(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    result = _plain(t, function, given)
+    result = plain(t, function, given)
     t.use_device(CURRENT_DEVICE)
     return result
 
 
-@_for(_SPECIAL, "hipDeviceReset", "hipDevicePrimaryCtxReset")
+@around("hipDeviceReset", "hipDevicePrimaryCtxReset")
 def _reset(t: Translator, function: str, given: dict[str, Any]) -> None:
     if make_call(t, function, **given).has_succeeded:
         t.out.add("forget_what_was_made();")
@@ -166,7 +163,7 @@ def _reset(t: Translator, function: str, given: dict[str, Any]) -> None:
             t.check(call_text(t, "hipSetDevice", device=t.place.device))
 
 
-@_for(_SPECIAL, *(name for name, each in CALLS.items() if is_a_synchronous_copy(each)))
+@around(*(name for name, each in CALLS.items() if is_a_synchronous_copy(each)))
 def _synchronous_copy(t: Translator, function: str, given: dict[str, Any]) -> None:
     made = make_call(t, function, **given)
     sorts = {each.noun for each in _buffers_in(made.inputs)}
@@ -180,7 +177,7 @@ def _buffers_in(values: dict[str, Any]) -> list[Buffer]:
     return sum(inner, [each for each in values.values() if isinstance(each, Buffer)])
 
 
-@_for(_SPECIAL, "hipHostRegister")
+@around("hipHostRegister")
 def _register(t: Translator, function: str, given: dict[str, Any]) -> None:
     made = make_call(t, function, **given)
     if made.has_succeeded:
@@ -189,7 +186,7 @@ def _register(t: Translator, function: str, given: dict[str, Any]) -> None:
         t.target.own(t, _use_of(buffer), call_text(t, "hipHostUnregister", buffer=buffer))
 
 
-@_for(_SPECIAL, "hipMemMap")
+@around("hipMemMap")
 def _map(t: Translator, function: str, given: dict[str, Any]) -> None:
     made = make_call(t, function, **given)
     if made.has_succeeded:
@@ -197,7 +194,7 @@ def _map(t: Translator, function: str, given: dict[str, Any]) -> None:
         t.target.own(t, _use_of(buffer), call_text(t, "hipMemUnmap", buffer=buffer, size=size))
 
 
-@_for(_SPECIAL, "hipHostUnregister", "hipMemUnmap")
+@around("hipHostUnregister", "hipMemUnmap")
 def _undo(t: Translator, function: str, given: dict[str, Any]) -> None:
     made = make_call(t, function, **given)
     if made.has_succeeded:
@@ -209,57 +206,57 @@ def _use_of(buffer: Buffer) -> Handle:
     return replace(buffer, identity=frozenset([buffer.identity]))
 
 
-@_for(_SPECIAL, "hipHostGetDevicePointer")
+@around("hipHostGetDevicePointer")
 def _alias(t: Translator, function: str, given: dict[str, Any]) -> Any:
     found, inputs, _ = make_call(t, function, **given)
     return found and replace(found, noun="mapped", known_size=inputs.buffer.known_size)
 
 
-@_for(_SPECIAL, "hipIpcOpenMemHandle", "hipMemPoolImportPointer")
+@around("hipIpcOpenMemHandle", "hipMemPoolImportPointer")
 def _with_its_size(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    if (opened := _plain(t, function, given)) is None:
+    if (opened := plain(t, function, given)) is None:
         return None
     return replace(opened, known_size=call(t, "hipMemGetAddressRange", buffer=opened)["size"])
 
 
-@_for(_SPECIAL, "hipGraphMemAllocNodeGetParams")
+@around("hipGraphMemAllocNodeGetParams")
 def _with_the_nodes_size(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    if found := _plain(t, function, given):
+    if found := plain(t, function, given):
         device = found.pool.location.id
         found["buffer"] = replace(found.buffer, noun="device", known_size=found.size, device=device)
     return found
 
 
-@_for(_SPECIAL, "hipMemImportFromShareableHandle")
+@around("hipMemImportFromShareableHandle")
 def _import(t: Translator, function: str, given: dict[str, Any]) -> Any:
     is_by_address = t.api.vendor == "amd" and ipc.takes_descriptors_by_address(t.machine)
     if is_by_address and given["shareable_handle"]:
         held = t.variable("descriptor", Code(spelt(given["shareable_handle"]), "int"))
         given["shareable_handle"] = Code(f"&{held.text}", "uintptr_t")
-    return _plain(t, function, given)
+    return plain(t, function, given)
 
 
-@_for(_SPECIAL, "hipMemRetainAllocationHandle", "hipGraphAddMemAllocNode")
+@around("hipMemRetainAllocationHandle", "hipGraphAddMemAllocNode")
 def _left_to_the_exit(t: Translator, function: str, given: dict[str, Any]) -> Any:
     """ROCm does not count a retained handle, and a graph's buffer may have no memory to free."""
-    if result := _plain(t, function, given):
+    if result := plain(t, function, given):
         t.target.disown(t, result["params"]["buffer"] if isinstance(result, dict) else result)
     return result
 
 
-@_for(_SPECIAL, "hipMallocAsync", "hipMallocFromPoolAsync")
+@around("hipMallocAsync", "hipMallocFromPoolAsync")
 def _allocate_in_order(t: Translator, function: str, given: dict[str, Any]) -> Any:
     if t.place.captures:
         return _left_to_the_exit(t, function, given)
-    return _plain(t, function, given)
+    return plain(t, function, given)
 
 
-@_for(_SPECIAL, "hipStreamBeginCapture", "hipStreamBeginCaptureToGraph")
+@around("hipStreamBeginCapture", "hipStreamBeginCaptureToGraph")
 def _begin_capture(t: Translator, function: str, given: dict[str, Any]) -> None:
     t.place.captures += make_call(t, function, **given).has_succeeded
 
 
-@_for(_SPECIAL, "hipStreamEndCapture")
+@around("hipStreamEndCapture")
 def _end_capture(t: Translator, function: str, given: dict[str, Any]) -> Any:
     graph, _, has_succeeded = make_call(t, function, **given)
     if has_succeeded:
@@ -269,7 +266,7 @@ def _end_capture(t: Translator, function: str, given: dict[str, Any]) -> Any:
     return graph
 
 
-@_for(_SPECIAL, "hipStreamWaitValue32", "hipStreamWaitValue64")
+@around("hipStreamWaitValue32", "hipStreamWaitValue64")
 def _wait_for_a_word(t: Translator, function: str, given: dict[str, Any]) -> None:
     _, inputs, has_succeeded = make_call(t, function, **given)
     if has_succeeded:
@@ -282,76 +279,3 @@ def _wait_for_a_word(t: Translator, function: str, given: dict[str, Any]) -> Non
             value=0 if inputs.until == "nor" else inputs.value,
         )
         t.statement(f"AT_THE_END({satisfy})")
-
-
-@_for(_SPECIAL, "hipPointerGetAttributes")
-def _plain_attributes(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    """HIP marks managed memory in a field of its own, and gives other memory a device."""
-    if (found := _plain(t, function, given)) is None:
-        return None
-    sort = found["type"]
-    is_unregistered = operators.equal(sort, "unregistered")
-    assert isinstance(is_unregistered, Code)
-    is_marked = operators.all_true(
-        [operators.negation(is_unregistered), found.get("is_managed", False)]
-    )
-    is_managed = as_code(operators.any_true([is_marked, operators.equal(sort, "managed")]))
-    device = replace(operators.choose(is_unregistered, NO_DEVICE, found["device"]), null=NO_DEVICE)
-    sort = sort.at(f"({is_managed.text} ? {sort.spell('managed')} : {sort.text})")
-    return Record(found, type=sort, is_managed=is_managed, device=device)
-
-
-@_for(_SPECIAL, "hipMemRangeGetAttribute")
-def _range_attribute(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    found, inputs, _ = make_call(t, function, **given)
-    if isinstance(found, Sequence):
-        return _devices(replace(found, length=inputs.value_size // ctypes.sizeof(ctypes.c_int)))
-    return found
-
-
-def _devices(slots: Sequence) -> Sequence:
-    """The runtime marks the slots that it has no device for, which come last."""
-    used = operators.mapped(slots, lambda slot: operators.compare("!=", slot, NO_DEVICE))
-    return replace(slots, length=operators.total(used))
-
-
-@_for(_SPECIAL, "hipDrvPointerGetAttributes", "hipMemRangeGetAttributes")
-def _several_attributes(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    """Each result has room of its own, and is read as the call for one attribute would give it."""
-    declared = CALLS[function]
-    if "results" in given:
-        return _plain(t, function, given)
-    one = CALLS["hipPointerGetAttribute" if "Pointer" in function else "hipMemRangeGetAttribute"]
-    choice = one.outputs["value"].of
-    assert isinstance(choice, kinds.Choice)
-    values = complete(t, declared.inputs, given)
-    attributes = known(values.attributes, "a list of attributes") or []
-    inputs, names = Inputs(t, declared), {}
-    for attribute in attributes:
-        kind = choice.chosen({choice.by: attribute})
-        names[attribute] = inputs.declare(f"{t.binding} {attribute}", kind, None, Values()), kind
-    results = t.out.name("results")
-    pointers = [f"&{name}" for name, _ in names.values()]
-    if pointers and "result_sizes" in values:
-        # ROCm 6.3 looks at as many pointers as the first result has bytes.
-        pointers += pointers[:1] * (values.result_sizes[0] - len(pointers))
-    t.out.add(f"void* {results}[] = {{{', '.join(pointers) or 'nullptr'}}};")
-    if not make_call(t, function, **given, results=Code(results)).has_succeeded:
-        return None
-    found = {each: lift(t, declared, name, kind) for each, (name, kind) in names.items()}
-    return {n: _devices(v) if n == "accessed_by" else v for n, v in found.items()}
-
-
-@translates("pool.stats")
-def _pool_stats(t: Translator, arguments: Arguments) -> Record:
-    if t.take_statuses() != [SUCCESS]:
-        raise Untranslatable("expect_status on this step")
-    name = t.out.name(t.binding or "stats")
-    pool = read(t, CALLS["hipMemPoolTrimTo"].inputs["pool"], arguments["pool"], Values())
-    if any(step.name.endswith("last_error") for step in t.outline):  # A success could clear it.
-        t.out.add(f"PoolStats {name};")
-        t.statement(f"aside({spelt(t.place.device)}, [&] {{ {name} = pool_stats({pool.text}); }})")
-    else:
-        t.statement(f"[[maybe_unused]] PoolStats {name} = pool_stats({pool.text})")
-    counters = ("used", "used_high", "reserved", "reserved_high")
-    return Record({each: Code(f"{name}.{each}", is_natural=True) for each in counters})
