@@ -160,7 +160,8 @@ def test_every_report_shows_the_trace(results):
         page.click(".failure[open] [data-case]")
         page.wait_for_selector("#drawer .calls")
         marked = page.locator("#drawer .calls .here .step").all_inner_texts()
-    assert marked[0] == "hipSetDevice(device=99) -> hipErrorInvalidDevice"
+    (failed,) = marked  # and not the error that the plan expected
+    assert failed.startswith("numa.expect(")
 
 
 def test_a_crash_in_the_runtime_shows_the_call_that_never_returned(tmp_path):

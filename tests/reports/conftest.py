@@ -8,6 +8,8 @@ import pytest
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.terminal import print_summary
 from planrunner.reports.write import write_reports
+from tests.reports.sample import sample_run
+from tests.support.browser import chromium, wait_until_ready
 from tests.support.junit import assert_valid_junit
 
 
@@ -48,3 +50,56 @@ def report(tmp_path):
         return Reports(summary, tmp_path, terminal.getvalue(), counts)
 
     return write
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page as a file. Any console message or request fails the test."""
+    contexts, incidents = [], []
+
+    def open_page(path, fragment="", **options):
+        contexts.append(browser.new_context(**options))
+        page, address = contexts[-1].new_page(), path.as_uri()
+        page.on("console", lambda message: incidents.append(message.text))
+        page.on("pageerror", incidents.append)
+        page.on("dialog", incidents.append)
+        page.on("request", lambda sent: sent.url == address or incidents.append(sent.url))
+        page.goto(address + fragment)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert incidents == []
+
+
+@pytest.fixture
+def show(report, visit):
+    def open_report(*runs, **options):
+        page = visit(report(*runs).out / "report.html", **options)
+        wait_until_ready(page)
+        return page
+
+    return open_report
+
+
+@pytest.fixture(scope="session")
+def sample_page(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample")
+    write_reports([sample_run()], folder)
+    return folder / "report.html"
+
+
+@pytest.fixture
+def sample(sample_page, visit):
+    def open_sample(fragment="", **options):
+        wait_until_ready(page := visit(sample_page, fragment, **options))
+        return page
+
+    return open_sample

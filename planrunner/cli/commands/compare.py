@@ -39,6 +39,7 @@ def command(old: Path, new: Path, tolerance: str, out: Path | None) -> int:
     # Read only now, so that a mistyped tolerance does not leave the earlier verdict either.
     fraction = PERCENT.convert(tolerance, None, click.get_current_context())
     comparison = compare(gather([old], out), gather([new], out), fraction)
+    comparison.old.folder, comparison.new.folder = str(old.resolve()), str(new.resolve())
     print_comparison(comparison, sys.stdout)
     with writing_to(page):
         write_comparison(comparison, page)

@@ -33,6 +33,8 @@ class Side:
     tally: Tally = field(default_factory=Tally)
     is_partial: bool = False
     """Whether it lacks a host of the other side, or some of its plans' cases."""
+    folder: str = ""
+    """Where its results were read from."""
     unmatched_hosts: list[str] = field(default_factory=list)
     unmatched_cases: int = 0
     """Those that ran here, and were skipped or absent on the other side."""

@@ -12,7 +12,7 @@ from array import array
 from binascii import b2a_base64
 from collections.abc import Hashable
 
-from planrunner.core.records import CaseRecord, Json, Status
+from planrunner.core.records import CaseRecord, Json, Status, StepOutline
 from planrunner.core.text import one_line, printable, shorten
 from planrunner.reports.analysis.explain import call_text
 from planrunner.reports.analysis.gpus import gpu_axes, gpus_of
@@ -77,7 +77,7 @@ class Notes:
             note["cut"] = bool(note["message"] != case.message or case.output or case.failure)
             return json.dumps(as_text(note))
         record = case.to_json()
-        keys = ("message", "failure", "threads", "output", "attempts")
+        keys = ("message", "failure", "threads", "steps_run", "output", "attempts")
         if case.trace:
             note["trace"] = [
                 [c.thread, c.line, call_text(c), c.status, c.by_runner] for c in case.trace
@@ -133,17 +133,13 @@ def _host(host: Host) -> Json:
 
 def _test(test: TestResults, unfinished: list[int]) -> Json:
     outline = test.outline
-    steps = [
-        [s.name, s.arguments, s.line, s.depth, s.label, s.file]
-        for s in (outline.steps if outline else ())
-    ]
     return {
         "id": one_line(test.id),
         "file": outline and one_line(outline.file),
         "isExportable": bool(outline and outline.is_exportable),
         "unfinished": unfinished,
         "gpuAxes": as_text(list(gpu_axes(outline))),
-        "steps": as_text(steps),
+        "steps": as_text([_step(step) for step in outline.steps] if outline else []),
         "shapes": as_text(list(test.shape_of)),
         "axes": [
             {
@@ -162,6 +158,18 @@ def _test(test: TestResults, unfinished: list[int]) -> Json:
             "shapes": _column(test.shapes),
         },
         "series": [_series(series) for series in test.series.values()],
+    }
+
+
+def _step(step: StepOutline) -> Json:
+    label = {"label": step.label} if step.label else {}  # An older journal has no other option.
+    return {
+        "name": step.name,
+        "text": step.arguments,
+        "options": step.options or label,
+        "line": step.line,
+        "depth": step.depth,
+        "file": step.file,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
@@ -17,6 +18,7 @@ from planrunner.reports import wording
 from planrunner.reports.analysis import realism
 from planrunner.reports.analysis.tally import outcome_word
 from planrunner.reports.files import replacing
+from planrunner.reports.page.excerpt import excerpt
 
 _TEMPLATES = Path(__file__).parents[1] / "templates"
 
@@ -57,6 +59,7 @@ def _environment() -> Environment:
         change=wording.change,
         counted=count,
         duration=wording.duration,
+        excerpt=excerpt,
         figure=wording.figure,
         first_line=wording.first_line,
         id_list=format_id_list,
@@ -65,6 +68,7 @@ def _environment() -> Environment:
         moment=wording.moment,
         number="{:,}".format,
         outcome_word=outcome_word,
+        query=_query,
         shorten=shorten,
         split_at_code=wording.split_at_code,
         unreal=realism.unreal,
@@ -82,6 +86,10 @@ def _cache() -> _OptionalCache | None:
 
 def _visible(value: object) -> object:
     return value if isinstance(value, Markup | int) else printable(str(value))
+
+
+def _query(keys: dict[str, str]) -> str:
+    return urlencode({key: printable(text) for key, text in keys.items()})
 
 
 def _inline(*names: str) -> Markup:

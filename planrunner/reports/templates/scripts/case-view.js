@@ -38,9 +38,9 @@ function caseView(test, position, note) {
     failure?.pages && part("Pages, by node", pageStrip(failure.pages)),
     metrics.length > 0 && part("Metrics", fields(metrics)),
     seriesViews(note.series),
-    test.steps.length > 0 && part("Steps", stepList(test, failure, threads)),
+    test.steps.length > 0 && part("Steps", stepList(test, note)),
     threads.length > 0 && part("Threads", threadList(test, threads)),
-    trace.length > 0 && part("Last calls", callList(trace)),
+    trace.length > 0 && part("Last calls", callList(test, note)),
     attempts.length > 0 &&
       part("Earlier tries", fields(attempts.map((a) => [outcomeTag(a.status), a.message]))),
     note.output && part("Output", h("pre", { tabindex: 0 }, note.output)),
@@ -50,6 +50,15 @@ function caseView(test, position, note) {
       host.export &&
       part("Export as C++", commandFor(host, host.export, id)),
   );
+}
+
+/** The address and serial of each GPU that a case is about, where they are known. */
+function gpusOf(test, position) {
+  const names = test.axisLists[test.shapes[position]].filter((name) => test.gpuAxes.includes(name));
+  const { gpus } = hostOf(test, position);
+  return names
+    .map((name) => gpus[Number(labelAt(axisNamed(test, name), position))])
+    .filter(Boolean);
 }
 
 function expectedBesideActual({ expected, actual }) {
@@ -94,43 +103,16 @@ function pageStrip({ total, wanted, runs }) {
   ];
 }
 
-function stepList(test, failure, threads) {
-  const running = threads.filter((thread) => thread.state === "running");
-  const marked = new Set(failure?.step == null ? running.map((t) => t.step) : [failure.step]);
-  const items = test.steps.map(([name, args, line, depth, label, file], index) =>
-    h(
-      "li",
-      { class: marked.has(index) && "here", "aria-current": marked.has(index) && "step" },
-      h("span", {}, marked.has(index) && "▶"),
-      h("code", { class: "line" }, line),
-      h(
-        "code",
-        { class: "step", style: `--depth: ${depth}` },
-        h("b", {}, name),
-        h("span", { class: "aside" }, ` ${args}`, label && ` # ${label}`),
-        file && file !== test.steps[index - 1][5] && h("i", { class: "aside" }, ` (in ${file})`),
-      ),
-    ),
-  );
-  return [h("code", { class: "aside" }, test.file), h("ol", { class: "steps" }, items)];
-}
-
-function threadList(test, threads) {
-  return fields(
-    threads.map(({ name, step, state }) => {
-      const [stepName, , line, , , file] = test.steps[step] ?? [];
-      const place = file ? `${file}:${line}` : `line ${line}`;
-      const text = stepName ? `${state} at ${place}, ${stepName}` : state;
-      return [name, state === "failed" || state === "running" ? h("b", {}, text) : text];
-    }),
-  );
-}
-
-function callList(trace) {
+function callList({ steps }, { trace, failure }) {
+  // An error that the plan asked for is no lead.
+  const isAskedFor = (line, status) =>
+    status !== "never returned" &&
+    line !== failure?.line &&
+    steps.some((step) => step.line === line && step.options.expect_status);
   const items = trace.map(([thread, line, text, status, byRunner]) =>
     h(
       "li",
-      { class: status !== "success" && "here" },
+      { class: status !== "success" && !isAskedFor(line, status) && "here" },
       h("code", { class: "aside" }, thread),
       h("code", { class: "line" }, line ?? ""),
       h("code", { class: byRunner ? "step aside" : "step", style: `--depth: ${+byRunner}` }, text),

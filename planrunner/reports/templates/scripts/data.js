@@ -42,7 +42,8 @@ async function unpackTest(packed) {
     Promise.all(packed.axes.map(unpackAxis)),
   ]);
   const labels = DATA.hosts.map((host) => host.name);
-  const hostAxis = { name: "host", labels, codes: columns.hosts, isHost: true };
+  const name = axes.some((axis) => axis.name === "host") ? "(host)" : "host";
+  const hostAxis = { name, labels, codes: columns.hosts, isHost: true };
   return {
     ...packed,
     ...columns,
@@ -58,6 +59,8 @@ async function unpackTest(packed) {
     ),
   };
 }
+
+const TESTS = await Promise.all(DATA.tests.map(unpackTest));
 
 const noteBlocks = [];
 const noteBlock = (index) => (noteBlocks[index] ??= inflate(DATA.notes[index]).json());
@@ -78,32 +81,6 @@ const boundsOf = (test, series, sample) =>
     ? [series.lows[sample], series.highs[sample]]
     : [NaN, NaN];
 
-const axisNamed = (test, name) => test.axes.find((axis) => axis.name === name);
-const labelAt = (axis, position) => axis.labels[axis.codes[position]];
-
-function rowOf(test, position) {
-  const names = test.axisLists[test.shapes[position]];
-  return names.map((name) => `${name}=${labelAt(axisNamed(test, name), position)}`);
-}
-
-// The address and serial of each GPU that a case is about, where they are known.
-function gpusOf(test, position) {
-  const names = test.axisLists[test.shapes[position]].filter((name) => test.gpuAxes.includes(name));
-  const { gpus } = hostOf(test, position);
-  return names.map((name) => gpus[Number(labelAt(axisNamed(test, name), position))]).filter(Boolean);
-}
-
-function idOf(test, position, note) {
-  const row = rowOf(test, position);
-  return note.id ?? (row.length ? `${test.id}[${row.join(",")}]` : test.id);
-}
-
-function nameOf(test, position, note) {
-  const host = IS_FLEET ? `${hostOf(test, position).name}: ` : "";
-  const repetition = test.repetitions[position];
-  return host + idOf(test, position, note) + (repetition > 1 ? ` #${repetition}` : "");
-}
-
 function tallyOf(selection) {
   const tally = OUTCOMES.map(() => 0);
   for (const { test, positions } of selection) {
@@ -112,7 +89,7 @@ function tallyOf(selection) {
   return tally;
 }
 
-const sum = (numbers) => numbers.reduce((total, value) => total + value, 0);
+const sizeOf = (selection) => sum(selection.map(({ positions }) => positions.length));
 
 const outcomeWord = (outcome, cases) =>
   OUTCOMES[outcome] + (OUTCOMES[outcome] === "error" && cases !== 1 ? "s" : "");

@@ -5,7 +5,7 @@ function fill(element, attributes, children) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  element.append(...children.flat(2).filter((child) => child || child === 0));
+  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
 
@@ -22,6 +22,14 @@ const outcomeTag = (name, text = name) => h("span", { class: `outcome ${name}` }
 
 const realismBadge = (realism, text) =>
   h("span", { class: `badge ${realism}` }, text[0].toUpperCase() + text.slice(1));
+
+/** Lets a long name wrap between its parts, and not in the middle of one. */
+const breakable = (name) =>
+  name
+    .split(/(?<=[/+_,[])|(?<=\.)(?=\D)/)
+    .flatMap((piece, index) => (index ? [h("wbr"), piece] : piece));
+
+const sum = (numbers) => numbers.reduce((total, value) => total + value, 0);
 
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const number = (value) => WHOLE.format(value);
@@ -47,10 +55,10 @@ function figure(value, unit = "", apartFrom = []) {
 
 const duration = (seconds) => (seconds < 1 ? figure(seconds * 1000, "ms") : figure(seconds, "s"));
 
-function choice(caption, options, selected, onChange) {
-  const items = options.map((text, index) =>
-    h("option", { value: index, selected: index === selected }, text),
-  );
-  const onchange = (event) => onChange(Number(event.target.value));
-  return h("label", {}, caption, h("select", { onchange, "aria-label": caption }, items));
+/** A labelled menu. `options` are [value, text]. */
+function choice(caption, options, onChange) {
+  const items = options.map(([value, text]) => h("option", { value }, text));
+  const onchange = (event) => onChange(event.target.value);
+  const menu = h("select", { onchange, "aria-label": caption }, items);
+  return h("label", {}, caption, menu);
 }

@@ -3,10 +3,9 @@
 const NO_AXIS = { name: "", labels: [""], codes: null };
 const FIRST_ROWS = 24;
 const FIRST_COLUMNS = 16;
-const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const WIDEST_COLUMN_LABEL = 16;
 
 const codeAt = (axis, position) => (axis.codes ? axis.codes[position] : 0);
-const caption = (axis, code) => axis.labels[code] ?? "(none)";
 const spell = (axis, code) => (axis === NO_AXIS ? [] : `${axis.name}=${caption(axis, code)}`);
 
 /** What a label such as 4MiB or 4096 stands for, or NaN. */
@@ -39,7 +38,7 @@ function visibleCodes(axis, positions, isAlarming, most) {
   return { codes, hidden: present.length - codes.length };
 }
 
-/** `drawCell` gets the positions in a cell, and a title for them. */
+/** `drawCell` gets the positions in a cell, and its labels, such as "gpu=3". */
 function pivot({ rows, columns, positions, isAlarming, drawCell }, scale = 1) {
   const down = visibleCodes(rows, positions, isAlarming, FIRST_ROWS * scale);
   const across = visibleCodes(columns, positions, isAlarming, FIRST_COLUMNS * Math.min(scale, 8));
@@ -53,8 +52,8 @@ function pivot({ rows, columns, positions, isAlarming, drawCell }, scale = 1) {
     (rowIndex, columnIndex) => {
       const [row, column] = [down.codes[rowIndex], across.codes[columnIndex]];
       const members = cells.get(row).get(column);
-      const title = [spell(rows, row), spell(columns, column)].flat().join(", ");
-      return members.length > 0 && drawCell(members, title);
+      const pairs = [spell(rows, row), spell(columns, column)].flat();
+      return members.length > 0 && drawCell(members, pairs);
     },
   );
   const left = [
@@ -78,10 +77,10 @@ function expandable(content, leftOut, grow) {
 }
 
 function gridTable([rowAxis, rowLabels], [columnAxis, columnLabels], cellAt) {
-  const header = (label, scope) => h("th", { scope, title: label }, label);
+  const header = (label, scope) => h("th", { scope }, breakable(label));
   const table = h(
     "table",
-    { class: "grid", onkeydown: moveInGrid },
+    { class: "grid" },
     columnAxis &&
       h(
         "tr",
@@ -104,27 +103,10 @@ function gridTable([rowAxis, rowLabels], [columnAxis, columnLabels], cellAt) {
       ),
     ),
   );
-  // A grid is one stop for Tab. The arrow keys move inside it.
-  table.querySelectorAll("button").forEach((cell, index) => (cell.tabIndex = index ? -1 : 0));
-  return table;
+  return withArrowKeys(table);
 }
 
-function moveInGrid(event) {
-  const [down, right] = ARROWS[event.key] ?? [];
-  if (down === undefined) return;
-  event.preventDefault();
-  let cell = event.target.closest("td");
-  do {
-    cell =
-      event.currentTarget.rows[cell.parentElement.rowIndex + down]?.cells[cell.cellIndex + right];
-  } while (cell && !cell.querySelector("button"));
-  if (!cell) return;
-  event.target.tabIndex = -1;
-  cell.firstChild.tabIndex = 0;
-  cell.firstChild.focus();
-}
-
-/** The two axes to start with: those named, then the largest that fit. The longer goes across. */
+/** The two axes to start with: those named, then the largest. The longer goes across if it fits. */
 function startingAxes(test, preferred) {
   const size = (axis) => axis.labels.length - 1;
   const interest = (axis) => {
@@ -139,31 +121,39 @@ function startingAxes(test, preferred) {
   );
   if (across) return [across === first ? second : first, across];
   const [shorter, longer] = size(first) < size(second) ? [first, second] : [second, first];
-  return size(longer) > FIRST_COLUMNS || longer.isHost ? [longer, shorter] : [shorter, longer];
+  const hasWideLabels = longer.labels.some((label) => label?.length > WIDEST_COLUMN_LABEL);
+  const goesDown = size(longer) > FIRST_COLUMNS || longer.isHost || hasWideLabels;
+  return goesDown ? [longer, shorter] : [shorter, longer];
 }
 
-/** Menus for the two axes, and the view that `draw(rows, columns)` gives for them. */
-function pivotable(test, preferred, draw, heading) {
-  const options = [NO_AXIS, ...test.axes];
-  const chosen = test.axes.length ? startingAxes(test, preferred) : [NO_AXIS, NO_AXIS];
-  const view = h("div", {}, draw(...chosen));
-  const menus = ["Rows", "Columns"].map((name, side) =>
-    choice(
-      name,
-      options.map((axis) => axis.name || "(none)"),
-      options.indexOf(chosen[side]),
-      (index) => {
-        if (index && options[index] === chosen[1 - side]) chosen[1 - side] = chosen[side];
-        chosen[side] = options[index];
-        menus[1 - side].querySelector("select").value = options.indexOf(chosen[1 - side]);
-        view.replaceChildren(draw(...chosen));
-      },
-    ),
+/**
+ * Menus for the two axes, and the view that `draw(rows, columns)` gives for them. The choice is
+ * under `key` in the address, and `place` is the element around it all.
+ */
+function pivotable({ test, preferred, draw, heading, key, place }) {
+  const atFirst = test.axes.length ? startingAxes(test, preferred) : [NO_AXIS, NO_AXIS];
+  const spelled = (axes) => axes.map((axis) => axis.name || "-").join(",");
+  const view = h("div");
+  let chosen;
+
+  function choose(side, name) {
+    const next = chosen.with(side, axisNamed(test, name) ?? NO_AXIS);
+    if (name && next[0] === next[1]) next[1 - side] = chosen[side];
+    navigate({ [key]: spelled(next) === spelled(atFirst) ? "" : spelled(next) });
+  }
+
+  function show(names) {
+    const named = names.split(",").map((name) => axisNamed(test, name) ?? NO_AXIS);
+    chosen = named.length === 2 && spelled(named) === names ? named : atFirst;
+    menus.forEach((menu, side) => (menu.control.value = chosen[side].name));
+    view.replaceChildren(draw(...chosen));
+  }
+
+  const options = [NO_AXIS, ...test.axes].map(({ name }) => [name, name || "(none)"]);
+  const menus = ["Rows", "Columns"].map((text, side) =>
+    choice(text, options, (name) => choose(side, name)),
   );
-  return h(
-    "div",
-    {},
-    h("div", { class: "controls" }, heading, test.axes.length > 1 && menus),
-    view,
-  );
+  follow([key], show, place);
+  const controls = h("div", { class: "controls" }, heading, test.axes.length > 1 && menus);
+  return h("div", {}, controls, view);
 }

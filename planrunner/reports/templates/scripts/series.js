@@ -56,11 +56,13 @@ const seriesViews = (metrics = {}) =>
   );
 
 /** For the page's metrics: the cases in which each one moves most. */
-function trendsView({ test: number, name, cases }, tests) {
-  const test = tests[number];
+function trendsView({ test: number, name, cases }) {
+  const test = TESTS[number];
   const { realism, figureRemark } = hostOf(test, cases[0].position);
   const opener = (position) =>
-    button(nameOf(test, position, {}), () => openCase(test, position), { class: "quiet" });
+    button(breakable(nameOf(test, position, {})), () => openCase(test, position), {
+      class: "quiet",
+    });
   const figures = cases.map(({ position, metric }) =>
     h("figure", {}, h("figcaption", {}, opener(position)), seriesPlot(metric)),
   );

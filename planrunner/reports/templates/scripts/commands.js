@@ -1,10 +1,4 @@
-// What every page has: the switch between light and dark, and buttons that copy commands.
-
-function switchTheme() {
-  const root = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
-}
+// A button beside each command, which copies it.
 
 function addCopyButton(command) {
   const code = command.querySelector("code");
@@ -23,6 +17,4 @@ function addCopyButton(command) {
   return command;
 }
 
-document.getElementById("theme").hidden = false;
-document.getElementById("theme").addEventListener("click", switchTheme);
 document.querySelectorAll(".command").forEach(addCopyButton);

@@ -1,0 +1,44 @@
+"""What compare.html shows of a long list of changes. No test may crowd out another."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Generic, TypeVar
+
+from planrunner.core.records import id_of_test
+
+_MOST_ROWS = 500
+_MOST_LINES = 50_000
+
+Change = TypeVar("Change")
+
+
+@dataclass(frozen=True)
+class Excerpt(Generic[Change]):
+    rows: list[Change]
+    """Those shown in full."""
+    lines: list[Change]
+    """Those that get one line each."""
+    left_out: int
+    by_test: Counter[str]
+
+
+def excerpt(changes: Sequence[Change], name: str) -> Excerpt[Change]:
+    """The tests take turns, and the order is kept. `name` is the attribute with the case's name."""
+    by_test: Counter[str] = Counter()
+    turns = []
+    for case in map(attrgetter(name), changes):
+        test = id_of_test(case).rpartition(": ")[2].partition(" #")[0]  # No host, no repetition.
+        turns.append(by_test[test])
+        by_test[test] += 1
+    ranked = sorted(range(len(changes)), key=turns.__getitem__)
+    rows, lines = ranked[:_MOST_ROWS], ranked[_MOST_ROWS : _MOST_ROWS + _MOST_LINES]
+    return Excerpt(
+        [changes[index] for index in sorted(rows)],
+        [changes[index] for index in sorted(lines)],
+        len(changes) - len(rows) - len(lines),
+        by_test,
+    )
