@@ -109,7 +109,11 @@ def test_a_phone_shows_the_whole_menu_and_whole_labels(sample):
 def test_a_comparison_names_its_folders_and_hides_no_failure(visit, tmp_path):
     def side(is_new):
         speed = {"rate": Metric(10.0 - is_new, better="higher")}
-        lone = case("z/lone", "failed" if is_new else "passed", message="the only one" * is_new)
+        lone = case(
+            "z/lone",
+            "failed" if is_new else "passed",
+            message="the only one wanted node 0" * is_new,
+        )
         return [run([*matrix(lambda _: is_new, i=range(520)), case("p/m", metrics=speed), lone])]
 
     comparison = compare(side(False), side(True), 0.05)
@@ -127,7 +131,9 @@ def test_a_comparison_names_its_folders_and_hides_no_failure(visit, tmp_path):
     expect(page.get_by_role("status")).to_have_text("1 change found")
     expect(page.locator(".rest pre")).to_contain_text("numa/pinned[i=519]")
     expect(page.locator("[data-change]:visible")).to_have_count(0)
-    page.get_by_label("Search cases").fill("rate worse")
+    page.get_by_label("Search cases").fill("wanted node 0")
+    expect(page.get_by_role("status")).to_have_text("1 change found")
+    page.get_by_label("Search cases").fill("worse rate")
     expect(page.locator("[data-change]:visible")).to_contain_text("p/m")
 
 

@@ -31,7 +31,8 @@ def excerpt(changes: Sequence[Change], name: str) -> Excerpt[Change]:
     by_test: Counter[str] = Counter()
     turns = []
     for case in map(attrgetter(name), changes):
-        test = id_of_test(case).rpartition(": ")[2].partition(" #")[0]  # No host, no repetition.
+        # A name may have a host before the id, and a repetition or a GPU after it.
+        test = id_of_test(case).rpartition(": ")[2].partition(" ")[0]
         turns.append(by_test[test])
         by_test[test] += 1
     ranked = sorted(range(len(changes)), key=turns.__getitem__)

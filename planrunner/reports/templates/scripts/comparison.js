@@ -1,10 +1,22 @@
 // The search in a comparison. It narrows every list of changes, and the lines that follow one.
 
-/** Quoted phrases and words must all be there. A number stays with the word before it. */
-function patternsOf(query) {
-  const terms = withPlainQuotes(query).match(/"[^"]*"?|[^\s"]+(?: \d+\b)*/g) ?? [];
-  return terms.map((term) => phrasePattern(term.replace(/^["']|["']$/g, "")));
+/** The ways to read a query, strictest first. Each is a list of patterns, which must all hold. */
+function readings(query) {
+  const patterns = (pieces) =>
+    pieces.map((piece) => phrasePattern(piece.trim().replace(/^["']|["']$/g, "")));
+  const text = withPlainQuotes(query);
+  return [
+    // All of it, so that a test's id does not find a longer one.
+    [new RegExp(`${phrasePattern(text).source}(?![\\w-])`, "i")],
+    patterns(text.split(/("[^"]*"?|\S+=\S+)/)),
+    // A number stays with the word before it, as in "GPU 6".
+    patterns(text.match(/"[^"]*"?|[^\s"]+(?: \d+\b)*/g) ?? []),
+  ];
 }
+
+/** The label gpu=6 is also "GPU 6". */
+const matcher = (patterns) => (text) =>
+  patterns.every((pattern) => pattern.test(text) || pattern.test(text.replaceAll("=", " ")));
 
 /** Gives a function that leaves only the changes that match, and counts them. */
 function narrower(section) {
@@ -32,12 +44,11 @@ function startSearch(changes) {
   changes.prepend(h("div", { class: "controls" }, box, status));
 
   function show(query) {
-    const patterns = patternsOf(query);
-    // The label gpu=6 is also "GPU 6".
-    const has = (text, pattern) => pattern.test(text) || pattern.test(text.replaceAll("=", " "));
-    const matches = (text) => patterns.every((pattern) => has(text, pattern));
-    const found = sum(narrowers.map((narrow) => narrow(matches, patterns.length > 0)));
-    status.textContent = patterns.length ? `${counted(found, "change")} found` : "";
+    let found = 0;
+    for (const patterns of query ? readings(query) : [[]]) {
+      found ||= sum(narrowers.map((narrow) => narrow(matcher(patterns), query !== "")));
+    }
+    status.textContent = query && `${counted(found, "change")} found`;
   }
   follow(["q"], show, changes);
 }

@@ -154,6 +154,6 @@ function pivotable({ test, preferred, draw, heading, key, place }) {
     choice(text, options, (name) => choose(side, name)),
   );
   follow([key], show, place);
-  const controls = h("div", { class: "controls" }, heading, test.axes.length > 1 && menus);
-  return h("div", {}, controls, view);
+  const controls = test.axes.length > 1 && h("div", { class: "menus" }, menus);
+  return h("div", {}, h("div", { class: "controls" }, heading, controls), view);
 }
