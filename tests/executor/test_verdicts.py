@@ -78,7 +78,7 @@ def test_fail_fast_starts_nothing_after_the_first_bad_case(tmp_path):
 
     assert (results.exit_code, logged(tmp_path)) == (1, ["0", "1", "2", "3"])
     assert results.lines[-1]["stopped"] == "--fail-fast stopped it"
-    assert assert_reports(results.out) == {"tests": 5, "failures": 1, "errors": 1, "skipped": 0}
+    assert assert_reports(results.out) == {"tests": 5, "failures": 1, "errors": 0, "skipped": 1}
 
 
 def test_repeat_runs_whole_rounds_under_names_of_their_own(tmp_path):

@@ -13,6 +13,8 @@ from tests.support.records import (
     PINNED,
     bandwidth,
     case,
+    header,
+    machine,
     matrix,
     misplaced,
     outline,
@@ -191,6 +193,11 @@ def test_fail_fast_adds_no_error_and_says_what_it_left(report):
 def test_a_stopped_run_whose_failure_was_waived_is_still_not_green(report):
     reports = report(replace(failed_fast(), cases=per_gpu("p/a")[:2]))
     assert (reports.summary.verdict, reports.counts["errors"]) == ("Incomplete", 1)
+
+
+def test_on_windows_the_rerun_command_stops_if_its_folder_is_gone():
+    windows = header(machine=machine(os="windows"), cwd=r"C:\my tests")
+    assert windows.rerun_command().startswith(r"cd 'C:\my tests' -ErrorAction Stop; planrunner ")
 
 
 def slower_gpu():
