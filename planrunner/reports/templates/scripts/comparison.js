@@ -1,16 +1,16 @@
 // The search in a comparison. It narrows every list of changes, and the lines that follow one.
 
-/** The ways to read a query, strictest first. Each is a list of patterns, which must all hold. */
+/** The ways to read a query, strictest first: patterns that must all hold, and a remark. */
 function readings(query) {
   const patterns = (pieces) =>
     pieces.map((piece) => phrasePattern(piece.trim().replace(/^["']|["']$/g, "")));
   const text = withPlainQuotes(query);
   return [
     // All of it, so that a test's id does not find a longer one.
-    [new RegExp(`${phrasePattern(text).source}(?![\\w-])`, "i")],
-    patterns(text.split(/("[^"]*"?|\S+=\S+)/)),
+    [[new RegExp(`${phrasePattern(text).source}(?![\\w-])`, "i")]],
+    [patterns(text.split(/("[^"]*"?|\S+=\S+)/))],
     // A number stays with the word before it, as in "GPU 6".
-    patterns(text.match(/"[^"]*"?|[^\s"]+(?: \d+\b)*/g) ?? []),
+    [patterns(text.match(/"[^"]*"?|[^\s"]+(?: \d+\b)*/g) ?? []), ", word by word"],
   ];
 }
 
@@ -44,11 +44,11 @@ function startSearch(changes) {
   changes.prepend(h("div", { class: "controls" }, box, status));
 
   function show(query) {
-    let found = 0;
-    for (const patterns of query ? readings(query) : [[]]) {
-      found ||= sum(narrowers.map((narrow) => narrow(matcher(patterns), query !== "")));
+    for (const [patterns, remark = ""] of query ? readings(query) : [[[]]]) {
+      const found = sum(narrowers.map((narrow) => narrow(matcher(patterns), query !== "")));
+      status.textContent = query && `${counted(found, "change")} found${found ? remark : ""}`;
+      if (found) break;
     }
-    status.textContent = query && `${counted(found, "change")} found`;
   }
   follow(["q"], show, changes);
 }
