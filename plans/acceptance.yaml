@@ -260,14 +260,16 @@ tests:
         $([] if machine.gpu(gpu).node == null
         else machine.node(machine.gpu(gpu).node).nearest_memory[:1])
       direction: [to_device, to_host]
+    let:
+      size: $('16MiB' if machine.backend in ['emulated', 'sim'] else '256MiB')
     device: $gpu
     exclusive: true
     steps:
       - numa.run_on: {nodes: $node}
         if: node in machine.cpu_nodes
-      - call: {procedure: pin-on-node, with: {node: $node, size: 256MiB}}
+      - call: {procedure: pin-on-node, with: {node: $node, size: $size}}
         as: host
-      - hip.malloc: 256MiB
+      - hip.malloc: $size
         as: device
       - let:
           src: $(host if direction == 'to_device' else device)

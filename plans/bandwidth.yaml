@@ -4,11 +4,15 @@ name: bandwidth
 description: Bandwidth and latency between each node and each GPU, with pages known to be there.
 
 params:
-  # Emulated and simulated GPUs have no speed to measure, so small copies prove as much there.
   - name: sizes
     type: [size]
-    default: $(['256KiB'] if machine.backend in ['emulated', 'sim'] else ['4MiB', '256MiB'])
+    default: [4MiB, 256MiB]
     description: For copy and both-ways. all-gpus uses the largest.
+  # Emulated and simulated GPUs have no speed to measure, so small copies prove as much there.
+  - name: most_bytes
+    type: size
+    default: $('256KiB' if machine.backend in ['emulated', 'sim'] else '1TiB')
+    description: A case of a larger size copies only this much.
   - name: curve
     type: [size]
     default: >-
@@ -120,13 +124,14 @@ tests:
       kind: $kinds
       size: $sizes
     let:
+      bytes: $min(size, most_bytes)
       # Bound pages take memory back from the page cache. Pinned ones would spill to another node.
       room: >-
         $(machine.node(node).free_bytes if kind == 'pinned' and len(machine.memory_nodes) > 1
         else machine.node(node).total_bytes)
       driver_nodes: $[n for n in machine.nodes if len(machine.node(n).all_cpus) > 0]
     skip:
-      if: room != null and room < 2 * size
+      if: room != null and room < 2 * bytes
       reason: $f"node {node} is short of free memory; drop the page cache, or use smaller sizes"
     xfail:
       if: machine.vendor == 'amd' and kind == 'pinned' and node >= len(driver_nodes)
@@ -139,13 +144,13 @@ tests:
       - numa.run_on: {nodes: $node}
         if: node in machine.cpu_nodes
       - numa.set_policy: {mode: bind, nodes: $node}
-      - hip.host_malloc: {size: $size, flags: [numa_user]}
+      - hip.host_malloc: {size: $bytes, flags: [numa_user]}
         if: kind == 'pinned'
         as: host
-      - buffer.alloc: {size: $size, kind: $kind}
+      - buffer.alloc: {size: $bytes, kind: $kind}
         if: kind != 'pinned'
         as: host
-      - hip.malloc: $size
+      - hip.malloc: $bytes
         as: device
       - let:
           src: $(host if direction == 'to_device' else device)
@@ -195,7 +200,7 @@ tests:
             routes:
               - {gpu: $gpu, node: $node, direction: to_device}
               - {gpu: $gpu, node: $node, direction: to_host}
-            size: $size
+            size: $min(size, most_bytes)
             engine: $engine
         as: rates
       - metric: {name: to_device, value: "$rates.each[0]", unit: GB/s, better: higher}
@@ -214,7 +219,7 @@ tests:
             routes: >-
               $[{'gpu': gpu, 'node': near[gpu], 'direction': direction}
               for gpu in machine.gpus for direction in directions]
-            size: $max(sizes)
+            size: $min(max(sizes), most_bytes)
             engine: $engine
         as: rates
       - metric: {name: total, value: $rates.total, unit: GB/s, better: higher}

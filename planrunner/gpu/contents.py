@@ -113,17 +113,22 @@ class Contents(NamedTuple):
             # A complement counts down as the offset counts up.
             operate = np.subtract if self.flip else np.add
             start = np.uint64(8 * index ^ self.flip)
-            operate(start, _offsets()[:count], out=np.frombuffer(target, "uint64"))
+            operate(start, _multiples(8, 8)[:count], out=np.frombuffer(target, "uint64"))
         else:
             self._write_ramp(index * 8 // self.width, target)
 
     def _write_ramp(self, first_element: int, target: memoryview) -> None:
         from planrunner.core.numeric import np
 
-        elements = np.frombuffer(target, self.type_name)
-        # Integers wrap, which is exact here, since both ends of the ramp fit the type.
-        start, step = np.array(self.ramp_numbers, "f8" if self.number == Number.FLOAT else "u8")
-        values = np.arange(first_element, first_element + len(elements), dtype=start.dtype)
+        if self.number != Number.FLOAT:
+            # Integers wrap, which is exact here, since both ends of the ramp fit the type.
+            unsigned = np.frombuffer(target, f"u{self.width}")
+            first = (self.first + self.second * first_element) % (1 << 8 * self.width)
+            multiples = _multiples(self.second, self.width)[: len(unsigned)]
+            np.add(multiples, unsigned.dtype.type(first), out=unsigned)
+            return
+        elements, (start, step) = np.frombuffer(target, self.type_name), self.ramp_numbers
+        values = np.arange(first_element, first_element + len(elements), dtype="f8")
         with np.errstate(all="ignore"):
             values *= step
             np.add(values, start, out=elements, casting="unsafe")
@@ -208,8 +213,9 @@ def _noise() -> Any:
     return mix(np.arange(PAGE_WORDS + (1 << _SHIFT_BITS), dtype="uint64"))
 
 
-@cache
-def _offsets() -> Any:
+@lru_cache(maxsize=4)
+def _multiples(step: int, width: int) -> Any:
+    """Of `step`, from 0, for a page of unsigned integers of so many bytes."""
     from planrunner.core.numeric import np
 
-    return np.arange(0, 8 * PAGE_WORDS, 8, dtype="uint64")
+    return (np.arange(8 * PAGE_WORDS // width, dtype="u8") * np.uint64(step)).astype(f"u{width}")

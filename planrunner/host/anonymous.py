@@ -8,8 +8,12 @@ import sys
 from contextlib import suppress
 
 from planrunner.core.errors import CallFailed
+from planrunner.core.units import MiB
 from planrunner.host.identity import identify
 from planrunner.host.pages import round_up
+
+_WORTH_HUGE_PAGES = range(2 * MiB, 256 * MiB + 1)
+"""A plan that writes here and there in a larger buffer would fill this machine."""
 
 
 class AnonymousMemory:
@@ -22,6 +26,16 @@ class AnonymousMemory:
             raise CallFailed("mmap", "ENOMEM", f"cannot map {size:,} bytes") from error
         start = ctypes.addressof(ctypes.c_char.from_buffer(self._mapping))
         self.address = round_up(start, alignment)
+
+    @classmethod
+    def simulated(cls, size: int, alignment: int) -> AnonymousMemory:
+        """Where the real pages do not matter. Huge ones spare most of a simulation's faults."""
+        if sys.platform != "linux" or size not in _WORTH_HUGE_PAGES:
+            return cls(size, alignment)
+        memory = cls(size, max(alignment, _WORTH_HUGE_PAGES.start))
+        with suppress(OSError):
+            memory._mapping.madvise(mmap.MADV_HUGEPAGE)
+        return memory
 
     def close(self) -> None:
         self._mapping.close()

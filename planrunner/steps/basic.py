@@ -5,9 +5,17 @@ The others, with the table of calls, are a sixth of a short run, so they wait un
 
 from importlib import import_module
 
+from planrunner.engine.step import STEPS
+
 # In the order of the reference.
-for _name in ("control", "checks", "system", "numa", "buffers"):
-    import_module(f"{__package__}.{_name}")
+_FAMILIES = [
+    import_module(f"{__package__}.{name}").__name__
+    for name in ("control", "checks", "system", "numa", "buffers")
+]
+
+
+def is_basic(name: str) -> bool:
+    return name in STEPS and STEPS[name].family in _FAMILIES
 
 
 def load_the_rest() -> None:

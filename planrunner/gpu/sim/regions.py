@@ -106,7 +106,7 @@ class AddressSpace:
 def _dirty_memory(size: int) -> AnonymousMemory:
     """Junk at both ends fails a plan that counts on zeros, and leaves the rest uncommitted."""
     try:
-        memory = AnonymousMemory(size, mmap.PAGESIZE)
+        memory = AnonymousMemory.simulated(size, mmap.PAGESIZE)
     except CallFailed as failure:
         raise Unsupported(
             f"this machine cannot map {format_bytes(size)} to simulate GPU memory"

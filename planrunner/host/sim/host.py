@@ -112,7 +112,7 @@ class SimHost:
         size = round_up(size, page_size)
         if huge_pages:
             features.require_room_for_a_huge_page(size, unit * page_size)
-        memory = AnonymousMemory(size, unit * page_size)
+        memory = AnonymousMemory.simulated(size, unit * page_size)
         pages = range(*self._page_numbers(memory.address, size))
         self._allocations.add(memory.address, size, _Allocation(memory, pages, unit, policy))
         return memory.address

@@ -9,7 +9,7 @@ from planrunner.engine.kinds import Form
 from planrunner.engine.step import STEPS, Step
 from planrunner.plan.checking.checker import Checker
 from planrunner.plan.yaml import Node
-from planrunner.steps.basic import load_the_rest
+from planrunner.steps.basic import is_basic, load_the_rest
 from planrunner.steps.registry import STEP_OPTIONS
 
 _MOST_SLIPS = 2
@@ -35,7 +35,7 @@ def find_step(checker: Checker, item: Node) -> tuple[Step, Node, Position] | Non
         )
         checker.error(item.key_positions["when"], f"`when` is a block of steps; {advice}")
         return None
-    if not STEPS.keys() >= set(keys):
+    if not all(map(is_basic, keys)):
         load_the_rest()
     name = next((key for key in keys if key in STEPS), keys[0])
     if name not in STEPS:
