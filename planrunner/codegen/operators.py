@@ -188,6 +188,8 @@ def _one_of(options: list[Any], spell: Callable[[list[Code], str], str]) -> Any:
     first = options[0]
     if all(each is first or (is_known([each, first]) and each == first) for each in options):
         return first
+    if all(isinstance(each, list) and len(each) == len(options[0]) for each in options):
+        return [_one_of(list(items), spell) for items in zip(*options, strict=True)]
     if any(each is None or isinstance(each, str | Text | Opaque | Word) for each in options):
         raise NotKnown("a choice of words that is made only while the case runs")
     codes = [as_code(each) for each in options]

@@ -22,6 +22,7 @@ tests:
           - (two or 5) == 2 and (two - 2 or 5) == 5 and (10 if two > 1 else 20) == 10
           - not two == 3 and two != 3 and two not in [1, 3] and 1 < two < 3
           - "[10, 20, 30][two] == 30 and [10, 20, 30][-two] == 20 and {'a': two}.a == 2"
+          - "([1, 2.5] if two > 2 else [3, 4.5]) == [3, 4.5]"
           - sum(i * i for i in range(two + 2)) == 14 and all(i < two for i in range(two))
           - any(any(i + j == 2 for j in range(two)) for i in range(two))
           - "[i + two for i in [1, 2]] == [3, 4] and len(set([two, 2, 3])) == 2"

@@ -43,7 +43,7 @@ PLAN = """
         steps: [assert: size > 0]
       - name: mistaken
         steps:
-          - {hip.stream_create: , as: stream}
+          - {hip.stream_create: non_blocking, as: stream}
           - hip.stream_destroy: $stream
           - {hip.stream_query: $stream}
           - assert: size > 0
