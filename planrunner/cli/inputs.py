@@ -14,9 +14,10 @@ from planrunner.core.text import printable
 from planrunner.executor.discovery import Search
 from planrunner.executor.folder import RERUN_FOLDER, OutputFolder
 from planrunner.executor.interrupts import Interrupts
+from planrunner.executor.options import RunOptions
 from planrunner.executor.preflight import run_preflight
 from planrunner.executor.resume import ResumeRequest
-from planrunner.executor.run import Execution, RunOptions
+from planrunner.executor.run import Execution
 from planrunner.executor.supervisor import Policy
 from planrunner.expressions import Expression
 from planrunner.plan.cases.coverage import in_full

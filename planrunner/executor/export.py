@@ -16,8 +16,8 @@ from planrunner.core.records import CaseRecord, Cause, Status
 from planrunner.core.text import count
 from planrunner.core.version import VERSION
 from planrunner.executor.discovery import Discovery
+from planrunner.executor.header import program_of
 from planrunner.executor.interrupts import Interrupts
-from planrunner.executor.run import program_of
 from planrunner.executor.supervisor import Policy, Supervisor
 from planrunner.executor.worker import WorkerConfig
 from planrunner.expressions import Scope

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from planrunner.core.errors import CommandError
 from planrunner.core.records import CaseRecord, Run, Status
+from planrunner.executor.interrupts import Interrupts
+
+_RECORDS_READ_DESPITE_A_SIGNAL = 20_000
 
 
 class Entry(IntEnum):
@@ -53,3 +58,21 @@ class Ledger:
         if is_first := not rounds[case.repetition - 1]:
             rounds[case.repetition - 1] = entry
         return is_first
+
+
+@dataclass(frozen=True, slots=True)
+class Heeding:
+    """An earlier run's records. A long soak's take minutes to read, and a signal cannot wait."""
+
+    cases: Iterable[CaseRecord]
+    interrupts: Interrupts
+
+    def __iter__(self) -> Iterator[CaseRecord]:
+        for number, case in enumerate(self.cases):
+            if number > _RECORDS_READ_DESPITE_A_SIGNAL and self.interrupts:
+                error = CommandError(
+                    "interrupted while reading the earlier results, which are kept"
+                )
+                error.exit_code = self.interrupts.exit_code
+                raise error
+            yield case

@@ -2,41 +2,31 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
-from itertools import chain
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, TextIO
 
-from planrunner.codegen.reach import can_be_exported
 from planrunner.core.errors import CommandError, ExitCode, RunnerStopped
-from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status, TestOutline
-from planrunner.core.version import VERSION
-from planrunner.engine.program import flatten
-from planrunner.engine.step import STEPS
-from planrunner.executor.discovery import REAL_RUNTIMES, MachineRequest
+from planrunner.core.records import CaseRecord, RunEnd, RunHeader, Status
+from planrunner.executor.discovery import REAL_RUNTIMES
 from planrunner.executor.faults import lost_hardware, unjudged_faults
-from planrunner.executor.folder import OutputFolder, new_run_id, writing_to
+from planrunner.executor.folder import OutputFolder, writing_to
+from planrunner.executor.header import make_header, program_of
 from planrunner.executor.interrupts import Interrupts
 from planrunner.executor.journal import Journal, read_run
-from planrunner.executor.ledger import Ledger
+from planrunner.executor.ledger import Heeding, Ledger
+from planrunner.executor.options import RunOptions
 from planrunner.executor.preflight import Preflight
-from planrunner.executor.programs import Program
-from planrunner.executor.resume import CarryPlanner, ResumeRequest, Resumption, postpone
+from planrunner.executor.resume import CarryPlanner, Resumption, postpone
 from planrunner.executor.soak import Soak
-from planrunner.executor.supervisor import Policy, Supervisor
+from planrunner.executor.supervisor import Supervisor
 from planrunner.executor.worker import WorkerConfig
-from planrunner.plan.cases.case import BoundTest, Case
-from planrunner.plan.cases.fingerprint import digest_of_set, fingerprint, surroundings
-from planrunner.plan.cases.gpu_axes import gpu_axes
+from planrunner.plan.cases.case import Case
 from planrunner.plan.cases.known_failures import KnownFailures
 from planrunner.plan.cases.suite import Suite
-from planrunner.plan.expectations import Entry
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.progress import open_progress
 from planrunner.reports.terminal import print_summary
@@ -44,22 +34,6 @@ from planrunner.reports.write import load_writers, write_reports
 
 if TYPE_CHECKING:
     from planrunner.reports.baseline import Baseline
-
-_RECORDS_READ_DESPITE_A_SIGNAL = 20_000
-
-
-@dataclass(frozen=True, slots=True)
-class RunOptions:
-    machine: MachineRequest
-    policy: Policy
-    resumption: ResumeRequest
-    rerun_command: list[str]
-    export_command: list[str] = field(default_factory=list)
-    plugins: list[Path] = field(default_factory=list)
-    repeat: int = 1
-    shuffle: int | None = None
-    expectations: list[Entry] = field(default_factory=list)
-    baseline: Baseline | None = None
 
 
 class Execution:
@@ -79,6 +53,8 @@ class Execution:
         self._policy = options.policy
         if options.baseline and not preflight.found.was_interrupted:
             self._hold_to(options.baseline, whole)
+        if folder.obstacle:
+            preflight.notes.append(f"{folder.obstacle}. This run starts afresh")
         self._resumption = self._plan_resumption(whole) if options.resumption else None
         header = (
             self._resumption.header
@@ -112,44 +88,7 @@ class Execution:
         return KnownFailures(entries, (every or preflight.suite).tests)
 
     def _header_for(self, suite: Suite, whole: Suite | None) -> RunHeader:
-        preflight, options, found = self._preflight, self._options, self._preflight.found
-        host = os.environ.get("SLURMD_NODENAME") or found.machine.hostname
-        obstacle = self._folder.obstacle
-        return RunHeader(
-            run_id=new_run_id(),
-            backend=found.backend.name,
-            simulated=found.backend.name in ("sim", "emulated"),
-            machine=found.machine,
-            host=host,
-            started=datetime.now(timezone.utc).isoformat(timespec="seconds"),
-            version=VERSION,
-            topology=options.machine.topology_name,
-            sim_faults=list(options.machine.faults),
-            shard=preflight.selection.shard,
-            planned=len(suite) * options.repeat,
-            selection=preflight.selection.flags,
-            left_out=None if whole is None else len(whole) - len(suite),
-            repeat=options.repeat,
-            soak_s=options.policy.duration,
-            shuffle=options.shuffle,
-            plan_digest=self._plan_digest() if preflight.selection.shard else "",
-            tests=[_outline(bound, suite, options, host) for bound in suite.tests],
-            rerun=options.rerun_command,
-            export=options.export_command,
-            cwd=_current_folder(),
-            expectations=self._known.outline(),
-            baseline=options.baseline.digest if options.baseline else "",
-            notes=[
-                *preflight.notes,
-                *([f"{obstacle}. This run starts afresh"] if obstacle else []),
-            ],
-        )
-
-    def _plan_digest(self) -> str:
-        if (suite := self._preflight.all_shards()) is None:
-            return ""
-        plugins = self._options.plugins
-        return digest_of_set(chain(suite.ids(), (_fingerprint(b, plugins) for b in suite.tests)))
+        return make_header(self._preflight, self._options, self._known, suite, whole)
 
     def _plan_resumption(self, whole: Suite | None) -> Resumption | None:
         preflight, options, folder = self._preflight, self._options, self._folder
@@ -166,7 +105,7 @@ class Execution:
                 f"the run in {folder.path} was held to a baseline; give --baseline again, or start "
                 "afresh without --resume and --rerun-failed"
             )
-        earlier = replace(folder.earlier, cases=_Heeding(folder.earlier.cases, self._interrupts))
+        earlier = replace(folder.earlier, cases=Heeding(folder.earlier.cases, self._interrupts))
         ledger = Ledger(earlier, self._known.have_changed)
         known = preflight.suite if whole is None else whole
         now = self._header_for(known, whole)
@@ -289,60 +228,3 @@ class Execution:
             return ExitCode.FAILED, stopped
         ran = self._preflight.suite and self._tally.total() > self._tally[Status.SKIPPED]
         return ExitCode.OK if ran else ExitCode.NOTHING_RAN, stopped
-
-
-@dataclass(frozen=True, slots=True)
-class _Heeding:
-    """An earlier run's records. A long soak's take minutes to read, and a signal cannot wait."""
-
-    cases: Iterable[CaseRecord]
-    interrupts: Interrupts
-
-    def __iter__(self) -> Iterator[CaseRecord]:
-        for number, case in enumerate(self.cases):
-            if number > _RECORDS_READ_DESPITE_A_SIGNAL and self.interrupts:
-                error = CommandError(
-                    "interrupted while reading the earlier results, which are kept"
-                )
-                error.exit_code = self.interrupts.exit_code
-                raise error
-            yield case
-
-
-def _current_folder() -> str:
-    try:
-        return str(Path.cwd())
-    except OSError:  # It has been deleted, so the run's paths cannot depend on it.
-        return ""
-
-
-def program_of(bound: BoundTest) -> Program:
-    test = bound.test
-    params = {name: value for name, value in bound.shared.items() if name != "machine"}
-    folder = bound.plan.path.absolute().parent
-    return Program(test.steps, list(flatten(test.outline)), test.traits, params, folder)
-
-
-def _fingerprint(bound: BoundTest, plugins: list[Path]) -> str:
-    program = program_of(bound)
-    return fingerprint(bound.test, program.params, program.folder, plugins)
-
-
-def _outline(bound: BoundTest, suite: Suite, options: RunOptions, host: str) -> TestOutline:
-    test, program = bound.test, program_of(bound)
-    return TestOutline(
-        id=test.id,
-        description=test.description,
-        file=test.position.file,
-        line=test.position.line,
-        tags=test.tags,
-        axes=test.matrix.names,
-        fingerprint=_fingerprint(bound, options.plugins),
-        steps=program.outline,
-        surroundings=surroundings(test, program.params, salt=host)
-        + (bound.inner_tests.digest() if bound.inner_tests else ""),
-        gpu_axes=gpu_axes(test),
-        is_exportable=not test.suite
-        and all(can_be_exported(STEPS[s.name]) for s in program.outline if s.name in STEPS),
-        labels={} if options.shuffle is None else suite.labels(bound),
-    )

@@ -1,6 +1,6 @@
 // A case's steps as the plan wrote them, and which of them ran.
 
-/** By `StepMark`, in records.py. */
+/** By `StepMark`, in core/records/cases.py. */
 const STEP_STATES = {
   r: { sign: "●", words: "ran" },
   n: { sign: "●", words: "ran as compiled code" },
