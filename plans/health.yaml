@@ -30,7 +30,7 @@ params:
   - {name: least_pcie_width, type: count, description: "If null, all that each link's ends have."}
   - {name: most_pcie_uncorrected, type: count, default: 0}
   - {name: replay_window, type: duration, default: 100ms, max: 50s}
-  - {name: least_fabric_links, type: count, description: "If null, no link may be down."}
+  - {name: least_fabric_links, type: count, description: "If null, as many as others of its model."}
   - name: bad_throttling
     type: [text]
     choices: [power_cap, thermal, hardware_slowdown, hardware_thermal, power_brake]
@@ -74,7 +74,7 @@ procedures:
       - {if: check == 'pcie-width', call: {procedure: pcie-width, with: {now: $now}}}
       - {if: check == 'pcie-errors', call: {procedure: pcie-errors, with: {now: $now}}}
       - {if: check == 'pcie-replays', call: {procedure: pcie-replays, with: {now: $now, gpu: $gpu}}}
-      - {if: check == 'fabric', call: {procedure: gpu-fabric, with: {now: $now}}}
+      - {if: check == 'fabric', call: {procedure: gpu-fabric, with: {now: $now, gpu: $gpu}}}
       - {if: check == 'throttling', call: {procedure: gpu-throttling, with: {now: $now}}}
       - {if: check == 'temperature', call: {procedure: gpu-temperature, with: {now: $now}}}
       - {if: check == 'power', call: {procedure: gpu-power, with: {now: $now}}}
@@ -128,8 +128,15 @@ procedures:
       - assert:
           that: now.ecc_uncorrected <= most_ecc_uncorrected
           message: uncorrectable ECC errors
-      - assert: {that: now.ecc_corrected <= most_ecc_corrected, message: too many corrected ECC errors}
-        if: most_ecc_corrected != null and now.ecc_corrected != null
+      - when:
+          condition: most_ecc_corrected != null
+          steps:
+            - call:
+                procedure: needs
+                with: {now: $now, figures: [$now.ecc_corrected], what: corrected ECC errors}
+            - assert:
+                that: now.ecc_corrected <= most_ecc_corrected
+                message: too many corrected ECC errors
 
   gpu-sram:
     params: [now]
@@ -138,16 +145,15 @@ procedures:
       - assert:
           that: now.sram_uncorrected <= most_sram_uncorrected
           message: uncorrectable SRAM errors
+      - call:
+          procedure: needs
+          with: {now: $now, figures: [$now.sram_corrected], what: corrected SRAM errors}
       - assert: {that: now.sram_corrected <= most_sram_corrected, message: too many corrected SRAM errors}
-        if: now.sram_corrected != null
 
   gpu-memory-repair:
     description: A GPU either remaps bad rows of its memory, or retires bad pages.
     params: [now]
     steps:
-      - call:
-          procedure: needs
-          with: {now: $now, figures: [$now.remapped_rows, $now.retired_pages], what: bad memory}
       - assert: {that: now.repair_failed != true, message: bad memory could not be taken out of use}
       - assert: {that: now.repair_pending != true, message: bad memory is in use until a GPU reset}
       - assert: {that: now.remapped_rows <= most_remapped_rows, message: too many remapped rows}
@@ -158,6 +164,10 @@ procedures:
           that: now.retired_pages_uncorrected <= most_retired_pages_uncorrected
           message: too many pages retired for uncorrectable errors
         if: now.retired_pages_uncorrected != null
+      - call:
+          procedure: needs
+          with: {now: $now, figures: [$now.remapped_rows, $now.retired_pages], what: bad memory}
+      - call: {procedure: needs, with: {now: $now, figures: [$now.repair_pending], what: pending repairs}}
 
   pcie-width:
     params: [now]
@@ -200,7 +210,7 @@ procedures:
 
   gpu-fabric:
     description: NVLink or xGMI.
-    params: [now]
+    params: [now, gpu]
     steps:
       - assert: {that: now.fabric_errors == 0, message: uncorrectable errors on a fabric link}
         if: now.fabric_errors != null
@@ -212,18 +222,24 @@ procedures:
           else:
             - skip: the driver counts only the fabric links that are up; set least_fabric_links
               if: now.fabric_links_down == null
-            # A card with no bridge has all its links down, but then so have its siblings.
+            # Links may be down by design: an H100 NVL uses 12 of its 18, and none with no bridge.
             - repeat:
                 for: other
-                in: $(machine.gpus if now.fabric_links_up == 0 else [])
+                in: >-
+                  $[other for other in machine.gpus if now.fabric_links_down > 0
+                  and machine.gpu(other).name == machine.gpu(gpu).name]
                 steps:
                   - gpu.health: $other
                     as: sibling
                 result: $(sibling.fabric_links_up or 0)
               as: others_up
-            - skip: no GPU has a fabric link up; if any should, set least_fabric_links
-              if: now.fabric_links_up + sum(others_up) == 0
-            - assert: {that: now.fabric_links_down == 0, message: a fabric link is down}
+            - assert:
+                that: now.fabric_links_up >= max(others_up + [0])
+                message: a fabric link is down, and another GPU of this model has more up
+            - skip: >-
+                $f"{now.fabric_links_down} fabric links are down, and no GPU of this model has more
+                than {now.fabric_links_up} up; if any should, set least_fabric_links"
+              if: now.fabric_links_down > 0
 
   gpu-throttling:
     params: [now]
@@ -329,3 +345,7 @@ procedures:
             - assert: {that: "cabled == []", message: an InfiniBand port has a link but is not active}
             - skip: no InfiniBand port is active; if any should be, set infiniband_ports
               if: active == 0
+      - skip: the InfiniBand ports are active, but how often they went down cannot be read
+        if: >-
+          any(flaps.get(port + 'counters/link_downed') == null
+          for name, port in ports.items() if name not in inactive)

@@ -60,6 +60,7 @@ procedures:
       - hip.stream_create:
         as: stream
       - buffer.fill: {buffer: $host, seed: $gpu}
+      - buffer.fill: {buffer: $device, byte: 0}
       - gpu.health: $gpu
         as: before
       - call: {procedure: there-and-back, with: &copies {host: $host, device: $device, stream: $stream}}
@@ -71,7 +72,14 @@ procedures:
       - hip.stream_synchronize: $stream
       - gpu.health: $gpu
         as: after
+      # The host would still hold its data if no copy had been made.
+      - buffer.expect: {buffer: $device, seed: $gpu}
+        label: after copies to and from the GPU
+      - buffer.fill: {buffer: $host, byte: 0}
+      - hip.memcpy_async: {dst: $host, src: $device, stream: $stream}
+      - hip.stream_synchronize: $stream
       - buffer.expect: {buffer: $host, seed: $gpu}
+        label: after a copy from the GPU
       - let:
           links: $[l for l in busy.pcie if l.gt_per_s and (least_pcie_gt_per_s or l.max_gt_per_s)]
           slow: >-

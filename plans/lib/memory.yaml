@@ -61,7 +61,7 @@ procedures:
       corrected: >-
         $(null if null in [before.ecc_corrected, after.ecc_corrected]
         else after.ecc_corrected - before.ecc_corrected)
-      is_limited: $(limit != null or is_integrated != 0)
+      least_share: $(0 if size == limit else 20% if is_integrated else 75%)
 
   try-for-memory:
     description: Allocate a share of the free memory, or give null.
@@ -148,7 +148,7 @@ procedures:
         if: all(c.corrected != null for c in coverage)
       - repeat:
           for: c
-          in: $[c for c in coverage if c.share < 75% and not c.is_limited]
+          in: $[c for c in coverage if c.share < c.least_share]
           steps:
             - skip: >-
                 $f"only {c.share:.0%} of GPU {c.gpu}'s memory was free, and that part is sound;

@@ -13,6 +13,7 @@ ACCEPTANCE = [cli.PLANS / "acceptance.yaml", "--params", cli.PLANS / "params" / 
 XIDS = [48, 56, 57, 58, 62, 63, 64, 65, 68, 69, 73, 74, 79, 80, 81, 92, 119, 120]
 EDAC = "/sys/devices/system/edac/mc/mc1"
 GEN_5 = {"gt_per_s": 32, "max_gt_per_s": 32}
+UNCOUNTED = {"remapped_rows": None, "retired_pages": None}
 
 AT_THE_LIMITS = {
     "ecc_corrected": 100,
@@ -34,6 +35,7 @@ FAULTS = [
     ("sram", {"sram_uncorrected": 1}, "uncorrectable SRAM"),
     ("sram", {"sram_corrected": 10_001}, "corrected SRAM"),
     ("memory-repair", {"repair_pending": True}, "until a GPU reset"),
+    ("memory-repair", {"repair_pending": True} | UNCOUNTED, "until a GPU reset"),
     ("memory-repair", {"repair_failed": True}, "could not be taken out of use"),
     ("memory-repair", {"remapped_rows": 513, "retired_pages": None}, "remapped rows"),
     ("memory-repair", {"retired_pages": 63, "remapped_rows": None}, "retired pages"),
@@ -41,7 +43,7 @@ FAULTS = [
     ("pcie-width", {"pcie": [{}, {"pci": "bf:00.0", "width": 8}]}, "x8 of x16 at 0000:bf:00.0"),
     ("pcie-errors", {"pcie": [{"pci": "bf:00.0", "uncorrected_errors": 2}]}, "2 at 0000:bf:00.0"),
     ("pcie-replays", {"pcie": [GEN_5], "rising": {"pcie_replays": 32}}, "a_minute is 31"),
-    ("fabric", {"fabric_links_up": 17, "fabric_links_down": 1}, "link is down"),
+    ("fabric", {"fabric_links_up": 6, "fabric_links_down": 1}, "link is down"),
     ("fabric", {"fabric_links_up": 0, "fabric_links_down": 18}, "link is down"),
     ("fabric", {"fabric_errors": 1}, "errors on a fabric link"),
     ("throttling", {"throttling": ["power_cap", "power_brake"]}, "['power_brake']"),
@@ -117,6 +119,22 @@ def test_what_cannot_be_read_is_skipped_and_never_passes(tmp_path):
     results = run(HEALTH, description, "--set", "most_used_bytes=1GiB", cwd=tmp_path)
     assert {case["params"]["check"] for case in results.having("passed")} == {"kernel-log"}
     assert results.counts == {"passed": 2, "skipped": 14}
+
+
+def test_a_check_that_is_known_only_in_part_is_skipped(tmp_path):
+    """And so are links that are down alike on every GPU, as they are on a healthy H100 NVL."""
+    bridged = {"fabric_links_up": 12, "fabric_links_down": 6}
+    unknown = dict.fromkeys(("ecc_corrected", "sram_corrected", "repair_pending"))
+    files = {path: text for path, text in port("a").items() if "link_downed" not in path}
+    description = machine(bridged | unknown, bridged, {"fabric_links_up": 18}, files=files)
+    description["gpus"][2]["name"] = "another model"
+    results = run(HEALTH, description, "--set", "most_ecc_corrected=9", cwd=tmp_path)
+    skipped = {case["id"].partition("/")[2] for case in results.having("skipped")}
+    assert {name for name in skipped if "in-use" not in name} == {
+        *(f"gpu[gpu=0,check={check}]" for check in ("ecc", "sram", "memory-repair", "fabric")),
+        *("gpu[gpu=1,check=fabric]", "host[check=ecc]", "host[check=infiniband]"),
+    }
+    assert failures(results) == {}
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,6 @@ CARD = {
     "serial_number": "692251001124",
     "unique_id": "a3f1c2d4e5b60718",
     "vbios_version": "113-D65201-046",
-    "mem_info_vram_total": "68702699520",
     "mem_info_vram_used": "11038720",
     "pcie_replay_count": "7",
     "ras/umc_err_count": "ue: 1\nce: 20\nde: 2",
@@ -66,6 +65,7 @@ def devices(tmp_path):
         folder /= address
         write(folder, LINK)
         (devices / address).symlink_to(folder)
+    (folder / "driver").symlink_to(tmp_path / "drivers" / "amdgpu")
     return devices
 
 
@@ -100,9 +100,8 @@ def test_an_amd_card_is_read_in_plain_units(devices):
 
 
 def test_what_is_absent_or_unreadable_is_unknown_and_not_zero(devices):
-    write(
-        devices / GPU, {"mem_info_vram_total": 1, "serial_number": "", "pcie_replay_count": "N/A"}
-    )
+    """An MI300A has no VRAM, and newer kernels give it no files for that. It is not at fault."""
+    write(devices / GPU, {"serial_number": "", "pcie_replay_count": "N/A"})
     for address in PATH:
         write(devices / address, {"current_link_width": 0, "current_link_speed": "Unknown"})
     health = amd.read_health(GPU, devices)
@@ -128,9 +127,18 @@ def test_a_partition_is_read_from_its_card_even_if_another_function_has_its_numb
 
 
 def test_a_card_that_has_stopped_answering_or_lost_its_driver_is_at_fault(devices):
-    assert amd.read_health(GPU, devices).faults == ["amdgpu no longer drives this GPU"]
-    write(devices / GPU, CARD | {"current_link_width": 63})
+    write(devices / GPU, {"current_link_width": 63})
     assert amd.read_health(GPU, devices).faults == ["the GPU does not answer on its PCIe link"]
+    write(devices / GPU, {"power/runtime_status": "suspended"})
+    assert amd.read_health(GPU, devices).faults is None
+    (devices / GPU / "driver").unlink()
+    assert amd.read_health(GPU, devices).faults == ["amdgpu no longer drives this GPU"]
+
+
+def test_clean_sram_is_no_clean_ecc_if_the_memorys_count_cannot_be_read(devices):
+    write(devices / GPU, {"ras/gfx_err_count": "ue: 0\nce: 0", "ras/umc_err_count": "Query failed"})
+    health = amd.read_health(GPU, devices)
+    assert (health.ecc_corrected, health.ecc_uncorrected, health.sram_corrected) == (None, None, 0)
 
 
 def test_a_counter_that_resets_on_reading_is_never_opened(devices, monkeypatch):
@@ -277,6 +285,18 @@ def test_an_nvidia_gpu_is_read_through_the_real_binding(nvml, devices):
         default_max_watts=700,
         used_bytes=4096,
     )
+
+
+@pytest.mark.parametrize(
+    ("port", "most"),
+    [(8, 8), (16, 16), (1, 16)],
+    ids=["a narrow slot", "lost lanes", "a virtual machine's made-up port"],
+)
+def test_an_nvidia_link_can_be_only_as_wide_as_its_port(nvml, devices, port, most):
+    nvml.update(CurrPcieLinkWidth=[8], MaxPcieLinkWidth=[16])
+    write(devices / PATH[2], {"max_link_width": port})
+    link = nvidia.read_health(GPU, devices).pcie[0]
+    assert (link.width, link.max_width) == (8, most)
 
 
 def test_an_older_nvidia_gpu_retires_pages(nvml, tmp_path):

@@ -36,8 +36,8 @@ def read_health(pci: str, devices: Path = DEVICES) -> Health:
         pci,
         *identify(pci, devices),
         faults=_faults(card),
-        ecc_corrected=known_sum([memory_corrected, sram_corrected]),
-        ecc_uncorrected=known_sum([memory_uncorrected, sram_uncorrected]),
+        ecc_corrected=_in_all(memory_corrected, sram_corrected),
+        ecc_uncorrected=_in_all(memory_uncorrected, sram_uncorrected),
         sram_corrected=sram_corrected,
         sram_uncorrected=sram_uncorrected,
         retired_pages=None if pages is None else len(pages),
@@ -63,15 +63,26 @@ def read_health(pci: str, devices: Path = DEVICES) -> Health:
 def _card(pci: str, devices: Path) -> Path:
     """A partition has a function number of its own, which only the runtime knows."""
     own = devices / pci
-    return own if (own / "mem_info_vram_total").exists() else own.with_suffix(".0")
+    return own if _is_amdgpus(own) else own.with_suffix(".0")
+
+
+def _is_amdgpus(device: Path) -> bool:
+    return (device / "driver").resolve().name == "amdgpu"
 
 
 def _faults(card: Path) -> list[str] | None:
-    if (card / "mem_info_vram_total").exists():
-        # All ones, as every register of a device reads once it has stopped answering.
-        is_lost = read_number(card / "current_link_width") in (63, 255)
-        return ["the GPU does not answer on its PCIe link"] if is_lost else []
-    return ["amdgpu no longer drives this GPU"]
+    if not _is_amdgpus(card):
+        return ["amdgpu no longer drives this GPU"]
+    # All ones, as every register reads once a device has stopped answering, or is powered down.
+    if read_number(card / "current_link_width") not in (63, 255):
+        return []
+    is_asleep = read_text(card / "power" / "runtime_status") == "suspended"
+    return None if is_asleep else ["the GPU does not answer on its PCIe link"]
+
+
+def _in_all(memory: int | None, sram: int | None) -> int | None:
+    """Most errors are the memory's, so without its count the total is not known."""
+    return None if memory is None else memory + (sram or 0)
 
 
 def _errors(card: Path, *blocks: str) -> tuple[int | None, int | None]:

@@ -151,10 +151,13 @@ def _identity(device: _Device) -> Identity:
 
 def _own_link(device: _Device, link: PcieLink) -> PcieLink:
     """NVML asks the GPU itself, whereas a virtual machine's sysfs may be made up."""
+    width = device.get("CurrPcieLinkWidth") or link.width
+    # NVML's greatest width may be the card's alone. A limit that the link exceeds is made up.
+    limits = (device.get("MaxPcieLinkWidth"), link.max_width)
     return replace(
         link,
-        width=device.get("CurrPcieLinkWidth") or link.width,
-        max_width=device.get("MaxPcieLinkWidth") or link.max_width,
+        width=width,
+        max_width=min((each for each in limits if each and each >= (width or 0)), default=None),
         gt_per_s=_GT_PER_S.get(device.get("CurrPcieLinkGeneration"), link.gt_per_s),
         max_gt_per_s=_GT_PER_S.get(device.get("MaxPcieLinkGeneration"), link.max_gt_per_s),
     )
