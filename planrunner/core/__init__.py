@@ -1,1 +1,1 @@
-"""What every layer shares: errors, units, the machine, result records and expressions."""
+"""What every layer shares: errors, units, limits, the machine and result records."""

@@ -1,4 +1,4 @@
-"""Why a case, or a whole command, ends early."""
+"""The exceptions that end a case or a whole command early."""
 
 from __future__ import annotations
 
@@ -54,7 +54,10 @@ class CallFailed(Exception):
         self.result: Any = None
         """The outputs of a call that uses them to say why it failed."""
         self.is_incidental = False
-        """It is not the call that the step names, so it meets no `expect_status`."""
+        """True for a supporting call, not the one the step names.
+
+        It cannot satisfy `expect_status`.
+        """
 
     def __str__(self) -> str:
         return f"{self.call} gave {self.status}" + (f": {self.detail}" if self.detail else "")

@@ -12,7 +12,7 @@ NO_SKIPS = "skipped, which --no-skips forbids: "
 
 
 class Sighting(str, Enum):
-    """What one case showed of one entry."""
+    """How one case's result compared with one entry."""
 
     MET = "met"
     """It failed as the entry says, or the entry skipped it."""
@@ -23,7 +23,7 @@ class Sighting(str, Enum):
 @dataclass(frozen=True, slots=True)
 class Expectation:
     key: str
-    """A digest of what it says. It stays the same when the entry moves within its file."""
+    """A digest of the entry's contents, which stays the same when it moves within its file."""
     case: str
     expect: str
     """`fail`, `error`, `skip` or `flaky`."""
@@ -33,7 +33,7 @@ class Expectation:
     place: str = ""
     """`FILE:LINE`."""
     applies: bool = False
-    """To some case of the whole plan, on this machine."""
+    """Whether it applies to any case of the whole plan on this machine."""
     complaint: str = ""
     """Why it matched nothing. Empty if it applies, or if its condition is false here."""
 

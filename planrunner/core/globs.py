@@ -10,7 +10,10 @@ _SET_BYTE = re.compile(rb"[^\0]")
 
 
 def _with_commas(text: str) -> str:
-    """Then commas part the words: a test's id and each `axis=label`. Labels escape all three."""
+    """Replace brackets with commas, so that commas separate the test's id and each `axis=label`.
+
+    Labels escape brackets and commas, so this is unambiguous.
+    """
     return text.replace("[", ",").replace("]", ",")
 
 
@@ -21,10 +24,10 @@ class Glob:
         self.is_literal = len(self._pieces) == 1
         parts = _with_commas(text).replace(",", ",*,").split("*")
         self.fragments = {part for part in parts if part.strip(",")}
-        """Each lies inside one word of any id that matches. A comma marks the word's edge."""
+        """Literal parts, each within one word of any matching id. A comma marks a word's edge."""
 
     def matches(self, text: str) -> bool:
-        """Not a regular expression, which would backtrack without end over many stars."""
+        """Match the whole text. A regular expression could backtrack badly with many stars."""
         if self.is_literal:
             return text == self.text
         first, *middle, last = self._pieces
@@ -38,7 +41,7 @@ class Glob:
         return True
 
     def may_match_in(self, test_id: str) -> bool:
-        """Judging by what comes before the first star."""
+        """Whether a case of this test could match, judging by the text before the first star."""
         start, prefix = f"{test_id}[", self._pieces[0]
         return prefix.startswith(start) or (not self.is_literal and start.startswith(prefix))
 
@@ -61,7 +64,7 @@ class IdIndex:
         self._vocabulary = f",{','.join(self._with_word)},"
 
     def find(self, glob: Glob) -> list[int]:
-        """The places of the ids that match."""
+        """The indexes of the ids that match."""
         if glob.is_literal:
             return [self._places[glob.text]] if glob.text in self._places else []
         candidates = (1 << len(self._ids)) - 1

@@ -33,7 +33,7 @@ def format_id_list(ids: Iterable[int]) -> str:
 
 
 def name_ids(noun: str, ids: Iterable[int]) -> str:
-    """`node 2`, `nodes 0-1,4` or `no node`."""
+    """Describe ids as `node 2`, `nodes 0-1,4` or `no node`."""
     distinct = set(ids)
     if not distinct:
         return f"no {noun}"

@@ -12,12 +12,12 @@ _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".cuh", ".inc", ".inl")
 
 
 def include_folders(options: Iterable[str], base: Path) -> list[Path]:
-    """Those that `-I` options name."""
+    """The folders that `-I` options name."""
     return [base / option[2:] for option in options if option.startswith("-I")]
 
 
 def headers_of(source: bytes, folders: Sequence[Path]) -> dict[Path, bytes]:
-    """All that it may include from these folders, at any depth. An `#if` excludes none.
+    """Read every header that the source may include from these folders, ignoring `#if`.
 
     Where a macro gives the name, every header in the folders counts.
     """

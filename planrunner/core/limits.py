@@ -4,22 +4,22 @@ from planrunner.core.units import KiB, MiB
 
 FILE_BYTES = 1 * MiB
 IMPORTS = 64
-"""Files for one plan, counting those that they import."""
+"""Files imported by one plan, directly or indirectly."""
 NESTING = 64
 VALUES_AFTER_ALIASES = 200_000
 PROBLEMS = 100
-"""Reported for one file."""
+"""Problems reported for one file."""
 PROCEDURE_DEPTH = 16
 STEPS_PER_TEST = 10_000
-"""Counting a procedure's steps once for each call."""
+"""A procedure's steps count once for each call."""
 STEPS_ADDED_UP = 20_000
-"""Over a test's cases, in looking for one that cannot fit its timeout."""
+"""Steps examined across a test's cases, when looking for a case that cannot fit its timeout."""
 
 EXPRESSION_CHARACTERS = 4_000
 EXPRESSION_COST = 10_000_000
 """In units of about one element visited."""
 HELD_ITEMS = 2_500_000
-"""In all of a plan's params, or in one list or mapping that has expressions in it."""
+"""Items in all of a plan's params, or in one list or mapping that contains expressions."""
 INTEGER_BITS = 4_096
 FORMAT_WIDTH = 1_000
 REGEX_SECONDS = 1.0
@@ -30,7 +30,7 @@ PAIRWISE_PAIRS = 100_000
 PAIRWISE_LINKED_ROWS = 100_000
 """Rows of any one set of axes that are tied together by dependencies or excludes."""
 THREADS = 1_024
-"""Alive at once in one case."""
+"""Threads alive at once in one case."""
 
 SERIES_FROM = 20
 """A metric with this many samples keeps a series."""
@@ -41,9 +41,9 @@ KEPT_OUTPUT_BYTES = 16 * KiB
 PRINTED_BYTES = 256 * MiB
 """A case that prints more is stopped, before it fills the disk."""
 EXEC_OUTPUT_BYTES = 16 * MiB
-"""Also of a suite's list of tests, and of its report on one."""
+"""This also limits a suite's list of tests, and its report on one test."""
 LISTING_SECONDS = 60
-"""For a suite's program to list its tests."""
+"""The time that a suite's program may take to list its tests."""
 SYSTEM_FILES = 10_000
-"""Matched by one `system.read`."""
+"""Files matched by one `system.read`."""
 SYSTEM_FILE_BYTES = 1 * MiB

@@ -20,9 +20,9 @@ class Node:
     total_bytes: int | None
     free_bytes: int | None
     distances: tuple[int, ...] = ()
-    """To each of the machine's nodes, in their order. Empty where the system does not say."""
+    """The distance to each of the machine's nodes, in order. Empty if the system does not say."""
     kind: str = ""
-    """Of its memory. Left out, it is `dram` beside CPUs and `other` (CXL, HBM) without them."""
+    """The kind of memory. It defaults to `dram` with CPUs, and to `other` (CXL, HBM) without."""
 
     def __post_init__(self) -> None:
         kind = "empty" if self.total_bytes == 0 else self.kind or ("dram" if self.cpus else "other")
@@ -44,7 +44,7 @@ class Device:
     firmware: str | None = None
     """The version of its VBIOS."""
     health: dict[str, Any] = field(default_factory=dict, hash=False, repr=False)
-    """Only in a topology file: how the simulated GPU differs from a sound one."""
+    """Only in a topology file: how the simulated GPU differs from a healthy one."""
 
     exposed: ClassVar = (
         *("name", "arch", "pci", "node", "total_bytes", "supports_pools"),
@@ -53,7 +53,7 @@ class Device:
 
     @property
     def where(self) -> str:
-        """What a technician needs to find the card. Empty if none of it is known."""
+        """The PCI address and the serial number or UUID, to find the card by. Empty if unknown."""
         identity = f"serial {self.serial}" if self.serial else self.uuid
         return ", ".join(filter(None, (self.pci, identity)))
 
@@ -83,7 +83,7 @@ class Machine:
     memory_nodes: tuple[int, ...]
     """The nodes with memory that this process may use."""
     cpu_group_size: int | None = None
-    """Where a thread is confined to one processor group: CPU n is in group n // this."""
+    """Set where a thread is confined to one processor group. CPU n is in group n // size."""
     numa_balancing: bool | None = None
     memlock_bytes: int | None = None
     """None is unlimited."""
@@ -92,9 +92,9 @@ class Machine:
     backend: str = "none"
     vendor: str | None = None
     runtime_version: tuple[int, ...] = ()
-    """HIP's or CUDA's own. HIP's third number counts builds: ROCm 6.3.3 says 6.3.42134."""
+    """HIP's or CUDA's version. HIP's third number counts builds: ROCm 6.3.3 says 6.3.42134."""
     driver_version: tuple[int, ...] = ()
-    """The kernel driver's. Empty where the system does not say."""
+    """The kernel driver's version. Empty where the system does not say."""
     rocm_version: tuple[int, ...] | None = None
     """ROCm's release. None where the installation does not say."""
     libraries: tuple[Library, ...] = ()
@@ -103,7 +103,7 @@ class Machine:
     """Only the variables that steer a GPU runtime. Others may hold secrets."""
     files: dict[str, str] = field(default_factory=dict)
     kernel_log: tuple[str, ...] = ()
-    """Only in a topology file, like `files`: what the simulated host gives to those who read it."""
+    """Only in a topology file, like `files`: the simulated host's kernel log."""
 
     @property
     def cpu_nodes(self) -> tuple[int, ...]:

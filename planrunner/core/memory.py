@@ -1,4 +1,4 @@
-"""Direct access to this process's memory by address. The caller answers for the bounds."""
+"""Direct access to this process's memory by address. The caller must check the bounds."""
 
 import ctypes
 

@@ -24,7 +24,7 @@ def short_cards(gpus: Sequence[Device]) -> Iterator[str]:
 
 
 def _kind(gpu: Device) -> tuple[str, int]:
-    """A partition's memory, to the nearest GiB, tells how its card is divided."""
+    """A key for how a GPU's card is partitioned: its name, and its memory to the nearest GiB."""
     return gpu.name, round(gpu.total_bytes / (1 << 30))
 
 

@@ -19,7 +19,7 @@ def _fold(word: str) -> str:
 
 
 class Vocabulary:
-    """Short names, also known in any case and with a C prefix: `used_mem_high`, `MPOL_BIND`."""
+    """Short names, accepted in any case or with a C prefix: `used_mem_high`, `MPOL_BIND`."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ def _union(bits: Iterable[int]) -> int:
 
 
 class FlagValue(int):
-    """Flags that a call gave. They know their names, which other calls use for other bits."""
+    """Flags that a call returned, with their flag set, since other calls reuse the same names."""
 
     flag_set: FlagSet
 

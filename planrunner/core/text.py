@@ -19,7 +19,7 @@ _WINDOWS_CRASHES = {
 
 
 def printable(text: str) -> str:
-    """Spell out what a terminal would obey or XML would reject. Tabs and newlines stay."""
+    """Escape terminal controls and characters that XML rejects. Tabs and newlines stay."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -70,5 +70,5 @@ def describe_exit(code: int) -> str:
 
 
 def in_words(name: str) -> str:
-    """Help for a key whose name says it all: `shared_bytes` as "Shared bytes."."""
+    """Default help for a self-explanatory key: `shared_bytes` becomes "Shared bytes."."""
     return f"{name.replace('_', ' ').capitalize()}."

@@ -1,4 +1,4 @@
-"""Sizes, durations and percentages: numbers that remember how they read."""
+"""Sizes, durations and percentages: numbers that print with their units."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _DIGITS_OF_A_FLOAT = 17
 
 
 class Size(int):
-    """Bytes. Equal sizes read alike however they were typed, which keeps case ids stable."""
+    """A size in bytes. Equal sizes print alike however they were typed, so case ids are stable."""
 
     def __repr__(self) -> str:
         exact = [(self // f, unit) for unit, f in (_BINARY | _DECIMAL).items() if self % f == 0]
@@ -38,7 +38,7 @@ class Size(int):
 
 
 class Duration(float):
-    """Seconds."""
+    """A duration in seconds."""
 
     def __repr__(self) -> str:
         return f"{self * 1000:.12g}ms" if 0 < self < 1 else f"{float(self):.12g}s"
@@ -47,7 +47,7 @@ class Duration(float):
 
 
 class Percent(float):
-    """A fraction of one."""
+    """A percentage, stored as a fraction of one."""
 
     def __repr__(self) -> str:
         return f"{self * 100:.12g}%"
@@ -73,7 +73,7 @@ def parse_quantity(text: str) -> Size | Duration | Percent | None:
 
 
 def ambiguous_size(text: str) -> str | None:
-    """The question to ask about a size such as `4M`, or None if the text is no such thing."""
+    """An error message for an ambiguous size such as `4M`, or None for any other text."""
     match = _HALF_WRITTEN_SIZE.fullmatch(text)
     if not match:
         return None
@@ -90,7 +90,7 @@ def format_bytes(size: int) -> str:
 
 
 def format_amount(value: float, unit: str = "", apart_from: Iterable[float | None] = ()) -> str:
-    """Six significant digits, or as many as tell the value from the others, such as its bounds."""
+    """Format with six significant digits, or more if needed to differ from `apart_from`."""
     text = spell_apart(value, apart_from, lambda number, digits: f"{number:,.{digits}g}", 6)
     return f"{text} {unit}".rstrip()
 
@@ -98,7 +98,7 @@ def format_amount(value: float, unit: str = "", apart_from: Iterable[float | Non
 def spell_apart(
     value: float, others: Iterable[float | None], spell: Callable[[float, int], str], digits: int
 ) -> str:
-    """Spell a value with `digits` digits, or with more if it would read as one of the others."""
+    """Format a value with `digits` digits, or more if it would look equal to one of `others`."""
 
     def as_read(number: float) -> float:
         return float(spell(number, digits).replace(",", ""))

@@ -33,7 +33,7 @@ class Word(str):
 
 
 def as_text(value: object) -> str:
-    """A scalar for a command line or the environment: as it was typed, if it was."""
+    """Convert a scalar to text for a command line or the environment, keeping its spelling."""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str | int | float):
@@ -42,7 +42,7 @@ def as_text(value: object) -> str:
 
 
 def in_order(values: set[Any]) -> list[Any]:
-    """A set's order changes from one process to the next, and must never reach a case id."""
+    """Sort values of any types. A set's order varies by process, and must not reach a case id."""
     try:
         return sorted(values)
     except TypeError:
@@ -50,7 +50,7 @@ def in_order(values: set[Any]) -> list[Any]:
 
 
 def leaves(value: object) -> Iterator[Any]:
-    """The single values in a value, however deep. A mapping's keys are not among them."""
+    """Yield every scalar in a nested value, leaving out the keys of mappings."""
     if isinstance(value, list | tuple | set | dict):
         for item in value.values() if isinstance(value, dict) else value:
             yield from leaves(item)

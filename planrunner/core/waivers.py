@@ -28,5 +28,5 @@ class Waiver:
 
 
 def reason_to_waive(waivers: Iterable[Waiver], host: str, subject: str, message: str) -> str | None:
-    """`subject` is a fact's name or a case's id."""
+    """The reason of the first waiver that applies. `subject` is a fact's name or a case's id."""
     return next((each.reason for each in waivers if each.covers(host, subject, message)), None)

@@ -16,7 +16,7 @@ from planrunner.gpu.sweeps import CHUNK
 
 
 def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview:
-    """Host memory is not copied."""
+    """Read part of a buffer. Host memory is returned as a view, and not copied."""
     if buffer.kind != "device":
         wait_for_late_copies(context, buffer)
         return memory.view(buffer.host_address + offset, size)
@@ -26,9 +26,9 @@ def read(context: Context, buffer: Buffer, offset: int, size: int) -> memoryview
 
 
 def read_into(context: Context, buffer: Buffer, offset: int, data: memoryview) -> None:
-    """For device memory."""
+    """Copy part of a device buffer into `data`."""
     wait_for_late_copies(context, buffer)
-    # A copy that did nothing must not leave the bytes of the one before it.
+    # Clear it first, so that a copy that does nothing cannot pass with stale bytes.
     ctypes.memset(_address_of(data), 0, len(data))
     context.aside(lambda: _transfer(context, buffer, offset, data, to_device=False))
 
@@ -75,7 +75,10 @@ def _transfer(
 
 
 def _copy_by_kernel(context: Context, device: int, dst: int, src: int, size: int) -> None:
-    """A second launch copies a mark, since a read that never ran would find the last write."""
+    """Copy with a kernel, and check that kernels run by copying a marker too.
+
+    Otherwise a read that never ran would return what the last write left in the staging buffer.
+    """
     stream, staging = context.devices.private_stream(device), context.devices.staging(device)
     marks, mark = memory.view(staging.host_address + CHUNK, 2), staging.device_address + CHUNK
     marks[:] = b"\1\0"

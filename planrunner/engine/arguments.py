@@ -22,7 +22,7 @@ _LONGEST_DURATION = 366 * 24 * 3600
 
 
 def _quantity(value: object, unit: type, example: str) -> int | float:
-    """A number, which must be of the right unit if it has one."""
+    """Parse a number. If it has a unit, that must be the expected one."""
     if isinstance(value, str):
         if unit is units.Size and (question := units.ambiguous_size(value)):
             raise Misspelt(question)
@@ -95,7 +95,7 @@ def parse_finite(value: object) -> int | float:
 
 
 def _bound(value: Any) -> Any:
-    """A finite number that still knows its unit."""
+    """Check that a bound is a finite number, keeping its unit."""
     parse_finite(value)
     return value
 
@@ -130,7 +130,7 @@ def parse_name(value: object) -> str:
 
 
 _OTHER_SPELLING = {"type": "string", "pattern": "[^a-z0-9_]"}
-"""Such as `Bind` or `hipHostMallocMapped`. Only the short names are held to their list."""
+"""Other spellings, such as `Bind` or `hipHostMallocMapped`. Only short names are enumerated."""
 
 
 def word_kind(description: str, vocabulary: Vocabulary) -> Kind:
@@ -170,7 +170,7 @@ def _status(word: object) -> str:
     try:
         return _STATUSES.parse(word)
     except Misspelt:
-        # As for flags, one might leave out the prefix: `not_ready`.
+        # As with flags, the prefix may be left out: `not_ready`.
         for meant in STATUSES.values():
             if meant.lower() == f"hiperror{word}".replace("_", "").lower():
                 raise Misspelt(f"unknown status {word!r}; did you mean {meant!r}?") from None

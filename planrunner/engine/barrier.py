@@ -1,4 +1,4 @@
-"""Where sibling threads meet."""
+"""The barrier at which sibling threads wait for each other."""
 
 from array import array
 from threading import Condition
@@ -7,14 +7,14 @@ from planrunner.core.errors import PlanMistake
 
 
 class Cancelled(BaseException):
-    """Another thread has decided the case. Like KeyboardInterrupt, no step should catch it."""
+    """Another thread has ended the case. Like KeyboardInterrupt, no step should catch it."""
 
 
 class Barrier:
-    """Unlike `threading.Barrier`, cancelling it spares the threads that it has already released."""
+    """A barrier whose cancellation, unlike `threading.Barrier`'s, spares released threads."""
 
     native_address = 0
-    """Of the words by which native loops meet, without Python. 0 if there are no siblings."""
+    """The address of the words that native loops use as a barrier. 0 if there are no siblings."""
 
     def __init__(self, parties: int) -> None:
         self._words = array("q", [parties, 0, False])
@@ -65,7 +65,7 @@ class Barrier:
 
 
 class NoSiblings(Barrier):
-    """For a lone thread, which most cases have: it never waits, so nothing need be kept."""
+    """A no-op barrier for a thread that has no siblings, as in most cases."""
 
     def __init__(self) -> None:
         pass

@@ -24,13 +24,13 @@ _NAME = struct.Struct("60p")
 _UNUSED, _NO_STEP = 0, 1
 _FIRST_STEP = 2
 _RUNNER = -1
-"""Its place among the threads' rings."""
+"""The index of the runner's ring among the threads' rings."""
 _NOTES_LENGTH = struct.Struct("q")
 _NAMES_AT = _HEADER.size + 4 * limits.THREADS
 _BEGAN_AT = _NAMES_AT + _NAME.size * limits.THREADS
 _RINGS_AT = _BEGAN_AT + _BEGAN.size
 _LONG_RINGS, _LONG_RING, _SHORT_RING = 17, 32, 2
-"""The runner and the first 16 threads have long ones. The rest keep a step and its call."""
+"""The runner and the first 16 threads get long rings. The rest hold one step and its call."""
 
 
 def _start_of_ring(number: int) -> int:
@@ -78,7 +78,7 @@ class Breadcrumbs:
         _HEADER.pack_into(self._memory, 0, serial, time.monotonic())
 
     def progress(self) -> tuple[int, float]:
-        """The serial number of the case in hand, and when its steps began (0.0 if not yet)."""
+        """The current case's serial number, and when its steps began (0.0 if not yet)."""
         serial, started = _HEADER.unpack_from(self._memory)
         return serial, started
 
@@ -94,12 +94,12 @@ class Breadcrumbs:
         return self._rings[slot]
 
     def calls(self) -> list[Entry]:
-        """What the rings still hold of this case, in no order."""
+        """The calls of this case that the rings still hold, in no particular order."""
         places = range(_RINGS_AT, _RINGS_END, ENTRY_BYTES)
         return list(read_entries(self._memory, places, self.began)) if self.began else []
 
     def note(self, note: object, *, is_failure: bool = False) -> None:
-        """Keep this until the next case begins, if there is room."""
+        """Store a note until the next case begins, if there is room."""
         data = pickle.dumps(note)
         limit = _NOTES_END - (0 if is_failure else _KEPT_FOR_FAILURES)
         with self._lock:
@@ -111,7 +111,7 @@ class Breadcrumbs:
     def notes(self) -> list[Any]:
         data = self._memory[_NOTES_AT : self._end_of_notes()]
         file, notes = io.BytesIO(data), []
-        # A runtime that crashed may first have written over them.
+        # A crashing runtime may have overwritten the notes.
         with suppress(Exception):
             while file.tell() < len(data):
                 notes.append(pickle.load(file))
@@ -140,7 +140,7 @@ class Breadcrumbs:
 
     @contextmanager
     def native_position(self, slot: int) -> Iterator[int]:
-        """The address at which a native loop keeps its place."""
+        """Yield the address at which a native loop records its step and pass."""
         from ctypes import addressof, c_char
 
         offset = _POSITIONS_AT + slot * _POSITION.size

@@ -12,7 +12,7 @@ from planrunner.engine.handles import Buffer, Handle
 from planrunner.hip.statuses import status_name
 
 _callbacks: dict[int, Callback] = {}
-"""By user data. A number is never used again, so a call that comes after its case finds nothing."""
+"""Callbacks by user data. Numbers are never reused, so a call after its case finds nothing."""
 _numbers = itertools.count(1)
 
 
@@ -29,7 +29,7 @@ _STREAM_CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.
 
 
 class Callback(Handle):
-    """`turns` numbers the runs of all of a case's callbacks."""
+    """A host callback that records its runs. `turns` numbers the runs of all a case's callbacks."""
 
     exposed = ("calls", "order", "statuses")
     host_function = ctypes.cast(_HOST_FUNCTION, ctypes.c_void_p).value

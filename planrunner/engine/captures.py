@@ -1,4 +1,4 @@
-"""A case's stream captures. One left under way would refuse the next case's calls."""
+"""Tracks a case's stream captures. One left open would make the next case's calls fail."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ class Capture(NamedTuple):
 
 
 def is_over_after(failure: CallFailed) -> bool:
-    """Whether this refusal of hipStreamEndCapture ends the capture all the same."""
+    """Whether the capture has ended even though hipStreamEndCapture returned this error."""
     return failure.status in _ENDED_BADLY
 
 
 def adopt_node(resources: Resources, value: int, graph: Handle | None) -> Handle:
-    """The one handle for a node, which the runtime may have made by itself."""
+    """Find or register the unique handle for a node, which the runtime may have created."""
     handle = resources.handle_for("node", value) or Handle("node", value)
     if not handle.parent:
         handle.parent, handle.is_the_runtimes = graph, False
@@ -40,7 +40,7 @@ def adopt_node(resources: Resources, value: int, graph: Handle | None) -> Handle
 
 
 def last_captured(gpu: Gpu, resources: Resources, stream: Handle) -> tuple[Handle, Handle] | None:
-    """The graph that is recording a stream's work, if one is, and the node of its latest work."""
+    """The graph that is capturing a stream, and its latest node. None if there is no capture."""
     if not stream.value:
         return None
     status, _, graph, nodes, _ = gpu.call("hipStreamGetCaptureInfo_v2", stream=stream.value)
@@ -51,7 +51,7 @@ def last_captured(gpu: Gpu, resources: Resources, stream: Handle) -> tuple[Handl
 
 
 def abandon(gpu: Gpu, resources: Resources, captures: Iterable[Capture]) -> bool:
-    """End captures that the plan left, and say whether the runtime is as it was before them."""
+    """End the captures that the plan left open. Returns whether the runtime was left clean."""
     is_clean = True
     for capture in captures:
         is_ours = capture.graph.is_the_runtimes

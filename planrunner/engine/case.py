@@ -27,7 +27,7 @@ _CHECKED_NOTHING = (
 
 
 Wrapper = Callable[[Body, Context], None]
-"""Given what runs the steps on a thread, and that thread."""
+"""Wraps a thread's run. It takes the function that runs the steps, and the thread's context."""
 
 
 class Routine(NamedTuple):
@@ -39,13 +39,13 @@ class Routine(NamedTuple):
     threads: int
     device: int | None
     may_fail: bool = False
-    """It is marked xfail."""
+    """Whether the test is marked xfail."""
     wrapper: Wrapper | None = None
-    """Only a spawned process has one. The first process judges its checks and metrics."""
+    """Set only in a spawned process, whose checks and metrics the parent process judges."""
 
 
 def run_case(case: CaseState, routine: Routine, record: CaseRecord) -> bool:
-    """Fill in the record, and say whether this process is fit to run another case.
+    """Run a case and fill in its record. Returns whether this process may run another.
 
     Each failure also goes to the breadcrumbs as it happens, so that no crash can hide it.
     """
@@ -85,7 +85,7 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
         scopes = [routine.scope]
 
     def patience() -> float | None:
-        """Only a verdict that is red anyway may leave a thread behind. A hang must never pass."""
+        """How long to wait for threads. Only a failed case may abandon one, so no hang passes."""
         is_red = case.ending and status_of(case.ending.error).is_bad and not routine.may_fail
         return _SECONDS_TO_CANCEL if is_red else None
 
@@ -108,7 +108,10 @@ def _run_threads(case: CaseState, routine: Routine) -> bool:
 
 
 def _expect_captures(case: CaseState, routine: Routine) -> None:
-    """Before any thread starts, since one may begin a capture while another checks a buffer."""
+    """Tell the backend whether this case may capture streams.
+
+    This must precede every thread, since one may begin a capture while another checks a buffer.
+    """
     if (devices := case.services.devices) and devices.available:
         devices.gpu.may_be_capturing = False
         if any(step.name.startswith("hip.stream_begin_capture") for step in routine.outline):
@@ -117,7 +120,7 @@ def _expect_captures(case: CaseState, routine: Routine) -> None:
 
 
 def _run_steps(steps: Block, context: Context) -> None:
-    """As a rule, only the thread that began a capture can end it."""
+    """Run a thread's steps, then end the captures that no other thread is allowed to end."""
     case = context.case
     try:
         context.run(steps, context.scope)
@@ -138,16 +141,17 @@ def _has_one_thread(routine: Routine) -> bool:
 
 
 def _is_safe_to_clean_up(case: CaseState, errors: list[BaseException]) -> bool:
-    """After a failure nothing is freed, as a rule: the driver may be wedged, and exit frees all.
+    """Whether a failed xfail case may still free its resources.
 
-    But a failure that xfail expects must not hide one in the clean-up. So that still runs, unless
-    a call went wrong: then what the case holds is in doubt, and freeing it could fail in turn.
+    After a failure nothing is normally freed: the driver may be hung, and exit frees everything.
+    But an expected failure must not hide one in the clean-up, so that still runs unless a call
+    failed. Then the case's resources are in an unknown state, and freeing them could fail too.
     """
     return not case.tainted and all(isinstance(error, CheckFailed | Relayed) for error in errors)
 
 
 def _clean_up(case: CaseState, may_fail: bool) -> None:
-    """A kernel's fault may surface only now, and it belongs to this case."""
+    """Synchronise the GPUs and free everything. A kernel's fault may surface only now."""
     try:
         if lost := [capture.thread for capture in case.captures if not capture.is_shared]:
             raise PlanMistake(
@@ -180,7 +184,7 @@ def _release_until_a_check_fails(case: CaseState) -> CheckFailed | None:
 
 def _judge_metrics(case: CaseState) -> None:
     metrics = case.metrics
-    # A case that ended early has a better reason than its want of samples.
+    # If the case ended early, report that and not its lack of samples.
     for miss in (*metrics.misses(), *(() if case.ending else metrics.lacks())):
         case.end(miss)
     if timings := metrics.with_bounds(judged=False):

@@ -29,7 +29,7 @@ _KEPT_BY_GRAPHS = ("function", "array")
 
 
 class Context:
-    """Every step's first argument."""
+    """The state of one thread of a case. It is the first argument of every step."""
 
     def __init__(
         self, case: CaseState, name: str, scope: Scope, barrier: Barrier, slot: int
@@ -44,17 +44,18 @@ class Context:
         self.slot = slot
         self.device = 0
         self.step: int | None = None
-        """Its place in the test's outline."""
+        """The index of the running step in the test's outline."""
         self.base = 0
         """Where in that outline the running procedure starts."""
         self.trail: Trail = ()
-        """Like `step`, an exception leaves it as it was, so it says where the thread failed."""
+        """The enclosing labels and passes. Like `step`, it stays as it was after an exception."""
         self.state = "cancelled"  # until its thread starts
         self.expects_status = False
         self._step_name = ""
         self._imported_from: Path | None = None
         self.has_runtime_state = False
-        """The plan has left a last error or a context on this thread, which `aside` spares."""
+        """The plan has left a last error or a context on this thread, which `aside` must preserve.
+        """
         self.per_thread_streams: set[int] = set()
         """The GPUs on which this thread has used its own stream."""
         self._in_use: list[Allocation] = []
@@ -79,7 +80,9 @@ class Context:
 
     @contextmanager
     def on_device(self, device: int | None) -> Iterator[int]:
-        """Visit the device that a buffer or stream belongs to, if it belongs to one."""
+        """Make `device` current for the block, unless it is None, and then restore the previous
+        one.
+        """
         home = self.device
         if device is None or device == home:
             yield home
@@ -91,7 +94,7 @@ class Context:
             self.use_device(home)
 
     def aside(self, calls: Callable[[], Result]) -> Result:
-        """Make calls that are not the plan's, on another thread if the plan could notice them.
+        """Make the runner's own calls, on another thread if they could affect the plan.
 
         Before ROCm 7 even a success overwrites the thread's last error, and on NVIDIA a change of
         device replaces its current context.
@@ -167,7 +170,7 @@ class Context:
 
     @contextmanager
     def freeing(self, buffer: Buffer) -> Iterator[None]:
-        """Around the call that frees a buffer. No other thread may be in it, or enter it now."""
+        """Wrap the call that frees a buffer. No other thread may be using it, or start to."""
         allocation = buffer.allocation
         was_released, allocation.released = allocation.released, True
         try:
@@ -179,7 +182,7 @@ class Context:
             raise
 
     def note_queued(self, handles: Iterable[Handle], stream: Handle) -> None:
-        """Say that work now queued on a stream, or captured from it, uses these."""
+        """Record that work just queued on a stream, or captured from it, uses these handles."""
         case = self.case
         if case.captures:
             handles = [h for h in handles if isinstance(h, Buffer) or h.kind in _KEPT_BY_GRAPHS]
@@ -192,7 +195,7 @@ class Context:
                 case.in_flight.note_queued(each.allocation, *self.queue_of(stream))
 
     def queue_of(self, stream: Handle) -> tuple[int, Hashable]:
-        """The GPU, and which of its streams this is. `per_thread` differs for each thread."""
+        """A key for a stream: its GPU and its identity. `per_thread` differs for each thread."""
         return self.device_of(stream), self if stream.value == PER_THREAD else stream.value
 
     def device_of(self, handle: Handle) -> int:
@@ -205,9 +208,13 @@ class Context:
         return is_captured or self.expects_status or "graph_" in name or name == "hip.call"
 
     def admit(self, name: str, handle: Handle | None, is_touched: bool = True) -> None:
-        """Let a raw or freed handle through only to a negative test, and only if it is harmless."""
+        """Check a handle before use.
+
+        A raw or freed one is allowed only in a negative test, and only if it is harmless.
+        """
         if isinstance(handle, Buffer):
-            # Before the look at `live`, as `freeing` does the reverse: one sees the other.
+            # Register before reading `live`. `freeing` does the reverse, so one always sees the
+            # other.
             handle.allocation.users.add(self)
             self._in_use.append(handle.allocation)
             if handle.allocation.reservation and is_touched and not self.expects_status:

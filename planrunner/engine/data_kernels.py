@@ -16,12 +16,13 @@ from planrunner.gpu.sweeps import Action, Verdict
 from planrunner.hip.bits import HostMallocFlag
 
 _REPORT_BYTES = 2 * MiB
-"""A smaller block would share a slab with the plan's on NVIDIA, and decide their node."""
+"""On NVIDIA a smaller block would share a slab with the plan's buffers, and fix their node."""
 _WORD, _DOUBLE = struct.Struct("=Q"), struct.Struct("=d")
 
 
 class DataKernels:
-    """They report in pinned memory, so a verdict needs no copy engine and no device memory.
+    """The kernels that fill and check buffers. They report through pinned memory, so a verdict
+    needs no copy engine and no device memory.
 
     Their GPU must be the current one. Hold `lock` from `start_sweep` until `verdict`.
     """
@@ -55,7 +56,7 @@ class DataKernels:
         tolerance: float = 0,
         other: int = 0,
     ) -> None:
-        """With `other`, the bytes at that address are wanted, and `contents` gives their type."""
+        """Launch a sweep. With `other`, compare with the bytes there, typed as `contents` says."""
         self._blocks = blocks = data_kernels.sweep_blocks(size)
         self._receipts[:blocks] = bytes(blocks)
         words = map(_WORD.pack, (address, other, *self._places, size, action, *contents))
@@ -63,7 +64,7 @@ class DataKernels:
         self._launch(SWEEP, blocks, arguments, stream)
 
     def verdict(self) -> Verdict:
-        """Of the sweep, once its stream is idle. It fails unless every block left a receipt."""
+        """Read the sweep's result once its stream is idle. Fails unless every block reported."""
         receipts, verdict = bytes(self._receipts[: self._blocks]), Verdict()
         if (silent := len(receipts) - receipts.count(ALL_RIGHT)) == 0:
             return verdict

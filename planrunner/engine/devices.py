@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 _HIGHEST_PRIORITY = -1000
 """Runtimes clamp it to their range."""
 _STAGING_BYTES = 2 * MiB
-"""A smaller block would share a slab with the plan's on NVIDIA, and decide their node."""
+"""On NVIDIA a smaller block would share a slab with the plan's buffers, and fix their node."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,11 +110,11 @@ class Devices:
             self._ready[device] = ready
 
     def forget(self, device: int) -> None:
-        """A reset has destroyed all that was prepared. It is made again when next needed."""
+        """Drop what was prepared for a device, after a reset. It is recreated when next needed."""
         self._ready.pop(device, None)
 
     def private_stream(self, device: int) -> int:
-        """A stream that waits for none of the plan's.
+        """The runner's own stream, which never waits for the plan's streams.
 
         Streams share a few hardware queues, but only with streams of their own priority.
         """
@@ -163,7 +163,7 @@ class Devices:
             }
 
     def data_kernels(self, device: int, arch: str) -> DataKernels:
-        """The kernels that fill and check. Raises `Unsupported`, with why they cannot be had."""
+        """The kernels that fill and check. Raises `Unsupported` with the reason if unavailable."""
         if self.foreign_contexts:
             raise Unsupported("the runner's kernels are not in the contexts that the plan has made")
         self.prepare(device)
@@ -189,7 +189,10 @@ class Devices:
         return ready.data_kernels
 
     def try_compiling_builtins(self, arch: str) -> None:
-        """For a step that can do without them. A broken compiler raises `Unsupported`."""
+        """Compile the built-in kernels for a step that can do without them.
+
+        A broken compiler raises `Unsupported`.
+        """
         self._dispensable_image(kernels.builtin_source(), "builtin.hip", arch)
 
     def _dispensable_image(self, text: str, name: str, arch: str) -> Image:
@@ -203,7 +206,7 @@ class Devices:
         raise Unsupported(f"the runner's kernels did not compile: {self._compiler_failures[arch]}")
 
     def begin_hold(self, hold: Hold, archs: Sequence[str]) -> None:
-        """Loading and pinning can wait for a hold, so every GPU gets what it needs beforehand."""
+        """Start a hold. Loading and pinning could block on it, so every GPU is prepared first."""
 
         def equip_all() -> None:
             self._archs_once_held = archs
@@ -225,7 +228,7 @@ class Devices:
             )
 
     def require_own_queue(self, device: int) -> None:
-        """Before the runner starts a kernel while a stream is held."""
+        """Check that the private stream has its own hardware queue, as needed during a hold."""
         if any(stream.live and stream.device == device for stream in self.queue_sharers):
             raise PlanMistake(
                 "device memory cannot be reached while a stream is held, because this case's "

@@ -15,7 +15,7 @@ from planrunner.host.confinement import memlock_hint
 _MOST_LISTED = 20
 _LONGEST_MESSAGE = 20_000
 _GPU_BY_NUMBER = re.compile(r"(?:\bGPU|\(gpu is) ([0-9]{1,4})\b")
-"""As a label has it, or a loop over `gpu`."""
+"""Matches a GPU's number as a label or a loop over `gpu` writes it."""
 
 
 class Ending(NamedTuple):
@@ -87,7 +87,7 @@ def _gpus_named(message: str, machine: Machine) -> list[str]:
 
 
 def fill_in(record: CaseRecord, findings: Sequence[Finding]) -> None:
-    """The first decides the case. The message has all, and says once what threads found alike."""
+    """Record the findings. The first sets the status, and the message lists each distinct one."""
     first = findings[0]
     messages: dict[str, str] = {}
     for each in findings:

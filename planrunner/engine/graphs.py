@@ -26,7 +26,7 @@ class Contents:
 
     by_node: dict[Handle, list[Use]] = field(default_factory=dict)
     in_doubt: list[Use] = field(default_factory=list)
-    """The graph may have ceased to use these, so freeing them is not known to be a mistake."""
+    """Uses that may have been replaced, so that freeing them is not certainly a mistake."""
 
     def copy(self) -> Contents:
         by_node = {
@@ -39,14 +39,18 @@ class Contents:
         self.by_node.setdefault(node, []).extend(uses)
 
     def replace(self, node: Handle, uses: Iterable[Use]) -> None:
-        """A node that is not a key could be the copy of any key from another graph."""
+        """Replace what a node uses.
+
+        An unknown node could be the copy of any node of another graph, so their uses become
+        doubtful.
+        """
         if node not in self.by_node:
             for other in [key for key in self.by_node if key.parent is not node.parent]:
                 self.in_doubt += self.by_node.pop(other)
         self.by_node[node] = list(uses)
 
     def uses(self, even_in_doubt: bool = False) -> Iterator[Handle | Allocates | Frees]:
-        """Those of child graphs too, and of disabled nodes, whose buffers ROCm still looks up."""
+        """Every use, even by child graphs and by disabled nodes, which ROCm still looks up."""
         for uses in (*self.by_node.values(), self.in_doubt if even_in_doubt else ()):
             for use in uses:
                 yield from use.uses(even_in_doubt) if isinstance(use, Contents) else [use]

@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 
 
 class Handle:
-    """Something of the runtime's, such as a stream or a graph; or the memory behind buffers."""
+    """A runtime object, such as a stream or a graph, or the memory behind buffers."""
 
     exposed: tuple[str, ...] = ()
     element_size = 1
-    """An array's, in bytes."""
+    """For an array, the size of an element in bytes."""
 
     def __init__(
         self, kind: str, value: int, device: int | None = None, parent: Handle | None = None
@@ -30,10 +30,11 @@ class Handle:
         self.value = value
         self.device = device
         self.parent = parent
-        """What this handle cannot outlive, as a function its module."""
+        """The handle that this one cannot outlive, such as a function's module."""
         self.released = False
         self.is_the_runtimes = False
-        """The case did not create it, so what the case does to it would reach the next."""
+        """The runtime owns it, so any change that the case makes to it would affect the next case.
+        """
 
     @property
     def live(self) -> bool:
@@ -47,7 +48,7 @@ class Handle:
 
 
 class Allocation(Handle):
-    """Its kind is `pageable`, `pinned`, `device` or `managed`; or `registration` for a part."""
+    """Memory that is `pageable`, `pinned`, `device` or `managed`, or a `registration` of part."""
 
     reservation: Reservation | None = None
     """Only virtual memory has one."""
@@ -122,7 +123,7 @@ class Buffer(Handle):
 
 
 def _made_up(value: object, noun: str) -> Allocation:
-    """The null handle, which is live; or a raw one, which is as good as freed."""
+    """Parse null, which counts as live, or a raw `{handle: N}`, which counts as freed."""
     if value is None:
         return Allocation("null", 0, 0)
     if isinstance(value, dict) and list(value) == ["handle"]:
@@ -173,7 +174,7 @@ _OR_MADE_UP = {
 
 
 def handle_kind(kind: str, named: Mapping[str, int] | None = None) -> Kind:
-    """`named` are the handles that a plan may write as a word."""
+    """The argument kind for a handle. `named` are handles that a plan may write as a word."""
     words = [{"enum": list(named)}] if named else []
     schema = {"anyOf": [*_OR_MADE_UP["anyOf"], *words]}
     return Kind(f"The {kind}.", schema, _handle_of(kind, named or {}), Form.HANDLE)

@@ -1,4 +1,4 @@
-"""Holds, and keeping the runner's own copies from queueing behind them.
+"""Tracks held streams, so that the runner's own copies never queue behind one.
 
 A GPU has few copy engines, and each takes its copies in order. So one copy that waits for a held
 stream stops every later one, from whatever stream.
@@ -24,7 +24,7 @@ class Hold:
 
 
 class Holds:
-    """Those in force, on any GPU: an event can make one GPU's stream wait for another's."""
+    """The active holds on all GPUs, since an event can make one GPU's stream wait for another's."""
 
     def __init__(self) -> None:
         self._in_force: set[Hold] = set()
@@ -36,13 +36,13 @@ class Holds:
         return bool(self._in_force)
 
     def begin(self, hold: Hold) -> None:
-        """Before the kernel is launched. Other threads' copies finish first."""
+        """Register a hold before its kernel is launched, and wait for other threads' copies."""
         with self._changed:
             self._in_force.add(hold)
             self._changed.wait_for(lambda: not self._copies_under_way)
 
     def end(self, hold: Hold) -> None:
-        """Only the first call touches the hold's memory, which may be freed afterwards."""
+        """Release a hold. Only the first call touches its memory, which may be freed afterwards."""
         with self._changed:
             if hold in self._in_force:
                 self._in_force.remove(hold)
@@ -50,7 +50,7 @@ class Holds:
 
     @contextmanager
     def copy_engine(self) -> Iterator[bool]:
-        """Whether a copy is safe. If it is, no hold begins until the block ends."""
+        """Yield whether a copy is safe. If it is, no hold begins until the block ends."""
         with self._changed:
             is_safe = not self._in_force
             self._copies_under_way += is_safe

@@ -31,7 +31,7 @@ class Source(NamedTuple):
     name: str
     options: tuple[str, ...] = ()
     headers: tuple[bytes, ...] = ()
-    """The compiler reads them itself."""
+    """The headers' contents, only as part of the cache key. The compiler reads the files itself."""
 
 
 def is_code_object(path: Path, data: bytes) -> bool:

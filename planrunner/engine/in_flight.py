@@ -1,6 +1,7 @@
-"""Ordinary memory that asynchronous work may still be using.
+"""Tracks pageable memory that asynchronous work may still be using.
 
-A runtime waits before it frees its own memory. Nothing would stop us unmapping ours under a copy.
+A runtime waits before it frees its own memory, but nothing would stop us from unmapping ours during
+a copy.
 """
 
 from collections.abc import Hashable, Iterator
@@ -33,7 +34,7 @@ class InFlight:
 
     @contextmanager
     def synchronising(self, device: int, stream: Hashable = None) -> Iterator[None]:
-        """Wrap a wait for one stream, or for all of a GPU's. What they were using is then idle."""
+        """Wrap a wait for one stream or a whole GPU, and then mark the memory they used as idle."""
         with self._lock:
             due = [
                 (use, generation)

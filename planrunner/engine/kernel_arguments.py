@@ -22,7 +22,7 @@ _ALIGNMENTS = tuple(2**power for power in range(9))
 
 
 class Fields(NamedTuple):
-    """Of a struct or an array."""
+    """The fields of a struct, or the elements of an array."""
 
     items: list[Argument]
     alignment: int = 1
@@ -60,7 +60,7 @@ def _argument(value: object) -> Argument:
 
 
 def _struct(fields: object, alignment: object) -> Fields:
-    """The names in a mapping are only for the reader."""
+    """Parse a struct from a list or a mapping. The keys of a mapping are ignored."""
     items = list(fields.values()) if isinstance(fields, dict) else fields
     if not isinstance(items, list) or not items:
         raise PlanMistake(f"a struct is a list or a mapping of fields, not {describe(fields)}")
@@ -100,5 +100,5 @@ def pack(argument: Argument, address_of: Callable[[Buffer], int]) -> bytes:
 
 
 def shapes_of(arguments: Sequence[Argument]) -> list[bytes]:
-    """Packed, with null for every buffer."""
+    """Pack the arguments with null for every buffer, to learn their sizes and alignments."""
     return [pack(argument, lambda _: 0) for argument in arguments]

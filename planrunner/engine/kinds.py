@@ -16,17 +16,17 @@ class Form(Enum):
     VALUE = auto()
     """Data, in which `$` starts an expression."""
     TEXT = auto()
-    """The same, but a scalar is its text as typed: `6.10` is not 6.1."""
+    """Like VALUE, but a scalar keeps its text as typed: `6.10` is not 6.1."""
     HANDLE = auto()
-    """A value that names something of the runtime's, which may have been freed."""
+    """A value that names a runtime object, which may have been freed."""
     NAME = auto()
     """A name that the step binds for the steps inside it."""
     CONDITIONS = auto()
     FORMULA = auto()
-    """An expression that the step works out for each value of `i`."""
+    """An expression that the step evaluates for each value of `i`."""
     STEPS = auto()
     DEFERRED = auto()
-    """A value that the step works out itself, after the steps inside it."""
+    """A value that the step evaluates itself, after the steps inside it."""
     BINDINGS = auto()
     """The step's whole mapping: names, and the values to bind them to."""
     PROCEDURE = auto()
@@ -54,7 +54,7 @@ class Kind:
 
 
 def kind_of(annotation: Any) -> Kind | None:
-    """Looks inside `X | None` as well."""
+    """Find the `Kind` in an annotation, looking inside `X | None` too."""
     for candidate in (annotation, *(get_args(annotation) if _is_optional(annotation) else ())):
         for metadata in getattr(candidate, "__metadata__", ()):
             if isinstance(metadata, Kind):
@@ -72,7 +72,7 @@ def cause_of(error: ErrorDetails) -> Exception | None:
 
 
 def explain_error(error: ErrorDetails) -> str:
-    """Pydantic's complaint, in the plan's terms."""
+    """Reword a Pydantic error in the plan's terms."""
     if cause := cause_of(error):
         return str(cause)
     if error["type"] in ("model_type", "dict_type"):

@@ -15,7 +15,7 @@ from planrunner.gpu.protocol import Gpu
 from planrunner.hip.bits import EventFlag
 
 _PATIENCE_SECONDS = 1.0
-"""While a stream is held, a copy that has not arrived after so long is taken to be behind it."""
+"""While a stream is held, a copy still unfinished after this long is assumed to be behind it."""
 _POLL_SECONDS = 0.001
 
 
@@ -28,10 +28,13 @@ class LateCopies:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._latest: dict[int, _Marker] = {}
-        """By device. Its null stream keeps copies in order, so the latest stands for all."""
+        """The latest copy on each device.
+
+        The null stream keeps order, so waiting for it covers all.
+        """
 
     def note(self, gpu: Gpu, device: int) -> None:
-        """Call this after such a copy, with its device as the current one."""
+        """Record a copy that may still be running. Its device must be the current one."""
         if (marker := self._latest.get(device)) and marker.event.live:
             event = marker.event
         else:

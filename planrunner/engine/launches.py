@@ -15,14 +15,14 @@ def arch_of(context: Context, device: int) -> str:
 
 
 def words(*numbers: int) -> list[bytes]:
-    """Pointers and counts, as kernel arguments."""
+    """Pack pointers and counts as 64-bit kernel arguments."""
     return [scalars.pack("uint64", number) for number in numbers]
 
 
 def start(
     context: Context, name: str, device: int, items: int, arguments: list[bytes], stream: int
 ) -> None:
-    """With a thread for each item, as far as a grid allows. `device` must be the current one."""
+    """Launch a kernel with a thread per item, up to the grid's limit. `device` must be current."""
     function = context.devices.builtin(name, device, arch_of(context, device))
     context.gpu.call(
         "hipModuleLaunchKernel",

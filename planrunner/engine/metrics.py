@@ -1,4 +1,4 @@
-"""A case's measurements. Several of one name are samples, and their median is the value."""
+"""A case's measurements. Values with the same name are samples, and their median is reported."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ _COPY_METHOD = "gated"
 
 
 def median(values: list[float]) -> float:
-    """Not `statistics.median`, whose import every run would pay for at start-up."""
+    """The median. `statistics` is avoided because importing it would slow every start-up."""
     ordered = sorted(values)
     middle = len(ordered) // 2
     return ordered[middle] if len(ordered) % 2 else (ordered[middle - 1] + ordered[middle]) / 2
@@ -59,14 +59,14 @@ class Series:
 
 
 class Metrics:
-    """Each series and sample also goes to the breadcrumbs, from which `recover` reads them."""
+    """A case's metrics. They are also written to the breadcrumbs, where `recover` finds them."""
 
     def __init__(self, breadcrumbs: Breadcrumbs) -> None:
         self._breadcrumbs = breadcrumbs
         self._series: dict[str, Series] = {}
         self._timed_steps: set[int] | None = None
         self.steps: set[int | None] = set()
-        """Those that have added a sample."""
+        """The steps that have added a sample."""
         self.program: Block = ()
         """The case's steps, which show where each figure comes from."""
 
@@ -84,7 +84,7 @@ class Metrics:
         return bool(self._series)
 
     def judge_no_timings(self, timed_steps: set[int]) -> None:
-        """A timing is a metric from one of these steps, or with a unit of time or rate."""
+        """Leave timings unjudged: metrics from these steps, or with a unit of time or rate."""
         self._timed_steps = timed_steps
 
     @cached_property
@@ -98,7 +98,8 @@ class Metrics:
         )
         new = None
         if (series := self._series.get(name)) is None:
-            # As text, since the scopes that labels read move on, and cannot go to the breadcrumbs.
+            # Keep labels as text: their scopes change later, and cannot be stored in the
+            # breadcrumbs.
             labels = tuple(Label(str(each), Scope()) for each in trail if isinstance(each, Label))
             method = _COPY_METHOD if step in self._copy_steps else ""
             new = Series(name, definition, step, labels, is_judged, method)
@@ -142,7 +143,7 @@ class Metrics:
             yield from (Ending(miss, series.step, trail=series.trail) for miss in misses if miss)
 
     def lacks(self) -> Iterator[Ending]:
-        """An error for each slope that has bounds, and too few samples to miss them."""
+        """An error for each metric that has bounds on its slope but too few samples to fit one."""
         for series in self.measured():
             if series.has_slope_bounds and (number := len(series.samples)) < _FEWEST_FOR_A_SLOPE:
                 mistake = PlanMistake(

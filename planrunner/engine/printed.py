@@ -1,4 +1,4 @@
-"""What a process prints. It goes to a file, so that a crash loses none."""
+"""Captures a process's output in a file, so that a crash loses none of it."""
 
 import os
 from collections.abc import Iterator
@@ -58,14 +58,14 @@ def program_output(scratch: Path | None, thread: str) -> Iterator[tuple[IO[bytes
 
 
 def labelled_excerpt(file: IO[bytes]) -> str:
-    """Of one of the files of `program_output`. Empty if the file is."""
+    """An excerpt of a file from `program_output`, with a heading. Empty if the file is empty."""
     path, text = Path(file.name), excerpt(file.fileno()).rstrip()
     thread = path.parent.name.partition("-")[0]
     return f"[{path.name} of the program on {thread}]\n{text}\n" if text else ""
 
 
 def output_left_in(scratch: Path) -> str:
-    """Of the programs that were running when a worker ended."""
+    """The output of the programs that were running when a worker ended."""
     excerpts = []
     for folder in sorted(scratch.glob("*")):
         for path in (each for name in _STREAMS for each in folder.glob(name)):

@@ -18,13 +18,13 @@ class Instruction(NamedTuple):
     step: Step
     arguments: dict[str, Template]
     offset: int
-    """Its place in the outline of its test, or of its procedure."""
+    """The step's index in the outline of its test or procedure."""
     bind: str | None = None
     condition: Expression | None = None
     expect_status: Template | None = None
     label: str | Expression = ""
     folder: Path | None = None
-    """That of the imported file that it stands in."""
+    """The folder of the imported file that contains the step, if any."""
 
 
 Block = tuple[Instruction, ...]
@@ -50,7 +50,7 @@ class Procedure:
 
 
 def blocks_in(instruction: Instruction) -> Iterator[Block]:
-    """The steps that it runs: its own, or its procedure's."""
+    """Yield the blocks of steps that an instruction runs: its own, or its procedure's."""
     for name, argument in instruction.arguments.items():
         form = instruction.step.parameters[name].form
         if isinstance(argument, Literal) and form is Form.STEPS:

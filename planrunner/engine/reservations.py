@@ -11,7 +11,7 @@ class Mapping(Handle):
         super().__init__("mapping", address, parent=allocation)
         self.size = size
         self.gpus: set[int] = set()
-        """Those that have access."""
+        """The GPUs that have access."""
 
 
 class Reservation:
@@ -23,13 +23,13 @@ class Reservation:
         return [m for m in live if m.value < address + size and address < m.value + m.size]
 
     def covering(self, address: int, size: int) -> list[Mapping]:
-        """Empty unless every one of these addresses is mapped."""
+        """The mappings that cover a range, or an empty list if any of it is unmapped."""
         found = self.overlapping(address, size)
         parts = (min(m.value + m.size, address + size) - max(m.value, address) for m in found)
         return found if sum(parts) == size else []
 
     def admit(self, name: str, buffer: Buffer) -> None:
-        """Also gives the buffer a GPU through which the runner can reach it."""
+        """Check that a buffer is mapped and accessible, and assign it a GPU that can reach it."""
         mappings = self.covering(buffer.address, buffer.size)
         if not mappings:
             raise PlanMistake(

@@ -1,4 +1,4 @@
-"""What a case holds, so that it can be released for the case and never reached once freed."""
+"""Tracks a case's resources, to free them after the case and to prevent use after free."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,16 +10,19 @@ Owned = TypeVar("Owned", bound=Handle)
 
 
 class Resources:
-    """Threads share this. Each method relies on single dictionary operations being atomic."""
+    """The resources that a case owns.
+
+    Threads share it, relying on single dictionary operations being atomic.
+    """
 
     def __init__(self) -> None:
         self._releases: dict[Handle, Callable[[int], object] | None] = {}
         self._children: dict[Handle, list[Handle]] = {}
         self._nodes: dict[int, Handle] = {}
-        """By value, since a graph may have too many to search."""
+        """Graph nodes by value, since a graph may have too many to search."""
 
     def own(self, handle: Owned, release: Callable[[int], object] | None) -> Owned:
-        """`release` is given the handle's value, if the plan leaves it allocated."""
+        """Register a handle. If the plan does not free it, `release` is called with its value."""
         if handle.value:
             self._releases[handle] = release
             if handle.parent:
@@ -31,7 +34,7 @@ class Resources:
         return handle
 
     def disown(self, handle: Handle) -> None:
-        """The plan has released it, and so all that cannot outlive it."""
+        """Mark a handle and its dependents as freed by the plan."""
         if handle.value:
             handle.released = True
             self._releases.pop(handle, None)
@@ -65,7 +68,7 @@ class Resources:
         return next((h for h in held if h.covers(address) and h.kind != "registration"), None)
 
     def release_all(self) -> None:
-        """Newest first, so that memory is unregistered before it is unmapped."""
+        """Free everything, newest first, so that memory is unregistered before it is unmapped."""
         while self._releases:
             handle, release = self._releases.popitem()
             if release:

@@ -1,4 +1,4 @@
-"""What a plugin's step returns. Some results show that it has not done what the plan thinks."""
+"""Checks a plugin step's return value for signs that it did not do what the plan expects."""
 
 from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterator
 from concurrent.futures import Future
@@ -14,7 +14,7 @@ _UNDECLARED = (Any, bool, type(None))
 
 
 def check_result(step: Step, result: object, is_kept: bool) -> None:
-    """`is_kept` says that the step has an `as`."""
+    """Refuse unfinished work, or a check that returned failure. `is_kept` means it has an `as`."""
     if _is_unfinished(result, may_be_data=is_kept and not step.is_check):
         if isinstance(result, Coroutine):
             result.close()  # Or Python warns of it in the output of some later case.
@@ -35,7 +35,10 @@ def _is_unfinished(result: object, may_be_data: bool) -> bool:
 
 
 def _says_no(step: Step, result: object, is_kept: bool) -> bool:
-    """A 0 or a list of booleans may be a finding, if the plan keeps it or the step declares it."""
+    """Whether a check's return value looks like a failure.
+
+    A 0 or a list of booleans counts as data if the plan keeps it or the step declares it.
+    """
     if result is None:
         return step.result is bool
     value = _built_in(result)
@@ -49,7 +52,7 @@ def _says_no(step: Step, result: object, is_kept: bool) -> bool:
 
 
 def _built_in(result: Any) -> Any:
-    """The arrays and scalars of NumPy, PyTorch and their kin, as lists and Python's own scalars."""
+    """Convert arrays and scalars of NumPy, PyTorch and the like to Python's lists and scalars."""
     if isinstance(result, list | tuple):
         return [_built_in(item) for item in result]
     if isinstance(result, dict):

@@ -1,4 +1,4 @@
-"""Holds a launch's arguments to the kernel's parameters.
+"""Checks a launch's arguments against the kernel's parameters.
 
 A runtime reads as many bytes as the kernel takes, from as many arguments, whatever it was given.
 """
@@ -41,9 +41,9 @@ class Kernel:
 
 
 IMAGES: WeakKeyDictionary[Handle, bytes] = WeakKeyDictionary()
-"""By module."""
+"""Each module's code object."""
 KERNELS: WeakKeyDictionary[Handle, Kernel] = WeakKeyDictionary()
-"""By function."""
+"""Each function's kernel."""
 
 
 def check_arguments(
@@ -53,7 +53,10 @@ def check_arguments(
     as_extra: bool = False,
     allow_more: bool = True,
 ) -> None:
-    """In `extra` only the whole counts, so a struct may be given field by field."""
+    """Refuse arguments that do not match the kernel's parameters.
+
+    With `extra` only the total size matters, so a struct may be given field by field.
+    """
     kernel = KERNELS.get(function)
     if not kernel or not function.live:
         return
@@ -82,7 +85,7 @@ def check_arguments(
 
 
 def _parameters(context: Context, function: Handle, kernel: Kernel) -> list[Parameter] | None:
-    """None where neither the code object nor the driver says."""
+    """A kernel's parameters, or None if neither the code object nor the driver says."""
     if context.machine.vendor != "nvidia":
         return parameters_in(kernel.image).get(kernel.name)
     found: list[Parameter] = []
@@ -93,6 +96,6 @@ def _parameters(context: Context, function: Handle, kernel: Kernel) -> list[Para
     except CallFailed as past_the_last:
         if past_the_last.status == "hipErrorInvalidValue":
             return found
-    except Unsupported:  # It came in CUDA 12.4.
+    except Unsupported:  # The call was added in CUDA 12.4.
         pass
     return None

@@ -52,7 +52,7 @@ class CaseState:
     globals: Scope
     """What a procedure sees besides its arguments."""
     folder: Path
-    """The plan's, against which its relative file names are resolved."""
+    """The plan's folder, against which its relative file names are resolved."""
     timeout: float
     resources: Resources = field(default_factory=Resources)
     in_flight: InFlight = field(init=False)
@@ -64,7 +64,7 @@ class CaseState:
     loaded_kernels: dict[object, Handle] = field(default_factory=dict)
     """The modules and functions of `kernel.run`."""
     native_loops: dict[object, Any] = field(default_factory=dict)
-    """Those that have been compiled, so that many threads need one translation."""
+    """The native loops already compiled, so that many threads share one translation."""
     callback_turns: Iterator[int] = field(default_factory=itertools.count)
     threads: dict[Context, None] = field(default_factory=dict)
     """An ordered set. Threads leave it once their whole group has finished well."""
@@ -75,10 +75,10 @@ class CaseState:
     """The case changed something that outlives it, so its worker must not run another."""
     ending: Ending | None = None
     on_failure: Callable[[Ending], object] = lambda _: None
-    """Told of every ending but a skip, whether or not it stands."""
+    """Called for every ending except a skip, even one that is not the first."""
     findings: list[Finding] = field(default_factory=list)
     output: list[str] = field(default_factory=list)
-    """For the record, after what the worker itself printed."""
+    """Extra output for the record, added after what the worker itself printed."""
     _wakers: list[Callable[[], object]] = field(default_factory=list)
     _lock: Lock = field(default_factory=Lock)
 
@@ -91,7 +91,7 @@ class CaseState:
         self.checks.add(step)
 
     def end(self, ending: Ending) -> None:
-        """The first ending stands, except that a skip never hides a sibling's failure."""
+        """End the case. The first ending wins, except that a failure replaces a skip."""
         is_failure = not isinstance(ending.error, Unsupported)
         with self._lock:
             if self.ending is None or (is_failure and isinstance(self.ending.error, Unsupported)):
@@ -101,7 +101,10 @@ class CaseState:
         self.wake_all()
 
     def on_end(self, wake: Callable[[], object]) -> None:
-        """Register what frees a thread, or a stream, from waiting. It may be called twice."""
+        """Register a function that wakes a thread or stream when the case ends.
+
+        It may run twice.
+        """
         self._wakers.append(wake)
         if self.ending:
             wake()

@@ -32,7 +32,7 @@ class Parameter(NamedTuple):
     default: Any
     description: str
     is_output: bool = False
-    """It is there only so that a negative test can pass a null pointer for it."""
+    """An output argument, offered only so that a negative test can pass a null pointer."""
 
     @property
     def required(self) -> bool:
@@ -47,7 +47,7 @@ class Parameter(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """What is derived from the function is built on first use, since a plan uses few steps."""
+    """A registered step. Its parts are derived on first use, since a plan uses few steps."""
 
     name: str
     function: Callable[..., Any]
@@ -99,7 +99,10 @@ class Step:
 
     @cached_property
     def traced_arguments(self) -> list[str] | None:
-        """None if traces leave the step out. Text is always left out: it may hold a password."""
+        """The arguments to show in traces, or None if the step is not traced.
+
+        Text is always left out, since it may hold a password.
+        """
         forms = {parameter.form for parameter in self.parameters.values()}
         if self.name.startswith("hip.") or self.name in _UNTRACED or forms & _CONTROL_FORMS:
             return None
@@ -115,7 +118,7 @@ class Step:
         return self.function.__module__.startswith("planrunner.steps.")
 
     def missing(self, given: Collection[str]) -> str | None:
-        """Says what is left out that one of these arguments requires."""
+        """An error message if a given argument requires another that is absent."""
         for name in self.requires.keys() & given:
             if absent := [other for other in self.requires[name] if other not in given]:
                 return f"with {name}, {self.name} also needs {', '.join(absent)}"

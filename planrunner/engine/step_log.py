@@ -6,13 +6,13 @@ from planrunner.core import limits
 from planrunner.core.records import StepMark
 
 _FLAGS = (StepMark.NATIVE, StepMark.RAN, StepMark.IF_FALSE)
-"""Each step has a byte for each, so threads need no lock. The first that is set is its mark."""
+"""Each step has a byte per flag, so threads need no lock. The first flag set is its mark."""
 _NATIVE, _RAN, _IF_FALSE = range(_WIDTH := len(_FLAGS))
 
 
 class StepLog:
     SIZE = _WIDTH * (limits.STEPS_PER_TEST + 1)
-    """A suite is one step more."""
+    """A test's `suite` counts as one extra step."""
 
     def __init__(self, memory: mmap.mmap, start: int) -> None:
         self._memory = memory

@@ -33,7 +33,7 @@ def wait_until_finished_threads_are_gone() -> None:
     for thread in _leaving.copy():
         while Path(f"/proc/self/task/{thread}").exists() and time.monotonic() < deadline:
             time.sleep(0.0002)
-        with suppress(ValueError):  # A sibling has seen to it.
+        with suppress(ValueError):  # A sibling has already removed it.
             _leaving.remove(thread)
 
 
@@ -68,10 +68,10 @@ class ThreadGroup:
         patience: Callable[[], float | None] = lambda: None,
         first: Callable[[], None] | None = None,
     ) -> bool:
-        """Wait for every thread, and say whether they all ended.
+        """Start every thread, wait for them, and return whether they all ended.
 
-        patience: How many seconds more to wait, as things stand. None is for ever.
-        first: What each thread does before all else.
+        patience: Returns how many more seconds to wait, or None to wait for ever.
+        first: A function that each thread calls first.
         """
         self._case.on_end(self._wake)
         for number in range(len(self._contexts)):
@@ -120,7 +120,7 @@ class ThreadGroup:
         if context.per_thread_streams:  # They are destroyed as the thread exits.
             context.defer(wait_until_finished_threads_are_gone)
         self._barrier.depart(context.name)
-        del trace.current.log  # Its ring goes with its slot.
+        del trace.current.log  # Its ring is reused along with its slot.
         self._case.services.breadcrumbs.remove_thread(context.slot)
         _leaving.append(get_native_id())
         self._unfinished.discard(context)
@@ -130,9 +130,10 @@ class ThreadGroup:
 
 
 def _outlive_its_streams(context: Context) -> None:
-    """ROCm forgets a per-thread stream as its thread exits, and then no synchronise waits for it.
+    """Wait for the per-thread streams before this thread exits.
 
-    The thread has already been reported as finished, since its stream may be held until then.
+    ROCm then forgets them, and no later synchronise waits for them. The thread has already been
+    reported as finished, since its stream may be held until then.
     """
     for device in context.per_thread_streams:
         # A fault also shows when the case synchronises the GPU.

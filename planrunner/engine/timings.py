@@ -1,4 +1,4 @@
-"""Tells which metrics are times or rates. The emulator's speed says nothing, so none is judged."""
+"""Finds the metrics that are times or rates, which are not judged on the emulator."""
 
 import re
 from collections.abc import Iterator
@@ -21,17 +21,17 @@ def is_unit_of_time_or_rate(unit: str) -> bool:
 
 
 def timed_metrics(steps: Block) -> set[int]:
-    """The `metric` steps whose value is worked out from a clock, by their place in the outline."""
+    """The outline indexes of the `metric` steps whose value is derived from a clock."""
     return set(_follow(_READS_A_CLOCK, steps, set(), base=0))
 
 
 def copy_metrics(steps: Block) -> set[int]:
-    """Those of them whose value is worked out from the rate of a copy."""
+    """The outline indexes of the `metric` steps whose value is derived from a copy's rate."""
     return set(_follow(_TIMES_COPIES, steps, set(), base=0))
 
 
 def _follow(clocks: re.Pattern[str], block: Block, timed: set[str], base: int) -> Iterator[int]:
-    """`timed` holds the names whose values come from the `clocks`, and is kept up to date."""
+    """Yield the metric steps that depend on `clocks`, tracking the dependent names in `timed`."""
     for instruction in block:
         step, arguments = instruction.step, instruction.arguments
         place = base + instruction.offset

@@ -1,4 +1,4 @@
-"""The steps that join HIP's calls in a trace: a failure is often about a policy or a fill."""
+"""Adds steps to the trace of HIP calls, since a failure is often about a policy or a fill."""
 
 from time import perf_counter
 from typing import Any
@@ -23,6 +23,6 @@ def run_traced(step: Step, context: object, /, **arguments: Any) -> Any:
         if ring.holds(place, began):
             ring.raised(place, "failed" if isinstance(error, Relayed) else trace.status_of(error))
         raise
-    if ring.holds(place, began):  # The step's own calls may have gone round the ring.
+    if ring.holds(place, began):  # The step's own calls may have overwritten its entry.
         ring.returned(place, (result.value, result.size) if isinstance(result, Buffer) else None)
     return result

@@ -14,7 +14,7 @@ _LONGEST_ITEM = 80
 
 
 class Label(NamedTuple):
-    """It is worked out only once a step has failed, and can never fail one itself."""
+    """A step's label. It is evaluated only after a failure, and never causes one."""
 
     written: str | Expression
     scope: Scope

@@ -15,7 +15,7 @@ def slope(samples: Sequence[float]) -> float:
 
 
 def series(samples: Sequence[float]) -> list[list[float]]:
-    """The lowest, mean and highest of each of some equal stretches, so that no spike is lost."""
+    """The lowest, mean and highest sample of each equal interval, so that no spike is lost."""
     points = min(len(samples), limits.SERIES_POINTS)
     edges = (len(samples) * point // points for point in range(points + 1))
     stretches = (samples[start:stop] for start, stop in pairwise(edges))

@@ -15,7 +15,10 @@ if sys.platform == "linux":
     _current_cpu = ctypes.PyDLL(None).sched_getcpu
 
     def stay_on_this_cpu() -> Callable[[], None] | None:
-        """Pin this thread. It and the threads that it starts must call the result to undo that."""
+        """Pin this thread to its CPU, and return the function that undoes that.
+
+        This thread and every thread that it starts must call it.
+        """
         try:
             allowed = os.sched_getaffinity(0)
             os.sched_setaffinity(0, [_current_cpu()])

@@ -1,6 +1,7 @@
 """Importing this registers the steps that work without a GPU.
 
-The others, with the table of calls, are a sixth of a short run, so they wait until one is wanted.
+The other steps and the table of calls are loaded on demand, because loading them takes a sixth of a
+short run.
 """
 
 from importlib import import_module

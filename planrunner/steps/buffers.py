@@ -86,7 +86,10 @@ Each = Annotated[
 
 @step("buffer.alloc", gpu=lambda arguments: str(arguments.get("kind")).lower() != "pageable")
 def alloc(context: Context, size: Size, kind: BufferKind) -> Buffer:
-    """Allocate memory of a kind, so that the kind can be an axis. Registered memory is mapped."""
+    """Allocate a buffer of the given kind, so that the kind can be an axis of the matrix.
+
+    Registered memory is also mapped.
+    """
     from planrunner.steps.hip.calling import make_call
 
     if kind in ALLOCATORS:
@@ -116,8 +119,8 @@ def fill(
 ) -> None:
     """Write every byte of a buffer.
 
-    same_as: The contents of this other buffer.
-    inverted: The complement of the pattern.
+    same_as: Write the contents of this other buffer.
+    inverted: Write the bitwise complement of the pattern.
     """
     wanted: Wanted
     if pattern:
@@ -146,10 +149,10 @@ def expect(
 ) -> None:
     """Check every byte of a buffer.
 
-    same_as: The contents of this other buffer: byte for byte, or with `tolerance`, as elements.
-    tolerance: How far an element may be from its number, except with `byte`, `seed` or `pattern`.
-        A percentage is a share of that number.
-    inverted: The complement of the pattern.
+    same_as: Compare with this other buffer: byte for byte, or as elements with `tolerance`.
+    tolerance: How far an element may be from its expected value. A percentage is relative to that
+        value. It cannot be used with `byte`, `seed` or `pattern`.
+    inverted: Expect the bitwise complement of the pattern.
     """
     if tolerance and (byte is not None or seed is not None or pattern):
         raise PlanMistake("tolerance goes with value, ramp, each or same_as, and not with bytes")
@@ -178,7 +181,8 @@ def invert(
 ) -> None:
     """Check each word against a pattern, and write its complement straight afterwards.
 
-    This is one sweep of moving inversions. It finds a write that changes a word further on.
+    This is one sweep of the moving inversions memory test, which finds writes that corrupt a word
+    further on.
 
     inverted: The buffer holds the complement of the pattern, and is left with the pattern.
     descending: Go from the buffer's end to its start.
@@ -193,9 +197,9 @@ def invert(
 def read(
     context: Context, buffer: RealBuffer, index: Count = 0, type: ScalarType = "float32"
 ) -> float:
-    """One element of a buffer.
+    """Read one element of a buffer.
 
-    index: Counted in elements, from 0.
+    index: The element's index, from 0.
     """
     width = scalars.size_of(type)
     if (index + 1) * width > buffer.size:

@@ -31,11 +31,12 @@ def create(
 ) -> Callback:
     """Make a callback that counts its runs. It lasts until the end of the case.
 
-    Its `.calls` is how often it has run so far. `.order` has each run's place among the runs of all
-    the case's callbacks, from 0. `.statuses` has what hip.stream_add_callback told each run.
+    Its `.calls` is how many times it has run so far. `.order` lists each run's position among the
+    runs of all the case's callbacks, from 0. `.statuses` lists the status that each run received,
+    when added by hip.stream_add_callback.
 
     sleep: How long each run takes.
-    dst: Each run then copies `src` here, to keep what it saw or to feed later work.
+    dst: Each run copies `src` to this buffer, to record its contents or to feed later work.
     src: A host buffer, read as each run ends.
     """
     buffers = [each for each in (dst, src) if each]

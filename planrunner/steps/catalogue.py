@@ -19,7 +19,7 @@ class Family(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Unique, and fit for a file's name."""
+        """A unique name that is safe to use as a file name."""
         last = self.module.rpartition(".")[2].replace("_", "-")
         return f"hip-{last}" if self.is_of_calls else last
 
@@ -34,7 +34,10 @@ def c_name(step: Step) -> str | None:
 
 
 def families() -> list[Family]:
-    """The table's come last. A step beside a family's wrappers belongs to that family."""
+    """Group the steps into families, with those of HIP calls last.
+
+    A step in the same module as a family's wrappers belongs to that family.
+    """
     by_module: dict[str, list[Step]] = {}
     for step in STEPS.values():
         of_calls = step.family.replace("planrunner.steps.hip.", _CALLS)
@@ -44,7 +47,7 @@ def families() -> list[Family]:
 
 
 def steps_named(name: str) -> list[Step]:
-    """One step, by its own name or its function's; or all those in a group such as `buffer`."""
+    """Find a step by its name or C function, or all the steps of a group such as `buffer`."""
     return [
         step
         for step in STEPS.values()

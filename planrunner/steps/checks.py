@@ -28,7 +28,7 @@ _UNITS_OF: dict[type, tuple[str, ...]] = {
     units.Size: ("", "B", "B/s", "bytes"),
     units.Percent: ("",),
 }
-"""The units of a metric in which each kind of quantity means what it says."""
+"""For each kind of quantity, the metric units in which it can be used as a bound."""
 Direction = Annotated[str, word_kind("", Vocabulary("direction", ("higher", "lower")))]
 
 
@@ -36,7 +36,7 @@ Direction = Annotated[str, word_kind("", Vocabulary("direction", ("higher", "low
 def assert_(context: Context, that: Conditions, message: Text = "") -> None:
     """Fail unless every condition holds. Each false one is reported, with its operands.
 
-    message: What it means if a condition is false.
+    message: Text to report if a condition is false.
     """
     explanations = []
     for condition in that:
@@ -46,7 +46,7 @@ def assert_(context: Context, that: Conditions, message: Text = "") -> None:
         except NotANumber as error:
             explanations.append(explain_nan(condition, context.scope, error))
         except PlanMistake as mistake:
-            # In `[node != null, node > 0]` the second cannot be worked out if the first is false.
+            # In `[node != null, node > 0]` the second cannot be evaluated if the first is false.
             if not explanations:
                 raise
             explanations.append(Explanation(str(mistake), None, None))
@@ -71,15 +71,16 @@ def metric(
     min_slope: Bound | None = None,
     max_slope: Bound | None = None,
 ) -> None:
-    """Record a measurement. Several of one name are samples, and their median is the value.
+    """Record a measurement. Values with the same name are samples, and their median is reported.
 
     name: What is measured.
-    unit: Such as GB/s.
+    unit: The unit, such as GB/s.
     min: The case fails if the median is lower.
     max: The case fails if the median is higher.
-    better: Which way `compare` takes for an improvement. One bound alone implies it.
-    min_slope: The case fails if the samples' fitted change, from each to the next, is lower.
-    max_slope: The case fails if it is higher, as it is when something leaks.
+    better: The direction that `compare` treats as an improvement. Giving only `min` or only `max`
+        implies it.
+    min_slope: The case fails if the least-squares slope, per sample, is lower.
+    max_slope: The case fails if that slope is higher, as it is when something leaks.
     """
     for bound in (min, max, min_slope, max_slope):
         if unit not in _UNITS_OF.get(type(bound), (unit,)):

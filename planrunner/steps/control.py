@@ -97,10 +97,10 @@ def repeat(
 ) -> Any:
     """Run steps once for each item, or again and again for a time. Gives the list of results.
 
-    for: The name of the item, or of the pass's number.
-    duration: Start no pass after this long. The first always runs.
-    native: Run the loop as compiled code, so that threads meet inside the runtime. It then gives
-        the number of passes, and takes no `result`.
+    for: The variable that holds the item, or the number of the pass.
+    duration: Keep starting passes until this much time has gone. The first always runs.
+    native: Run the loop as compiled code, so that threads really overlap inside the runtime. It
+        then gives the number of passes, and takes no `result`.
     """
     if native:
         run = context.case.services.run_native
@@ -130,7 +130,7 @@ def parallel(
 
     Each thread begins with its parent's memory policy, CPUs and device.
 
-    for: The name of the thread's item.
+    for: The variable that holds the thread's item.
     """
     scopes = [_scope_for(context, for_, item) for item in in_]
     device = context.device if context.case.devices_used else None
@@ -168,14 +168,14 @@ def spawn(
     visible_gpus: GpuNumbers | None = None,
     result: Result | None = None,
 ) -> Any:
-    """Run steps in a second process, and wait for it to exit. What goes wrong there ends the case.
+    """Run steps in a second process, and wait for it to exit. A failure there ends the case.
 
     The steps see only `with`, the plan's params and `machine`. They start on GPU 0.
 
-    with: Names for the steps, and their values: plain data, IPC handles and exported descriptors.
+    with: Variables to pass to the steps: plain data, IPC handles and exported descriptors.
     env: Changes to the environment. null unsets a variable.
-    visible_gpus: The GPUs that the process sees, of those that this one sees.
-    result: The plain data that it gives back.
+    visible_gpus: The GPUs that the process sees, chosen from those that this process sees.
+    result: The value to return, which must be plain data.
     """
     for name, value in (with_ or {}).items():
         check_plain(f"with: {name}", value)
@@ -216,7 +216,7 @@ def timed(context: Context, steps: Steps) -> float:
 
 @step("skip", has_status=False)
 def skip(context: Context, reason: Text) -> None:
-    """End the case as skipped. Usually has an `if`.
+    """End the case as skipped. This step usually has an `if`.
 
     reason: Why the case does not apply here.
     """
@@ -225,7 +225,7 @@ def skip(context: Context, reason: Text) -> None:
 
 @step("sleep", has_status=False)
 def sleep(context: Context, duration: Duration) -> None:
-    """Wait."""
+    """Wait for a length of time."""
     ended = Event()
     context.case.on_end(ended.set)
     ended.wait(duration)

@@ -23,9 +23,9 @@ from planrunner.steps.stopwatch import stopwatch
 from planrunner.steps.sweeps import kernels_for, run_sweep
 
 _LOAD = (1 << 22, 1 << 15)
-"""How many numbers, and how many rounds. Every sum stays below 2**24, and so exact in a float32."""
+"""The number of elements and of rounds. Every sum stays below 2**24, so is exact in a float32."""
 _TOKEN_LOAD = (THREADS * CHAINS, 16)
-"""For the emulator and the simulator, whose rates say nothing."""
+"""A minimal load for the emulator and the simulator, whose rates are meaningless."""
 
 FloatType = Annotated[str, word_kind("The type of the numbers.", Vocabulary("type", COUNT_UP))]
 
@@ -45,9 +45,9 @@ class Arithmetic:
 
 @step("measure.memory", gpu=True)
 def memory(context: Context, buffer: RealBuffer, repeats: Repeats | None = None) -> MemoryBandwidth:
-    """Time kernels that write and read a GPU's memory, in 10^9 bytes a second, as medians.
+    """Measure how fast kernels write and read a GPU's memory, as medians in GB/s (10^9 bytes).
 
-    Each sample writes new random data, and the step fails unless the same is read back.
+    Each sample writes new random data, and the step fails unless the same data is read back.
 
     buffer: Device memory, which is overwritten. Make it far larger than the GPU's caches.
     """
@@ -78,10 +78,10 @@ def memory(context: Context, buffer: RealBuffer, repeats: Repeats | None = None)
 def arithmetic(context: Context, type: FloatType = "float32", duration: Duration = 1) -> Arithmetic:
     """Load the current GPU with fused multiply-adds, and fail if any result is wrong.
 
-    Gives 10^9 operations a second, at two for a multiply-add: the median sample, the least and the
-    most. It loads the vector units, and not the matrix units.
+    Gives the median, lowest and highest rate, in 10^9 operations a second. A multiply-add counts as
+    two operations. It loads the vector units, and not the matrix units.
 
-    duration: Start no sample after this long. Emulated and simulated GPUs take one, and a tiny one.
+    duration: Keep taking samples for this long. Emulated and simulated GPUs take one tiny sample.
     """
     kernels, is_real = kernels_for(context, context.device), is_on_hardware(context)
     count, rounds = _LOAD if is_real else _TOKEN_LOAD

@@ -36,7 +36,7 @@ Glob = Annotated[
 
 @step("gpu.health", has_status=False)
 def gpu_health(context: Context, gpu: DeviceId) -> Health:
-    """A GPU's identity and health counters. What is not known is null.
+    """Read a GPU's identity and health counters. Unknown values are null.
 
     It starts no GPU context, and resets no counter.
     """
@@ -60,8 +60,8 @@ def gpu_health(context: Context, gpu: DeviceId) -> Health:
 def system_read(context: Context, glob: Glob) -> dict[str, str | None]:
     """Read the files of sysfs or procfs that match. Gives a mapping from each path to its text.
 
-    The text has no space at either end. It is null for a file that cannot be read, or that
-    reading would reset.
+    The text is stripped of surrounding whitespace. It is null for a file that cannot be read, or
+    that reading would reset.
     """
     if _is_described(context):
         files = context.machine.files
@@ -74,7 +74,7 @@ def system_read(context: Context, glob: Glob) -> dict[str, str | None]:
 
 @step("system.log", has_status=False)
 def system_log(context: Context, last: Duration) -> list[str]:
-    """The kernel's recent messages, oldest first. Where they cannot be read, the case is skipped.
+    """Read the kernel's recent messages, oldest first. The case skips if they cannot be read.
 
     last: How far back to go, such as 2h.
     """

@@ -76,11 +76,11 @@ def compile_(
     file: Text | None = None,
     options: Options | None = None,
 ) -> Image:
-    """Make a code object for the current device. Each source is compiled once in a run.
+    """Compile a code object for the current device. Each source is compiled once in a run.
 
     source: HIP source. Declare kernels `extern "C"`. It may include headers beside the plan.
-    file: HIP source, which may include headers beside it, or a prebuilt code object. Relative to
-        the plan.
+    file: HIP source, which may include headers beside it, or a prebuilt code object. The path is
+        relative to the plan.
     """
     return image_of(context, origin_of(context.path("."), source, file, options))
 
@@ -145,18 +145,18 @@ def run(
     stream: Stream = NULL,
     shared_bytes: SharedBytes = 0,
 ) -> None:
-    """Start a kernel, built in or your own, on the stream's GPU, and do not wait for it.
+    """Launch a built-in kernel or your own on the stream's GPU, without waiting for it.
 
-    Your own is compiled once in a run, and loaded once in a case. A built-in kernel takes only
-    `args` and `stream`, and its `n` is checked against each buffer.
+    Your own kernel is compiled once in a run, and loaded once in a case. A built-in kernel takes
+    only `args` and `stream`, and its `n` is checked against each buffer.
 
     source: HIP source. It may include headers beside the plan.
-    file: HIP source, which may include headers beside it, or a prebuilt code object. Relative to
-        the plan.
-    name: Of the kernel, which is declared `extern "C"`.
-    grid: Blocks: x, or [x, y, z].
-    block: Threads in a block: x, or [x, y, z].
-    args: In the kernel's order, as for hip.module_launch_kernel.
+    file: HIP source, which may include headers beside it, or a prebuilt code object. The path is
+        relative to the plan.
+    name: The name of the kernel, which must be declared `extern "C"`.
+    grid: The number of blocks: x, or [x, y, z].
+    block: The number of threads in a block: x, or [x, y, z].
+    args: The kernel's arguments in order, as for hip.module_launch_kernel.
     shared_bytes: Dynamic shared memory for each block.
     """
     shape: dict[str, Any] = {"grid": grid, "block": block, "shared_bytes": shared_bytes}
@@ -180,7 +180,7 @@ def run(
 def function_of(
     context: Context, origin: Hashable, read: Callable[[], Source | Image], name: str
 ) -> Handle:
-    """The case keeps each module under its origin and place, and each function under its name."""
+    """Load a kernel's function. The case caches modules by origin, device and context."""
     loaded, devices = context.case.loaded_kernels, context.devices
     current = context.gpu.call("hipCtxGetCurrent") if devices.foreign_contexts else None
     key = (origin, context.device, current if current in devices.foreign_contexts else None)
@@ -267,5 +267,5 @@ def hold(context: Context, stream: Stream) -> Hold:
 
 @step("stream.release", gpu=True, has_status=False)
 def release(context: Context, hold: HeldStream) -> None:
-    """Let a held stream go on, and do not wait for it."""
+    """Let a held stream continue, without waiting for it."""
     context.devices.holds.end(hold)

@@ -32,7 +32,7 @@ _ENOUGH_BYTES = 8 * GiB
 """Large copies need few passes, since the error of a sample is a few microseconds."""
 _MOST_COPIES = 4096
 _SMALLEST_RING = 128 * KiB
-"""Of a smaller one, a kernel's launch would be a large part of the time."""
+"""With a smaller ring, the kernel's launch would be a large part of the time."""
 
 
 def _transfer(value: object) -> Transfer:
@@ -127,13 +127,13 @@ def copy(
     gpu: DeviceId | None = None,
     passes: Passes | None = None,
 ) -> Bandwidth:
-    """Time a copy on the GPU, in 10^9 bytes a second: the median sample, the least and the most.
+    """Measure a copy's bandwidth. Gives the median, lowest and highest, in GB/s (10^9 bytes).
 
     The copies are queued before any starts, so the host's time is left out, unless the host takes
-    part in them. A kernel that is to reach another GPU needs peer access.
+    part in them. Copying by kernel to or from another GPU needs peer access.
 
-    dst: Where to.
-    src: What to copy, all of it.
+    dst: The destination buffer.
+    src: The source buffer, which is copied whole.
     gpu: The GPU that does the work. By default that of `src`, or else that of `dst`.
     """
     transfer = Transfer(dst, src, gpu)
@@ -152,9 +152,10 @@ def copies(
     engine: Engine = "copy",
     passes: Passes | None = None,
 ) -> Bandwidths:
-    """Time several copies that start together, in 10^9 bytes a second, as medians of the samples.
+    """Measure the bandwidth of copies that start together, as medians in GB/s (10^9 bytes).
 
-    `each` has the rate of each copy. `total` is all the bytes, over the time until the last ends.
+    `each` has the rate of each copy. `total` is all the bytes divided by the time until the last
+    copy ends.
     """
     for place, transfer in enumerate(copies):
         check_transfer(context, transfer, engine, prefix=f"copies[{place}].")
@@ -175,7 +176,11 @@ def is_on_hardware(context: Context) -> bool:
 def effort(
     context: Context, repeats: int | None, passes: int | None, size: int = 0
 ) -> tuple[int, int]:
-    """The emulator's times are never judged, and the simulator's never vary."""
+    """Choose the numbers of samples and passes.
+
+    Without hardware, one of each is the default: the emulator's times are never judged, and the
+    simulator's never vary.
+    """
     if not is_on_hardware(context):
         return repeats or 1, passes or 1
     repeats = repeats or _REPEATS
@@ -184,13 +189,13 @@ def effort(
 
 @step("measure.latency", gpu=True)
 def latency(context: Context, buffer: RealBuffer, repeats: Repeats | None = None) -> float:
-    """Time loads from the current GPU, each of which waits for the last. Gives nanoseconds a load.
+    """Measure the current GPU's memory latency by pointer chasing, in nanoseconds per load.
 
-    It is the median of the samples. One thread follows a chain through the buffer, from each of
-    several compute units in turn. If the chain ends in the wrong place, the step fails.
+    The result is the median of the samples. One thread follows a chain through the buffer, from
+    each of several compute units in turn. If the chain ends in the wrong place, the step fails.
 
-    buffer: At least 128KiB that a kernel can reach. It is overwritten. Of the GPU's own memory,
-        a buffer that fits in the cache gives the cache's latency.
+    buffer: At least 128KiB that a kernel can reach. It is overwritten. A buffer in the GPU's own
+        memory that fits in its cache measures the cache's latency.
     """
     check_reach("buffer", buffer)
     check_alignment("buffer", buffer)

@@ -1,4 +1,4 @@
-"""Puts a sweep's verdict into words."""
+"""Describes the mismatches that a buffer check found."""
 
 from planrunner.core.errors import CheckFailed
 from planrunner.core.idlist import name_ids
@@ -9,7 +9,7 @@ from planrunner.gpu.sweeps import Sweep, Verdict
 
 
 def failure(verdict: Verdict, sweep: Sweep, size: int, is_typed: bool) -> CheckFailed:
-    """It counts wrong elements, or wrong bytes where there is no type."""
+    """Build the failure, counting wrong elements, or wrong bytes if the check has no type."""
     type_name = sweep.wanted.type_name
     width = scalars.size_of(type_name)
     noun, place = ("element", "index") if is_typed else ("byte", "offset")
@@ -55,7 +55,7 @@ def _name_bits(mask: int) -> str:
 
 
 def _other_offset(verdict: Verdict, sweep: Sweep, size: int) -> int | None:
-    """In the address pattern, where the first wrong word should have been, if anywhere."""
+    """For the address pattern, the offset at which the first wrong word belongs, if any."""
     wanted = sweep.wanted
     if isinstance(wanted, Contents) and wanted.kind == Kind.ADDRESS:
         offset = verdict.found ^ wanted.flip

@@ -62,7 +62,7 @@ def _policy(mode_name: str, nodes: tuple[int, ...] | None) -> Policy:
 
 @contextmanager
 def _naming(cause: Forbidden, context: Context, ids: Collection[int]) -> Iterator[None]:
-    """If a cpuset forbids any of these ids, a failure says so: the kernel's status does not."""
+    """Add to a failure that a cpuset forbids these ids, if so. The kernel's status does not say."""
     try:
         yield
     except CallFailed as error:
@@ -74,7 +74,10 @@ def _naming(cause: Forbidden, context: Context, ids: Collection[int]) -> Iterato
 
 
 def _confirm(asked: Policy, granted: Policy | None) -> None:
-    """The kernel narrows a policy in silence, and a case would go on to test something else."""
+    """Fail unless the kernel set the policy that was asked for.
+
+    It narrows policies silently, and the case would then test something else.
+    """
     if granted is None or granted == asked:
         return
     # Before Linux 5.14, local is stored as preferred with no node.
@@ -90,7 +93,7 @@ def _confirm(asked: Policy, granted: Policy | None) -> None:
 def set_policy(context: Context, mode: ModeName, nodes: Ids | None = None) -> None:
     """Set this thread's memory policy. Fails if the kernel narrows the set of nodes.
 
-    nodes: Ignored by default and local.
+    nodes: The policy's nodes. The modes `default` and `local` ignore them.
     """
     policy = _policy(mode, nodes)
     with _naming(forbidden_nodes, context, policy.nodes):
@@ -100,7 +103,7 @@ def set_policy(context: Context, mode: ModeName, nodes: Ids | None = None) -> No
 
 @step("numa.get_policy")
 def get_policy(context: Context) -> PolicyResult:
-    """This thread's memory policy. Its nodes are a sorted list."""
+    """Get this thread's memory policy. Its nodes are a sorted list."""
     policy = context.host.get_policy()
     return PolicyResult(Word(policy.mode.name.lower()), policy.nodes)
 
@@ -109,7 +112,8 @@ def get_policy(context: Context) -> PolicyResult:
 def run_on(context: Context, nodes: Ids | None = None, cpus: Ids | None = None) -> None:
     """Confine this thread to some CPUs. Fails if the system narrows the set.
 
-    nodes: The usable CPUs of these nodes. On Windows, those in the first processor group.
+    nodes: Run on the usable CPUs of these nodes. On Windows, only those in the first processor
+        group.
     """
     if not (nodes or cpus):
         raise PlanMistake("the list is empty, and a thread must have somewhere to run")
@@ -142,7 +146,7 @@ def _cpus_of(context: Context, nodes: tuple[int, ...]) -> tuple[int, ...]:
 
 @step("numa.current")
 def current(context: Context) -> Location:
-    """Where this thread is running."""
+    """Get the CPU and node on which this thread is running."""
     return context.host.current()
 
 
@@ -156,8 +160,8 @@ def alloc(
 ) -> Buffer:
     """Map fresh pages. They are on no node until they are written.
 
-    mode: A policy for these pages alone. Without one, the policy of the thread that writes them.
-    nodes: The nodes of that policy. Given alone, they mean bind.
+    mode: A policy for these pages alone. By default, that of the thread that first writes them.
+    nodes: The nodes of that policy. Without `mode`, the policy is `bind`.
     huge_pages: Ask for transparent huge pages, which interleave and move in large units.
         The case skips if the kernel has none to give, or if the buffer is too small for one.
     """
@@ -198,7 +202,7 @@ def _placement(context: Context, buffer: Buffer) -> Placement:
 
 @step("numa.pages")
 def pages(context: Context, buffer: HostBuffer) -> Pages:
-    """Count a buffer's pages by node. `.node` is null unless all of them are on one."""
+    """Count a buffer's pages by node. `.node` is null unless all the pages are on one node."""
     return _placement(context, buffer).pages()
 
 
@@ -211,10 +215,10 @@ def expect(
     spread: Spread | None = None,
     tolerance: Tolerance | None = None,
 ) -> None:
-    """Check the node of every page. A page that is on no node is a miss.
+    """Check that a buffer's pages are on these nodes. A page on no node counts as misplaced.
 
     at_least: The share of the pages that must be on those nodes.
-    spread: `even`: each of the nodes must hold an equal share.
+    spread: With `even`, each of the nodes must hold an equal share.
     tolerance: How far from its even share a node may be: pages, or a percentage of the share.
         By default, one page.
     """

@@ -44,11 +44,11 @@ class Completed:
 
 
 class QuotedInFull(CheckFailed):
-    """Its message has all that the program printed."""
+    """A failure whose message already includes all the program's output."""
 
 
 def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
-    """This process's. None unsets a variable."""
+    """This process's environment with the changes applied. None unsets a variable."""
     if sys.platform == "win32":
         changes = {name.upper(): value for name, value in changes.items()}
     return {name: value for name, value in {**os.environ, **changes}.items() if value is not None}
@@ -58,7 +58,11 @@ def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
 def run_program(
     context: Context, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str]
 ) -> Iterator[Completed]:
-    """Judge it inside the `with`: an exception there gives the case the program's output."""
+    """Run a program and yield its result.
+
+    Check the result inside the `with`: an exception there attaches the program's output to the
+    case.
+    """
     from subprocess import DEVNULL, Popen
 
     if sys.platform == "win32" and context.host.allowed_cpus() != context.machine.cpus:

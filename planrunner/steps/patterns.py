@@ -1,4 +1,4 @@
-"""The contents that only a running case can work out: a formula's, and another buffer's."""
+"""Buffer contents that are computed at run time, from a formula or from another buffer."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ from planrunner.engine.handles import Buffer
 from planrunner.expressions import Expression, Scope
 
 _FORMULA_BATCH = 16_384
-"""Elements worked out at once. Each may take hundreds of bytes on its way."""
+"""Elements evaluated at once. Each may need hundreds of bytes of temporary memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class Formula:
 
 
 def _packed(values: Any, first_index: int, type_name: str) -> bytes:
-    """As `scalars.pack` would give each. That is used for any batch with a doubtful value."""
+    """Pack values as `scalars.pack` would, falling back to it if any value may not fit the type."""
     from planrunner.core.numeric import np
 
     with np.errstate(all="ignore"):

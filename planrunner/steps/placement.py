@@ -1,4 +1,4 @@
-"""Judges where a buffer's pages are."""
+"""Checks which nodes a buffer's pages are on."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ A `hip.*` step is its function's name in snake case. [Calling HIP](hip.md) has t
 
 
 def index() -> str:
-    """The table's calls are too many to list, so each of their families gets one line."""
+    """List the steps. HIP calls are too many to list, so each of their families gets one line."""
     sections = [listing(each.title, each.steps) for each in families() if not each.is_of_calls]
     of_calls = [each for each in families() if each.is_of_calls]
     width = max(len(each.name) for each in of_calls) + 2
@@ -91,7 +91,7 @@ def _entries(family: Family, heading: str) -> Iterator[str]:
 
 
 def _rows(step: Step) -> Iterator[tuple[str, str]]:
-    """Each argument, and after a struct, those of its fields that need a word."""
+    """A row for each argument, and for those of a struct's fields that need explaining."""
     for parameter in _documented(step):
         yield _bracketed(parameter), _meaning(parameter)
         yield from _field_rows(parameter.name, parameter.kind.fields if parameter.kind else ())

@@ -21,7 +21,7 @@ from planrunner.hip.bits import HostMallocFlag, StreamFlag
 from planrunner.steps.hip.calling import make_call
 
 _GATE_SECONDS = 2.0
-"""A runtime may block while it queues, as when told to serialise. Then the gate opens by itself."""
+"""The gate's timeout. A runtime may block while queuing, as when it is told to serialise."""
 _PAGES = WeakKeyDictionary[Context, Buffer]()
 
 
@@ -37,7 +37,7 @@ class Lane(NamedTuple):
 
 
 class Times(NamedTuple):
-    """In seconds."""
+    """Elapsed times, in seconds."""
 
     each: list[float]
     whole: float
@@ -49,14 +49,15 @@ Work = Callable[[], None]
 
 
 class Stopwatch:
-    """It changes the thread's current device. `stopwatch` puts that back."""
+    """Times work on its lanes. It changes the current device, which `stopwatch` restores."""
 
     def __init__(self, context: Context, devices: Sequence[int], is_gated: bool) -> None:
         self._context = context
         self._call = context.gpu.call
         self._flag: Buffer | None = None
         if is_gated and context.devices.holds.are_in_force:
-            self._give_up_the_gate("a stream is held")  # To pin the flag could wait for it.
+            # Pinning the flag could block on the held stream.
+            self._give_up_the_gate("a stream is held")
         elif is_gated:
             self._flag = shared_page(context)
         self.lanes = [self._open_lane(device) for device in devices]
@@ -72,7 +73,7 @@ class Stopwatch:
         self._wait()
 
     def time(self, work: Work, warm_up: Work | None = None) -> Times:
-        """The warm-up runs just before the work, and is not timed."""
+        """Time the work. The warm-up runs just before it, and is not timed."""
         lead = self._lead
         with self._gate():
             if warm_up:

@@ -1,4 +1,4 @@
-"""Fills or checks a buffer: chooses between the CPU and a kernel, and has it done."""
+"""Fills or checks a buffer, choosing between the CPU and a kernel."""
 
 import ctypes
 import math
@@ -14,13 +14,13 @@ from planrunner.gpu.sweeps import CHUNK, HostSweeper, Sweep, Verdict
 from planrunner.steps.patterns import SameAs
 
 LEAST_FOR_A_KERNEL = 64 * MiB
-"""Less is copied in a few milliseconds, and the kernel takes a second to compile."""
+"""A smaller buffer is copied in a few milliseconds, while the kernel takes a second to compile."""
 
 
 def run_sweep(
     context: Context, buffer: Buffer, sweep: Sweep, by: str | None = None, is_pattern: bool = False
 ) -> Verdict:
-    """`by` is `gpu` or `cpu`, if the plan has chosen."""
+    """Fill or check a buffer. `by` is `gpu` or `cpu` if the plan has chosen."""
     if by == "gpu":
         if obstacle := _obstacle(context, buffer, sweep):
             raise PlanMistake(f"a kernel cannot do this, since {obstacle}; leave out `by: gpu`")
@@ -35,7 +35,7 @@ def run_sweep(
 
 
 def kernels_for(context: Context, device: int) -> DataKernels:
-    """Raises `Unsupported` if they cannot be compiled or loaded."""
+    """The device's data kernels. Raises `Unsupported` if they cannot be compiled or loaded."""
     return context.devices.data_kernels(device, launches.arch_of(context, device))
 
 

@@ -59,10 +59,10 @@ def exec_(
 ) -> Completed:
     """Run a program, with no shell, under this thread's memory policy and CPUs.
 
-    exit_code: The status that it must end with, or a list of which it must give one. Minus a
-        signal's number, for a signal.
-    cwd: The folder that it starts in, and from which `./name` is found. By default, and as the base
-        of a relative one, the folder where planrunner was started.
+    exit_code: The expected exit status, or a list of acceptable ones. For death by a signal, give
+        the signal's number negated.
+    cwd: The program's working folder, in which `./name` is found. It defaults to, and is relative
+        to, the folder where planrunner was started.
     env: Changes to the worker's environment. null unsets a variable.
     """
     program, *words = argv
@@ -85,6 +85,6 @@ def _judge(program: str, completed: Completed, statuses: list[int]) -> None:
 
 @step("process.usage", has_status=False)
 def usage(context: Context) -> Usage:
-    """What the process that runs the case is using, to find leaks."""
+    """Read the resource usage of the process that runs the case, to find leaks."""
     wait_until_finished_threads_are_gone()
     return context.host.usage()

@@ -1,4 +1,4 @@
-"""Copies to be timed: who makes each, and how it is queued."""
+"""Queues and times copies, made by a copy engine or by a kernel."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class Transfer(NamedTuple):
 def time_transfers(
     context: Context, transfers: Sequence[Transfer], engine: str, repeats: int, passes: int
 ) -> list[Times]:
-    """A sample for each repeat. In each, every transfer is made `passes` times, side by side."""
+    """Take a sample for each repeat, in which all transfers run concurrently, `passes` times."""
     devices = [_device_for(context, transfer) for transfer in transfers]
     by_kernel = engine == "kernel"
     is_gated = by_kernel or all(transfer.is_asynchronous for transfer in transfers)
@@ -80,7 +80,7 @@ def _device_for(context: Context, transfer: Transfer) -> int:
 def _by_copy_engine(
     context: Context, watch: Stopwatch, transfers: Sequence[Transfer], passes: int
 ) -> None:
-    """Pass by pass, so that copies which share an engine take turns on it."""
+    """Queue the copies one pass at a time, so that copies which share an engine alternate."""
     for _ in range(passes):
         for lane, (dst, src, _gpu) in zip(watch.lanes, transfers, strict=True):
             watch.visit(lane.device)
@@ -96,7 +96,7 @@ def _by_copy_engine(
 def _by_kernel(
     context: Context, watch: Stopwatch, transfers: Sequence[Transfer], passes: int
 ) -> None:
-    """A GPU's kernels share its compute units, so that none waits for another to end."""
+    """Queue copy kernels, dividing a GPU's compute units so that they all run at once."""
     sharers = Counter(lane.device for lane in watch.lanes)
     # An AMD GPU may cache another's memory until a kernel ends, so there each pass is a launch.
     launch_count = passes if context.machine.vendor == "amd" else 1

@@ -1,1 +1,4 @@
-"""The `hip.*` steps. `named` makes one from each call, and the families add what is special."""
+"""The `hip.*` steps.
+
+`named` makes one from each declared call, and the other modules add special cases.
+"""

@@ -1,4 +1,4 @@
-"""Reads the results of the calls that answer for several attributes at once."""
+"""Decodes the results of calls that query several attributes at once."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from planrunner.hip import kinds
 def by_attribute(
     choice: kinds.Choice, attributes: Sequence[Any] | None, results: Sequence[list[int]] | None
 ) -> dict[Any, Any]:
-    """Each result is an array of numbers. This gives it as the call for one attribute would."""
+    """Map each attribute to its result, decoded as the single-attribute call would return it."""
     return {
         attribute: _read(choice.chosen({choice.by: attribute}), numbers)
         for attribute, numbers in zip(attributes or (), results or (), strict=False)

@@ -50,12 +50,13 @@ CArguments = Annotated[list[Any], Reader("", {"type": "array"}, _arguments)]
 def call(context: Context, function: FunctionName, args: CArguments = []) -> Any:  # noqa: B006
     """Call any function that hip-python has, with exactly these arguments.
 
-    Gives the one output, or a list of them. A function that has a step of its own keeps that
-    step's guards, and what it creates is freed after the case. Any other runs only on AMD's
+    Gives the one output, or a list of them. A function that has a step of its own keeps that step's
+    guards, and what it creates is freed after the case. Any other function runs only on AMD's
     runtime, nothing checks its arguments, and its worker runs no further case.
 
-    args: In C's order. Each is a number, a size, null, a buffer, a handle, an enum's or a flag's C
-        name, text, a mapping for a struct, a list for an array, or `out` for one output.
+    args: The arguments, in C's order. Each is a number, a size, null, a buffer, a handle, an enum's
+        or a flag's C name, text, a mapping for a struct, a list for an array, or `out` for one
+        output.
     """
     declared = declaration(function, args)
     given: dict[str, Any] = {}
@@ -101,7 +102,7 @@ def constant_or_value(kind: kinds.Kind, value: object) -> object:
 
 
 def _constants(text: str) -> int:
-    """For flags that are only a number in the declaration: `hipA | hipB`."""
+    """Evaluate `hipA | hipB` for an argument that is declared as a plain number."""
     from planrunner.gpu.amd.undeclared import header
 
     if not (known := header()):

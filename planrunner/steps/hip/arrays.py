@@ -1,4 +1,4 @@
-"""What arrays, textures and surfaces need beyond the table."""
+"""Extra handling for calls on arrays, textures and surfaces."""
 
 from typing import Any
 
@@ -20,7 +20,11 @@ def _makes_an_image(call: Call) -> bool:
 
 @around(_makes_an_image)
 def _need_image_support(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """Not a call's `needs`, since every NVIDIA GPU has them and CUDA has no such attribute."""
+    """Skip on an AMD GPU without image support.
+
+    This cannot be declared as `needs`, because every NVIDIA GPU supports images and CUDA has no
+    such attribute.
+    """
     if context.machine.vendor == "amd" and not context.devices.has("image_support", context.device):
         raise Unsupported(
             f"arrays and textures need image_support, which GPU {context.device} lacks"
@@ -39,7 +43,7 @@ def _need_image_support(proceed: Proceed, context: Context, arguments: Arguments
     "hipMipmappedArrayGetLevel",
 )
 def _note_the_element_size(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """A 3D copy counts an array's elements, so its bounds depend on this."""
+    """Record a new array's element size, which the bounds check of a 3D copy needs."""
     array = proceed(context, arguments)
     if array is None:
         return None

@@ -1,4 +1,4 @@
-"""What callbacks and user objects need beyond the table."""
+"""Extra handling for callbacks and user objects."""
 
 from collections import Counter
 from typing import Any
@@ -28,12 +28,12 @@ def _use_its_buffers(proceed: Proceed, context: Context, arguments: Arguments) -
 
 
 class UserObject(Handle):
-    """It is live while the plan, or a graph that is itself live, has a reference to it."""
+    """A user object, which is live while the plan or a live graph holds a reference to it."""
 
     def __init__(self, created: Handle, count: int) -> None:
         super().__init__(created.kind, created.value)
         self.references: Counter[Handle | None] = Counter({None: count})
-        """By graph, and under None the plan's own."""
+        """Reference counts by graph. The plan's own references are under None."""
 
     @property
     def live(self) -> bool:

@@ -1,4 +1,4 @@
-"""Makes a call for a plan: with its guards, and keeping account of what it creates and frees."""
+"""Makes a HIP call for a plan, applying its guards and tracking what it creates and frees."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _WRAPPERS: list[tuple[Callable[[Call], bool], Callable[..., Any]]] = []
 
 
 def around(*which: str | Callable[[Call], bool]) -> Callable[[Wrapper], Wrapper]:
-    """Wrap the calls with these C names, or that meet a test, for what the table cannot say.
+    """Register a wrapper for the calls that have these C names or satisfy these predicates.
 
     The wrapper takes `(proceed, context, arguments)`, and gives the step's result.
     """
@@ -37,7 +37,7 @@ def around(*which: str | Callable[[Call], bool]) -> Callable[[Wrapper], Wrapper]
 
 
 def make_call(context: Context, function: str, /, **given: Any) -> Any:
-    """For a hand-written step. The values are as the table's kinds read them from a plan."""
+    """Make a call from a hand-written step. Pass the values as they are parsed from a plan."""
     return caller_for(CALLS[function]).run(context, given)
 
 
@@ -67,7 +67,10 @@ class Caller:
         self.run = self._run if is_special or not _is_simple(call) else self._simple_run()
 
     def _simple_run(self) -> Callable[[Context, Mapping[str, Any]], Any]:
-        """The same as `_run`, in two thirds of the time. Tight loops are made of such calls."""
+        """Build a fast path for a simple call.
+
+        It equals `_run`, and takes two thirds of the time, which matters in tight loops.
+        """
         call, freed, result = self._call, self._freed, self._result
         handles = [name for name, kind in call.inputs.items() if isinstance(kind, Resource | Frees)]
 
@@ -91,7 +94,8 @@ class Caller:
         try:
             return self._proceed(context, arguments)
         except CallFailed as failure:
-            # Guards and wrappers make calls too. Every call gives the status of a failed start.
+            # Guards and wrappers make calls too. If the runtime failed to start, every call returns
+            # that status.
             failure.is_incidental = failure.call not in (self._call.name, "hipInit")
             raise
 
@@ -133,7 +137,7 @@ class Caller:
 
 
 def _is_simple(call: Call) -> bool:
-    """It takes nothing, or one size or handle, which has no default and is not a buffer."""
+    """Whether the call takes no input, or one required size or handle that is not a buffer."""
     kinds = [kind.of if isinstance(kind, Frees) else kind for kind in call.inputs.values()]
     return len(kinds) < 2 and all(
         type(kind) in (Resource, Bytes) and kind.default is REQUIRED for kind in kinds

@@ -1,4 +1,4 @@
-"""What stream capture needs beyond the table."""
+"""Extra handling for stream capture."""
 
 from dataclasses import replace
 from typing import Any
@@ -33,7 +33,7 @@ def _end(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
         if capture and is_over_after(failure):
             case.captures.remove(capture)
             context.resources.disown(capture.graph)
-            case.tainted = True  # ROCm leaves the capture's streams half way.
+            case.tainted = True  # ROCm leaves the capture's streams in an inconsistent state.
         raise
     if capture:
         case.captures.remove(capture)

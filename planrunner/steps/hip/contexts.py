@@ -23,7 +23,7 @@ def _reset(proceed: Proceed, context: Context, arguments: Arguments) -> None:
     with _destroying(context, context.device, context.resources.held()):
         proceed(context, arguments)
     context.devices.forget(context.device)
-    # On NVIDIA the driver's calls have no context until this.
+    # On NVIDIA, driver API calls have no context before this call.
     context.gpu.call("hipSetDevice", device=context.device)
 
 
@@ -36,9 +36,10 @@ def _reset_the_primary(proceed: Proceed, context: Context, arguments: Arguments)
 
 @contextmanager
 def _destroying(context: Context, device: int, handles: Iterable[Handle]) -> Iterator[None]:
-    """Around a call that may destroy these, if they are on that GPU or on none.
+    """Wrap a call that may destroy those of these handles that are on this GPU or on none.
 
-    ROCm spares some that CUDA does not. The worker retires, so to give up too many costs nothing.
+    ROCm keeps some that CUDA destroys. The worker is retired afterwards, so it is harmless to
+    disown too many.
     """
     if context.devices.holds.are_in_force:
         raise PlanMistake(
@@ -98,7 +99,7 @@ def _retain(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
 
 @around("hipDevicePrimaryCtxRelease")
 def _release(proceed: Proceed, context: Context, arguments: Arguments) -> None:
-    """On NVIDIA, one release too many would destroy the context under the runner."""
+    """Refuse an unmatched release, which on NVIDIA would destroy the context the runner uses."""
     device, resources = arguments.device, context.resources
     references = [h for h in resources.held() if h.kind == _RETAINED and h.device == device]
     if not 0 <= device < len(context.machine.gpus):
@@ -117,7 +118,7 @@ def _release(proceed: Proceed, context: Context, arguments: Arguments) -> None:
     "hipCtxCreate", "hipCtxDestroy", "hipCtxPushCurrent", "hipCtxPopCurrent", "hipCtxSetCurrent"
 )
 def _follow_the_device(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """Which GPU a change of context leaves current differs between runtimes, so ask."""
+    """Query the current GPU after a change of context, since runtimes differ on which it is."""
     result = proceed(context, arguments)
     context.has_runtime_state = True
     context.device = context.gpu.call("hipGetDevice")

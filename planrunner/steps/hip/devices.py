@@ -1,4 +1,4 @@
-"""What calls on devices need beyond the table."""
+"""Extra handling for calls on devices."""
 
 from contextlib import suppress
 from typing import Any
@@ -26,7 +26,7 @@ def _skip_newer_attributes(proceed: Proceed, context: Context, arguments: Argume
     try:
         return proceed(context, arguments)
     except CallFailed as failure:
-        # A bad device has a status of its own, so this one is about the attribute.
+        # A bad device has a different status, so this status means that the attribute is bad.
         is_named = isinstance(arguments.attribute, str) and "value" not in arguments
         if is_named and failure.status == "hipErrorInvalidValue":
             raise Unsupported(f"this runtime has no attribute {arguments.attribute}") from None
@@ -35,7 +35,10 @@ def _skip_newer_attributes(proceed: Proceed, context: Context, arguments: Argume
 
 @around("hipMemGetInfo")
 def _load_the_runners_kernels(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """They take device memory. Loaded later, they would look like a leak, or find no room."""
+    """Load the runner's kernels before the call.
+
+    They use device memory, so if loaded later they would look like a leak, or find no room.
+    """
     machine = context.machine
     if machine.backend in ("hip", "cuda") and context.device < len(machine.gpus):
         with suppress(Unsupported):

@@ -46,7 +46,7 @@ for _function in FILLING:
 
 @around(*FILLING)
 def _adopt_the_nodes(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """Nodes that were captured or cloned are first seen here. They go with their graph."""
+    """Register captured or cloned nodes, which are first seen here, as owned by their graph."""
     found = proceed(context, arguments)
     graph = arguments.graph if "graph" in arguments else arguments.node.parent
     for name in ("nodes", "sources", "targets"):

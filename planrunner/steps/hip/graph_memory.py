@@ -1,4 +1,4 @@
-"""A graph's buffer has its address at once, and memory only from a launch until a free."""
+"""Tracks graph allocations, which have an address at once but memory only from launch to free."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +19,7 @@ def note_launch(context: Context, uses: Sequence[Use]) -> None:
 
 
 def _own(context: Context, allocation: Allocation, has_memory: bool) -> None:
-    """Clean-up frees it only if it then has memory, and before its graph goes."""
+    """Register a graph allocation. Clean-up frees it before its graph, if it has memory."""
     gpu = context.gpu
     context.resources.disown(allocation)
     allocation.released, allocation.awaits_launch = False, not has_memory

@@ -1,4 +1,4 @@
-"""Keeps account of what graphs use as a plan builds, copies, changes and launches them."""
+"""Tracks the resources that graphs use as a plan builds, copies, changes and launches them."""
 
 import re
 from typing import Any
@@ -32,7 +32,7 @@ def _named(pattern: str) -> list[str]:
 
 
 def _uses(context: Context, arguments: Arguments) -> list[Use]:
-    """Those of the node that a call describes. A graph among them is copied, as a child."""
+    """The resources used by the node that a call describes. A child graph is copied."""
     uses: list[Use] = []
     handles = list(arguments.handles)
     if "graph" in arguments:
@@ -46,7 +46,7 @@ def _uses(context: Context, arguments: Arguments) -> list[Use]:
 
 
 def _copy(context: Context, graph: Handle) -> Contents:
-    """To copy a kernel node, the runtime reads its function."""
+    """Copy a graph's contents, refusing unloaded kernels: the runtime reads each to copy it."""
     contents = context.case.graphs[graph]
     for use in contents.uses():
         if isinstance(use, Handle) and use.kind == "function" and not use.live:
@@ -55,7 +55,10 @@ def _copy(context: Context, graph: Handle) -> Contents:
 
 
 def _check_live(contents: Contents, will_run: bool) -> None:
-    """Memory that another graph allocates need only be there once this one runs."""
+    """Refuse a graph that uses freed resources.
+
+    Memory that another graph allocates is required only if this graph is about to run.
+    """
     uses = list(contents.uses())
     own = {use.allocation for use in uses if isinstance(use, Allocates)}
     for use in uses:
@@ -88,7 +91,7 @@ def _change(proceed: Proceed, context: Context, arguments: Arguments) -> None:
 
 
 def _guard_the_type(call: Call, wanted: str) -> None:
-    """ROCm takes a node for whatever type the call is about, and may crash."""
+    """Check the node's type before the call. ROCm assumes the right type, and may crash."""
 
     @around(call.name)
     def guard(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
@@ -131,7 +134,7 @@ def _identify(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
 
 @around("hipGraphChildGraphNodeGetGraph")
 def _open_the_child(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """What the plan does to the child, it does to the parent."""
+    """Share the child graph's contents with its parent, since changing one changes the other."""
     child, node, graphs = proceed(context, arguments), arguments.node, context.case.graphs
     parent = graphs[node.parent]
     if node not in parent.by_node:

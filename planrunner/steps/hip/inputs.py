@@ -1,4 +1,4 @@
-"""From what a plan wrote to a call's values: defaults, guards, and then plain numbers."""
+"""Converts a plan's arguments to a call's values: fills in defaults, checks, then lowers to C."""
 
 from __future__ import annotations
 
@@ -16,12 +16,15 @@ from planrunner.hip.kinds import REQUIRED, Derived, Kind, Values
 from planrunner.steps.hip.reading import reader_for
 
 Completer = Callable[["Arguments", str, Any, Values], Any]
-"""From the call's arguments, a value's name, the value and its siblings, to the whole value."""
+"""Takes the call's arguments and a value with its name and siblings. Returns it completed."""
 Lowerer = Callable[[Context, Any, Values], Any]
 
 
 class Arguments(Values):
-    """A call's, as a plan sees them. `handles` are all those in them, however deep."""
+    """A call's arguments as a plan sees them.
+
+    `handles` lists every handle in them, at any depth.
+    """
 
     __slots__ = ("context", "handles")
     context: Context
@@ -29,7 +32,7 @@ class Arguments(Values):
 
 
 class Fields:
-    """A call's inputs, or a struct's fields. What each needs is worked out once."""
+    """A call's inputs or a struct's fields, with each one's conversion prepared in advance."""
 
     def __init__(self, fields: Mapping[str, Kind]) -> None:
         formulas = {n: k.default for n, k in fields.items() if isinstance(k.default, Derived)}
@@ -71,7 +74,7 @@ def _fields_of(kind: kinds.Struct) -> Fields:
 
 
 def inner_kind(kind: Kind) -> Kind:
-    """What is written in a plan, for a kind that only says how it is passed."""
+    """Strip the wrappers that only say how a value is passed: `Frees`, `Out` and `Ref`."""
     return inner_kind(kind.of) if isinstance(kind, kinds.Frees | kinds.Out | kinds.Ref) else kind
 
 
@@ -80,7 +83,7 @@ def _is_a_choice(kind: Kind) -> bool:
 
 
 def _default(kind: Kind) -> Any:
-    """Also the zero of a struct's field that has no default."""
+    """The default value of a kind, or zero for a struct field that has no default."""
     inner = inner_kind(kind)
     if kind.default is not REQUIRED and kind.default is not None:
         return kind.default if kind.is_fixed else reader_for(kind).parse(kind.default)
@@ -107,7 +110,10 @@ def _admit(
 def _kernel_arguments(
     as_extra: bool, arguments: Arguments, name: str, items: Any, siblings: Values
 ) -> Any:
-    """No arguments are a null pointer, which a negative test may leave to the runtime."""
+    """Check a kernel's arguments.
+
+    An empty list becomes a null pointer, which a negative test may pass unchecked.
+    """
     if items or (items is not None and (as_extra or not arguments.context.expects_status)):
         check_arguments(arguments.context, siblings.function, items, as_extra)
     for place, item in enumerate(items or ()):
@@ -122,7 +128,7 @@ def _device(arguments: Arguments, name: str, device: int | None, siblings: Value
 
 @cache
 def _completer(written: Kind) -> Completer | None:  # noqa: C901 (a line for each kind)
-    """None for a value that is whole as it was read."""
+    """The function that completes a value of this kind, or None if it needs no completing."""
     kind = inner_kind(written)
 
     def struct(arguments: Arguments, name: str, given: Any, siblings: Values) -> Values | None:
@@ -181,7 +187,7 @@ def _buffers_in(value: object) -> Iterable[Buffer]:
 
 
 def _check_bounds(context: Context, name: str, buffers: list[Buffer], size: int) -> None:
-    """An overrun is for a negative test, and only where the runtime knows the bounds."""
+    """Refuse an overrun, except in a negative test on memory whose bounds the runtime knows."""
     for buffer in buffers:
         if size > buffer.size:
             if not context.expects_status or buffer.kind == "pageable":
@@ -197,7 +203,7 @@ def _value_of(context: Context, handle: Handle, siblings: Values) -> int:
 
 @cache
 def _lowerer(written: Kind) -> Lowerer | None:
-    """None for a value that is plain already."""
+    """The function that lowers a value of this kind to plain data, or None if it is already so."""
     match kind := inner_kind(written):
         case kinds.Resource():
             return _value_of

@@ -1,4 +1,4 @@
-"""What the calls that export and import need beyond the table."""
+"""Extra handling for calls that export to, and import from, another process."""
 
 import ctypes
 import os
@@ -19,7 +19,7 @@ _TAKES_DESCRIPTORS_BY_VALUE = (7, 1)
 
 @around("hipIpcOpenMemHandle", "hipMemPoolImportPointer")
 def _with_its_size(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """The call gives only an address."""
+    """Look up the size of an opened IPC buffer, since the call returns only its address."""
     if (opened := proceed(context, arguments)) is None or not opened.address:
         return opened
     base, size = context.gpu.call("hipMemGetAddressRange", buffer=opened.address)
@@ -43,7 +43,7 @@ def takes_descriptors_by_address(machine: Machine) -> bool:
 
 @around("hipMemImportFromShareableHandle")
 def _import(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """An older HIP reads the descriptor through the pointer, and would crash on its value."""
+    """Pass the descriptor by address to older HIP, which dereferences it and would crash."""
     descriptor = ctypes.c_int(arguments.shareable_handle)
     if takes_descriptors_by_address(context.machine) and descriptor.value:
         arguments["shareable_handle"] = ctypes.addressof(descriptor)

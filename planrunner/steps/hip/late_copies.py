@@ -11,7 +11,10 @@ from planrunner.steps.hip.inputs import Arguments
 
 
 def is_a_synchronous_copy(call: Call) -> bool:
-    """A peer copy is documented as asynchronous, so it is for the plan to wait."""
+    """Whether a call is a synchronous copy.
+
+    Peer copies are documented as asynchronous, so the plan must wait for them itself.
+    """
     return bool(re.match("hip(Drv)?Memcpy(?!.*(Async|Peer|WithStream))", call.name))
 
 

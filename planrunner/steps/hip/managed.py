@@ -1,4 +1,4 @@
-"""What calls on managed memory need beyond the table."""
+"""Extra handling for calls on managed memory."""
 
 from typing import Any
 
@@ -45,5 +45,5 @@ def _several_attributes(proceed: Proceed, context: Context, arguments: Arguments
 
 
 def _devices(slots: list[int]) -> list[int]:
-    """The runtime marks the slots that it has no device for."""
+    """Drop the slots that the runtime has marked as having no device."""
     return [device for device in slots if device != NO_DEVICE]

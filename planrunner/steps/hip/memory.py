@@ -1,4 +1,4 @@
-"""What calls on memory need beyond the table."""
+"""Extra handling for calls on memory."""
 
 from planrunner.engine.context import Context
 from planrunner.engine.handles import Allocation, Buffer

@@ -1,4 +1,4 @@
-"""What modules and kernel launches need beyond the table."""
+"""Extra handling for modules and kernel launches."""
 
 from contextlib import suppress
 from functools import partial
@@ -25,7 +25,7 @@ PassAs = Enum("way to pass", "", {"params": 0, "extra": 1})(
 def launch(
     function_name: str, context: Context, args: list[Any], pass_as: str = "params", **given: Any
 ) -> None:
-    """`grid`, `threads` and `block` are mappings by axis."""
+    """Launch a kernel. `grid`, `threads` and `block` each map an axis to its extent."""
     for shape in given.keys() & {"grid", "threads", "block"}:
         given |= {f"{shape}_{axis}": extent for axis, extent in given.pop(shape).items()}
     given["extra" if pass_as == "extra" else "params"] = args
@@ -84,7 +84,7 @@ def _note_kernel(proceed: Proceed, context: Context, arguments: Arguments) -> An
 
 @around("hipFuncGetAttribute", "hipModuleGetGlobal", *(n for n in CALLS if "ModuleOccupancy" in n))
 def _on_its_own_gpu(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """ROCm looks for the module's code on the current GPU, and crashes if it is not there."""
+    """Require the module's GPU to be current. ROCm looks for the code there, and else crashes."""
     handle = arguments.get("function") or arguments.module
     if handle.device not in (None, context.device):
         raise PlanMistake(

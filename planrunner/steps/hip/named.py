@@ -32,7 +32,7 @@ _NULL_OUTPUT = Reader("An output. Null passes a null pointer.", {"type": "null"}
 
 
 class CallStep(Step):
-    """`inputs` and `body` are those of a step whose arguments are not the call's own."""
+    """The step for a declared call. `inputs` and `body` give it arguments other than the call's."""
 
     call: Call
     _inputs: Mapping[str, Kind]
@@ -48,7 +48,7 @@ class CallStep(Step):
     ) -> None:
         name = f"hip.{snake_case(call.name)}"
         super().__init__(name, self._run, False, True, (), not call.returns, False)
-        # Not by assignment, since the dataclass is frozen.
+        # The dataclass is frozen, so plain assignment would fail.
         vars(self).update(call=call, _inputs=call.inputs if inputs is None else inputs, _body=body)
         vars(self).update(_result=result)
 
@@ -92,14 +92,17 @@ class CallStep(Step):
 
     @cached_property
     def handle_parameters(self) -> list[Parameter]:
-        return []  # The caller admits them, and those inside lists and structs too.
+        return []  # The caller checks the handles, including those inside lists and structs.
 
     @cached_property
     def _parsers(self) -> dict[str, Callable[[Any], Any]]:
         return {name: p.kind.parse for name, p in self.parameters.items() if p.kind}
 
     def convert(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Only those that were given. Pydantic would double a call's cost, so it only explains."""
+        """Parse the arguments that were given.
+
+        Pydantic would double the cost of a call, so it is used only to explain an error.
+        """
         converted = {}
         try:
             for name, value in arguments.items():

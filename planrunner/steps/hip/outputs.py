@@ -1,4 +1,4 @@
-"""From a call's outputs to what a plan sees: buffers, handles and records."""
+"""Converts a call's outputs to the buffers, handles and records that a plan sees."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _ON_NO_GPU = ("pinned", "managed")
 
 @cache
 def result_type(call: Call) -> Any:
-    """`NoneType` if there is no result. Several outputs make a record."""
+    """The type of a call's result: `NoneType` for no output, and a record for several."""
     if call.returns:
         return _type_of(call.returns)
     if len(call.outputs) > 1:
@@ -32,7 +32,7 @@ def result_type(call: Call) -> Any:
 
 
 def result_maker(call: Call) -> Callable[[Context, Any, Values], Any]:
-    """From the context, what `invoke` gave and the arguments, to the step's result."""
+    """Build the function that turns the outputs of `invoke` into the step's result."""
     match [call.returns] if call.returns else list(call.outputs.values()):
         case [kinds.Creates(of=kinds.Resource() as resource) as output]:  # The commonest.
             return lambda context, value, known: (
@@ -79,7 +79,7 @@ def _lift_all(
 
 
 def _lift(context: Context, kind: Kind, value: Any, known: Values) -> Any:
-    """`known` has the call's arguments, and the outputs and fields beside this one."""
+    """Convert one output for the plan. `known` has the arguments and sibling outputs or fields."""
     if value is None:
         return None
     match kind:
@@ -125,7 +125,7 @@ def _new_handle(
 def own(
     context: Context, output: kinds.Out, resource: kinds.Resource, value: int, known: Values
 ) -> Handle:
-    """Make what a call created the case's, to be freed after it."""
+    """Register a resource that a call created, so that it is freed after the case."""
     handle = _new_handle(context, output, resource, value, known)
     release = resource.freed_by and partial(_release, context.gpu, CALLS[resource.freed_by], handle)
     context.resources.own(handle, release or None)
@@ -133,7 +133,7 @@ def own(
 
 
 def _release(gpu: Gpu, call: Call, handle: Handle, value: int) -> None:
-    """The call takes the handle first, and perhaps a buffer's `size`."""
+    """Free a resource with `call`, which takes the handle first and may take a `size`."""
     values = {next(iter(call.inputs)): value}
     if isinstance(handle, Allocation) and "size" in call.inputs:
         values["size"] = handle.size
@@ -143,7 +143,10 @@ def _release(gpu: Gpu, call: Call, handle: Handle, value: int) -> None:
 def _find(
     context: Context, output: kinds.Out, resource: kinds.Resource, value: int, known: Values
 ) -> Handle | int | None:
-    """What the plan already has, so that `==` holds. An address in no buffer stays a number."""
+    """Find the plan's existing handle for a value, so that `==` holds, or make one.
+
+    An address that is in no buffer stays a number.
+    """
     if not value:
         return None
     if isinstance(resource, kinds.Memory):

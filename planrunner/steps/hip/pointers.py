@@ -1,4 +1,4 @@
-"""What the queries of pointers need beyond the table."""
+"""Extra handling for pointer queries."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,10 @@ from planrunner.steps.hip.inputs import Arguments
 
 @around("hipPointerGetAttributes")
 def _plain_attributes(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """HIP marks managed memory in a field of its own, and gives other memory a device."""
+    """Normalise pointer attributes across vendors.
+
+    HIP marks managed memory in a separate field, and reports a device for unregistered memory.
+    """
     found = proceed(context, arguments)
     if found is None:
         return None

@@ -1,4 +1,4 @@
-"""What calls on memory pools need beyond the table."""
+"""Extra handling for calls on memory pools."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -38,7 +38,7 @@ def _create(context: Context, device: int | None = None, **given: Any) -> Any:
     "hipMemPoolSetAccess", "hipMemPoolSetAttribute", "hipMemPoolTrimTo", "hipMallocFromPoolAsync"
 )
 def _change_a_pool(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """What a case does to a default pool would reach the next case."""
+    """Retire the worker after a change to a default pool, which would affect the next case."""
     if arguments.pool.is_the_runtimes:
         context.case.tainted = True
     return proceed(context, arguments)
@@ -53,7 +53,7 @@ def _expect_a_pool(proceed: Proceed, context: Context, arguments: Arguments) -> 
 
 @step("pool.stats", gpu=True)
 def stats(context: Context, pool: Annotated[Handle, handle_kind("pool")]) -> PoolStats:
-    """A pool's four counters, in bytes."""
+    """Read a pool's current and peak use and reservation, in bytes."""
 
     def read(counter: str) -> int:
         return int(context.gpu.call("hipMemPoolGetAttribute", pool=pool.value, attribute=counter))

@@ -1,4 +1,4 @@
-"""How a plan writes each of HIP's kinds."""
+"""Parses each kind of HIP argument from the form that a plan writes."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _TEXT = {"type": ["string", "number", "boolean", "null"]}
 
 @cache
 def reader_for(kind: kinds.Kind) -> Reader:
-    """Its `parse` takes null where that is a null pointer, or asks for the default."""
+    """The reader for a kind. It accepts null where that means a null pointer or the default."""
     reader = _reader(kind)
     if kind.default is None or isinstance(kind.default, kinds.Derived):
         return reader if reader.form is Form.HANDLE else _or_null(reader)
@@ -112,7 +112,7 @@ def _integer(kind: kinds.Integer) -> Reader:
 
 
 def _enum(kind: kinds.Enum) -> Reader:
-    """A number that means nothing to HIP passes as it is, so that a plan can try it."""
+    """Read an enum by name or number. Unknown numbers pass through, for negative tests."""
     vocabulary = Vocabulary(kind.noun, kind.values, kind.prefixes, kind.spelt)
     word, number = arguments.word_kind("", vocabulary), arguments.whole_number(-(2**31), 2**32 - 1)
     names = {value: name for name, value in reversed(kind.values.items())}
@@ -148,7 +148,7 @@ def _hex_digits(count: int) -> Callable[[object], str]:
 
 
 def _list(of: kinds.Kind, most: int | None = None) -> Reader:
-    """One item stands for a list of it."""
+    """Read a list. A single item is read as a list of one."""
     item = reader_for(of)
 
     def parse(value: object) -> list[Any]:
@@ -165,7 +165,7 @@ def offered_fields(kind: kinds.Struct) -> dict[str, kinds.Kind]:
 
 
 def _struct(kind: kinds.Struct) -> Reader:
-    """A mapping; or the fields in order, as a list; or the first alone; or a call's result."""
+    """Read a struct from a mapping, a list of its fields, its first field, or a call's result."""
     readers = {name: reader_for(field) for name, field in offered_fields(kind).items()}
 
     def parse(value: Any) -> dict[str, Any]:
@@ -200,7 +200,7 @@ def _field(readers: dict[str, Reader], name: str, value: object) -> Any:
 
 
 def _choice(kind: kinds.Choice) -> Reader:
-    """The value is read again once its kind is known. Here it need only suit one of them."""
+    """Accept a value that suits any of the kinds. It is parsed again once its kind is known."""
     *others, last = map(reader_for, dict.fromkeys((*kind.cases.values(), kind.otherwise)))
 
     def parse(value: object) -> object:

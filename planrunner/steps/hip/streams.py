@@ -1,4 +1,4 @@
-"""What calls on streams and events need beyond the table."""
+"""Extra handling for calls on streams and events."""
 
 from typing import Any
 
@@ -36,7 +36,10 @@ def _end_what_is_in_flight(proceed: Proceed, context: Context, arguments: Argume
 
 @around("hipStreamCreateWithPriority")
 def _mind_the_private_stream(proceed: Proceed, context: Context, arguments: Arguments) -> Any:
-    """The private stream has one hardware queue of the greatest priority, until they run out."""
+    """Track streams that may share a hardware queue with the runner's private stream.
+
+    That stream has a highest-priority queue to itself until the plan's streams use them all up.
+    """
     stream = proceed(context, arguments)
     if not stream or context.machine.backend == "sim":
         return stream
@@ -52,7 +55,7 @@ def _mind_the_private_stream(proceed: Proceed, context: Context, arguments: Argu
 
 
 def _hardware_queues(machine: Machine) -> int:
-    """How many the runtime opens for one priority."""
+    """The number of hardware queues that the runtime opens for each priority."""
     is_amd = machine.vendor == "amd"
     setting = machine.env.get("GPU_MAX_HW_QUEUES" if is_amd else "CUDA_DEVICE_MAX_CONNECTIONS", "")
     return int(setting) if setting.isdecimal() else 4 if is_amd else 8

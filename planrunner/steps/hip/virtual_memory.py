@@ -1,4 +1,4 @@
-"""Keeps account of mappings, so that they are undone and that a plan's mistake is no GPU fault."""
+"""Tracks virtual memory mappings, to undo them and to catch mistakes before the GPU faults."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from planrunner.steps.hip.inputs import Arguments
 
 
 def _only_as_a_negative_test(context: Context, mistake: str) -> None:
-    """ROCm reports success for most of these, or crashes."""
+    """Refuse a mistake unless the step expects a status. ROCm accepts most of them, or crashes."""
     if not context.expects_status:
         raise PlanMistake(f"{mistake}; only a step with expect_status may try that")
     context.case.tainted = True

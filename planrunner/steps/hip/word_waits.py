@@ -1,4 +1,4 @@
-"""A stream that waits for a word of memory. To the runner it is a held stream."""
+"""Streams that wait for a value in memory. The runner treats them as held streams."""
 
 from contextlib import suppress
 from functools import partial
@@ -11,7 +11,10 @@ from planrunner.steps.hip.inputs import Arguments
 
 
 class _Wait(Hold):
-    """Nothing says when the plan satisfies it, so it is in force until the case ends."""
+    """A stream's wait for a value.
+
+    The runner cannot tell when the plan satisfies it, so it counts as a hold until the case ends.
+    """
 
     def __init__(self, context: Context, bits: int, arguments: Arguments) -> None:
         self._buffer = arguments.buffer
@@ -28,7 +31,7 @@ class _Wait(Hold):
         self._is_queued = True
 
     def release(self) -> None:
-        """Or else a case that ended early would hang in its clean-up."""
+        """Satisfy the wait, so that a case that ended early does not hang in its clean-up."""
         if self._is_queued and self._buffer.live:
             with suppress(CallFailed):  # A fault also shows when the case synchronises the GPU.
                 self._satisfy()

@@ -10,7 +10,7 @@ from planrunner.steps.suites.framework import Framework, Listing, Verdict
 _VERSION = re.compile(r"^framework: +Catch.*\nversion: +(\d+)", re.MULTILINE)
 _NAME_AND_PLACE = re.compile(r"^(.+)\t@.+[:(]\d+\)?$", re.MULTILINE)
 _ALL_SKIPPED = 4
-"""Version 3's exit status."""
+"""Version 3's exit status when every test was skipped."""
 _WORDING = {"Failure": "failed", "Exception": "threw", "FatalErrorCondition": "crashed here"}
 
 
@@ -28,7 +28,11 @@ class Catch2(Framework):
         return Listing([name.text or "" for name in listing.iter("Name")], [self.path])
 
     def _names_in_version_2(self, start: list[str]) -> list[str]:
-        """It lists only to stdout, where a test's place tells its name from other output."""
+        """List tests with Catch2 2.
+
+        It lists only to stdout, so names are told from other output by the source location that
+        follows each.
+        """
         answer = self.ask(*start, "--list-test-names-only", "--verbosity", "high")
         names = _NAME_AND_PLACE.findall(answer.stdout)
         # It exits with the number of tests, which most releases cap.
@@ -40,7 +44,11 @@ class Catch2(Framework):
         return [str(self.path), *self.args, self._only(test), "-r", "xml", f"--out={report}"]
 
     def _only(self, test: str) -> str:
-        """Nothing escapes a star at either end of a name, so its other matches are excluded."""
+        """A test spec that selects only this test.
+
+        A star at either end of a name cannot be escaped, so the other tests that it matches are
+        excluded.
+        """
         spec = _spec(test)
         if not (spec.startswith('"*') or spec.endswith('*"')):
             return spec
@@ -62,7 +70,7 @@ class Catch2(Framework):
 
 
 def _spec(name: str) -> str:
-    """Even in quotes, `exclude:` at the start would exclude the rest."""
+    """Quote a name as a test spec. A leading `exclude:` is an operator even in quotes."""
     return '"' + re.sub(r'([\\",])', r"\\\1", re.sub("^e(?=xclude:)", "*", name)) + '"'
 
 

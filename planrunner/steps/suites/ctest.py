@@ -51,7 +51,7 @@ class CTest(Framework):
         return [*self._ctest(only), "--verbose", *_WHOLE_OUTPUT, "--output-junit", str(report)]
 
     def verdict(self, test: str, report: Element, printed: str) -> Verdict | None:
-        """Tests in several folders may share a name. Then the worst counts."""
+        """The test's verdict. If tests in several folders share its name, the worst one counts."""
         runs = [run for run in report.iter("testcase") if run.get("name") == test]
         verdicts = [_verdict(run, printed) for run in runs]
         return max(verdicts, key=_gravity, default=None)

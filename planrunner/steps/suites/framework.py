@@ -1,4 +1,4 @@
-"""What a test framework's program must be able to do: list its tests, run one, and report on it."""
+"""The interface to a test framework: list a program's tests, run one, and read its report."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ _QUOTED_CHARACTERS = 300
 class Listing(NamedTuple):
     names: Sequence[str]
     files: Sequence[Path]
-    """Of these, the programs and scripts decide the tests' results."""
+    """The programs and scripts among these files determine the tests' results."""
     definitions: str = ""
-    """What else does."""
+    """Any other text that determines the tests' results."""
 
 
 class Verdict(NamedTuple):
@@ -52,15 +52,18 @@ class Framework(ABC):
 
     @abstractmethod
     def list_tests(self, pattern: str) -> Listing:
-        """`pattern` is in the framework's own syntax, or empty. Raises `PlanMistake`."""
+        """List the tests that match `pattern`, which is empty or in the framework's own syntax.
+
+        Raises `PlanMistake` if they cannot be listed.
+        """
 
     @abstractmethod
     def command(self, test: str, report: Path) -> list[str]:
-        """Runs this test, and if possible no other, and writes an XML report."""
+        """The command that runs this test, alone if possible, and writes an XML report."""
 
     @abstractmethod
     def verdict(self, test: str, report: Element, printed: str) -> Verdict | None:
-        """None if the test is not in the report."""
+        """Read the test's verdict from the report, or None if it is not there."""
 
     def ask(self, *argv: str) -> Completed:
         """Run a command that runs no test."""
@@ -88,7 +91,10 @@ class Framework(ABC):
             return Completed(text_of(stdout), text_of(stderr), done.returncode)
 
     def ask_for_xml(self, *argv: str, output_flag: str) -> Element:
-        """In a file, since a program may print anything as it starts."""
+        """Run a listing command and parse its XML.
+
+        The XML goes to a file, since a program may print anything as it starts.
+        """
         with TemporaryDirectory() as folder:
             file = Path(folder, "tests.xml")
             answer = self.ask(*argv, f"{output_flag}{file}")
@@ -105,7 +111,7 @@ class Framework(ABC):
 
 
 def read_xml(file: Path) -> Element | None:
-    """None if it is missing, or cut short by a crash or by the limit on its size."""
+    """Parse a report. None if it is missing, or cut short by a crash or the size limit."""
     try:
         with file.open("rb") as stream:
             return fromstring(text_of(stream))

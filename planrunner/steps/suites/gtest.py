@@ -9,7 +9,7 @@ from planrunner.steps.suites.framework import Framework, Listing, Verdict
 
 _SHARDING = ("GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX")
 _NEVER_STARTED = ("1969-", "1970-")
-"""The start of a test's timestamp."""
+"""How the timestamp of a test that never started begins."""
 
 
 class GoogleTest(Framework):
@@ -27,7 +27,7 @@ class GoogleTest(Framework):
         return Listing([name for name, _ in _tests_in(listing)], [self.path])
 
     def command(self, test: str, report: Path) -> list[str]:
-        # A filter has no escapes, so any one character stands for each special one.
+        # A filter has no escapes, so each special character becomes a one-character wildcard.
         only = f"--gtest_filter={re.sub('[-:*]', '?', test)}"
         return [str(self.path), *self.args, only, f"--gtest_output=xml:{report}"]
 

@@ -77,14 +77,17 @@ def _judge_unreported(done: Completed, skip_markers: Sequence[str]) -> NoReturn:
 
 
 def _judge(context: Context, verdict: Verdict, done: Completed, markers: Sequence[str]) -> None:
-    """Each false assertion is a failure of its own, so that an xfail must account for each."""
+    """Turn the verdict into the case's result.
+
+    Each false assertion is a separate failure, so that an xfail must account for each.
+    """
     distinct = list(dict.fromkeys(verdict.failures))[:_MOST_FAILURES]
     errors = [Relayed(Finding(Status.FAILED, shorten(f, _LONGEST_FAILURE))) for f in distinct]
     how = describe_exit(done.exit_code)
     if verdict.crash:
         errors = [_crash(verdict.crash)]
     elif errors and not how.startswith("exited"):
-        # A framework that catches the signal gives its place as one more failure.
+        # A framework that catches the signal reports its location as one more failure.
         place = errors.pop().finding.message if "crashed here" in distinct[-1] else ""
         errors.insert(0, _crash(f"the test program {how}\n{place}".strip()))
     elif not errors and done.exit_code not in (0, verdict.exit_code):
@@ -103,7 +106,7 @@ def _judge(context: Context, verdict: Verdict, done: Completed, markers: Sequenc
 
 
 class _UnlistedStep(Step):
-    """A plan cannot write it among its steps, so it is not in the registry."""
+    """A step that is kept out of the registry, because plans may not write it."""
 
     def __reduce__(self) -> Any:
         return "SUITE_STEP"
