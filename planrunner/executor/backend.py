@@ -17,7 +17,7 @@ from planrunner.host.native import open_host
 from planrunner.host.protocol import Host
 
 native_host = cache(open_host)
-"""Probed once. Forked workers inherit it."""
+"""The host is probed once, and forked workers inherit the result."""
 
 
 class Backend(NamedTuple):
@@ -36,7 +36,7 @@ class Backend(NamedTuple):
         return SimHost(self.topology)
 
     def open_gpu(self, host: Host, env: Environment) -> Gpu:
-        """`env` has been applied to this process. Raises `NoRuntime`."""
+        """Open the GPU runtime, or raise `NoRuntime`. `env` must already be applied."""
         if self.name == "none":
             raise NoRuntime("there is no GPU backend")
         if self.name != "sim":
@@ -59,7 +59,7 @@ class Backend(NamedTuple):
             preload = _preload(env, self.emulator["LD_PRELOAD"])
             env = {**self.emulator, **env, **preload}
         if sys.platform == "linux" and self.name in ("hip", "emulated"):
-            # Preloading also has the worker start afresh, with none of our imports in it.
+            # Preloading also makes the worker a fresh process, without our imports.
             env = {**env, **_preload(env, _cxx_library(frozenset(env.items())))}
         if visible is None:
             return env
@@ -91,7 +91,7 @@ def _cxx_library(changes: frozenset[tuple[str, str | None]]) -> str | None:
 
 
 def _preload(env: Environment, library: str | None) -> Environment:
-    """After the user's own, as a sanitizer must be first."""
+    """Add a library to LD_PRELOAD, after the user's own, since a sanitizer must come first."""
     before = env.get("LD_PRELOAD", os.environ.get("LD_PRELOAD"))
     return {"LD_PRELOAD": f"{before}:{library}" if before else library} if library else {}
 

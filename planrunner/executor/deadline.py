@@ -13,7 +13,7 @@ _SECONDS_FOR_WORKERS_TO_DIE = 2.0
 
 @dataclass(frozen=True, slots=True)
 class Deadline:
-    """It runs from when it is made. With no `seconds` it is false, and never passes."""
+    """A time limit that starts when created. With no `seconds` it is false and never passes."""
 
     seconds: float | None = None
     _started: float = field(default_factory=time.monotonic)

@@ -33,7 +33,7 @@ class MachineRequest(NamedTuple):
     topology_name: str | None = None
     faults: tuple[str, ...] = ()
     startup_timeout: float = 60.0
-    """For a runtime to start, in discovery and in each worker."""
+    """How long a runtime may take to start, in discovery and in each worker."""
     expect_gpus: int | None = None
     emulated: Hardware = Hardware()
     deadline: Deadline = NO_DEADLINE
@@ -43,7 +43,10 @@ class Unavailable(NamedTuple):
     backend: str
     reason: str
     is_broken: bool
-    """It crashed or hung, or its driver is there. Otherwise this is not its kind of machine."""
+    """The runtime crashed or hung, or its driver is present.
+
+    False if this vendor is just absent.
+    """
     output: str = ""
 
     def __str__(self) -> str:
@@ -74,7 +77,7 @@ class Search:
         self.request = request
         self._probes: list[Probe] = []
         if request.backend != "sim":
-            native_host()  # Once, and not in each child.
+            native_host()  # Probe once here, so that each child need not.
         if request.backend == "auto":
             self._probes += map(Probe, AUTOMATIC)
         elif request.backend != "sim" and request.backend != "none":
@@ -172,7 +175,8 @@ def _describe(backend: Backend, link: Link) -> None:
         from planrunner.gpu.libraries import loaded_libraries
 
         with ThreadPoolExecutor() as background:
-            background.submit(loaded_libraries)  # Hashes those that are loaded so far, meanwhile.
+            # Hash the libraries loaded so far in the background.
+            background.submit(loaded_libraries)
             runtime = gpu.describe()
         link.connection.send(replace(runtime, libraries=loaded_libraries()))
     except NoRuntime as error:

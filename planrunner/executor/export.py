@@ -35,7 +35,7 @@ _OUTCOMES = {
 
 
 def subject_of(case: Case, found: Discovery) -> Subject:
-    """The case as its worker would see it."""
+    """Describe the case for translation, as its worker would see it."""
     if case.verdict or not case.settings:
         assert case.verdict
         raise _not_run(case, case.verdict)
@@ -80,7 +80,7 @@ def translated(case: Case, found: Discovery, vendor: Vendor, outcome: CaseRecord
 def run_once(
     case: Case, found: Discovery, policy: Policy, plugins: list[Path], interrupts: Interrupts
 ) -> CaseRecord:
-    """How the case really ends, whatever marks it has."""
+    """Run the case once, ignoring its xfail marks, and return its record."""
     records: list[CaseRecord] = []
     programs = {case.test.test.id: program_of(case.test)}
     with TemporaryDirectory(prefix="planrunner-", ignore_cleanup_errors=True) as scratch:
@@ -96,7 +96,10 @@ def run_once(
 
 
 def build_command(program: Program, machine: Machine, file: str) -> list[str]:
-    """Kernels are compiled as the program runs, so HIP needs only an ordinary compiler."""
+    """The command that builds the program.
+
+    Kernels are compiled as the program runs, so HIP needs only an ordinary compiler.
+    """
     compiler, flags = "c++", ["-x", "c++"] * file.endswith((".cu", ".hip"))
     if "cuda" in program.libraries:
         compiler, flags = "nvcc", ["-x", "c++"] * file.endswith(".hip")
@@ -117,7 +120,7 @@ def _is_not_the_runtime(library: Path) -> bool:
 
 
 def run_command(case: Case, found: Discovery) -> list[str]:
-    """With the test's `env` and `visible_gpus`, and under the emulator with what that needs."""
+    """The command that runs the program, with its `env`, `visible_gpus` and emulator settings."""
     assert case.settings
     changes = found.backend.worker_environment(case.settings.env, case.settings.visible_gpus)
     unset = [word for name, value in changes.items() if value is None for word in ("-u", name)]
@@ -144,7 +147,7 @@ def whole_file(
 
 
 def _typed(words: list[str]) -> str:
-    """For a shell, on one line, and never ending in a backslash."""
+    """Quote a command for a shell, on one line that never ends in a backslash."""
 
     def quote(word: str) -> str:
         if word.isprintable():

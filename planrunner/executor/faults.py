@@ -1,4 +1,4 @@
-"""The faults of a machine, across runs. Each run judges them anew, unless it no longer looks."""
+"""Carries a machine's faults across runs. A fault stands until a run checks it again."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ _AFRESH = "To drop this, start afresh: leave out --resume and --rerun-failed."
 
 
 def lost_hardware(old: RunHeader, new: RunHeader) -> CaseRecord | None:
-    """Otherwise the failures of a GPU that has since died would vanish with it."""
+    """A fault if the machine has fewer GPUs or nodes than in the earlier run.
+
+    Without it, the failures of a GPU that has since died would vanish with the GPU.
+    """
     before, after = old.machine, new.machine
     if (old.host, old.topology, before.env) != (new.host, new.topology, after.env):
         return None

@@ -48,7 +48,7 @@ def writing_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(path: Path) -> Iterator[OutputFolder]:
-    """The system drops the lock when this process ends, however it ends."""
+    """Create and lock the output folder. The system drops the lock when this process ends."""
     with _clearing(path):
         new = [folder for folder in (path, *path.parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
@@ -69,7 +69,7 @@ def locked(path: Path) -> Iterator[OutputFolder]:
 
 
 def _remove_if_unused(new: Sequence[Path]) -> None:
-    """A command that was refused leaves no empty folder. `new` starts with the innermost."""
+    """Remove the folders that a refused command created. `new` starts with the innermost."""
     with suppress(OSError):
         if new and [file.name for file in new[0].iterdir()] == [_LOCK_FILE]:
             (new[0] / _LOCK_FILE).unlink()
@@ -107,7 +107,7 @@ class OutputFolder:
         """Why the journal that was found cannot be resumed."""
 
     def remove_scratch(self) -> None:
-        """Also removes the unfinished reports that a killed run left."""
+        """Remove the scratch folder, and any unfinished reports that a killed run left."""
         shutil.rmtree(self.scratch, ignore_errors=True)
         for draft in (each for name in _REPORTS for each in self.path.glob(f".{name}.*.tmp")):
             with suppress(OSError):
@@ -127,9 +127,10 @@ class OutputFolder:
                 try:
                     _move(report, archive)
                 except OSError:
-                    report.unlink()  # The journal can give it again.
+                    report.unlink()  # It can be rebuilt from the journal.
             if is_resuming and earlier:
-                # It also stays until the new one replaces it, so that a kill now loses nothing.
+                # The journal also stays in place until it is replaced, so that a kill now loses
+                # nothing.
                 _copy(self.journal, archive)
                 self.earlier = read_run(archive)
             else:
@@ -141,7 +142,7 @@ class OutputFolder:
             )
 
     def keep_only(self, runs: int | None) -> None:
-        """Delete all but so many of the latest earlier runs. What the user put there stays."""
+        """Delete all but the latest `runs` archived runs. The user's own files stay."""
         if runs is None:
             return
         with writing_to(self.path):
@@ -154,7 +155,7 @@ class OutputFolder:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _read_earlier(self, thoroughly: bool) -> tuple[Run | None, str | None]:
-        """The run, or else what is wrong with its journal."""
+        """Read the earlier run, or return what is wrong with its journal."""
         try:
             run, *others = read_runs(self.journal) if thoroughly else [read_run(self.journal)]
         except InvalidInput as invalid:
@@ -163,7 +164,7 @@ class OutputFolder:
 
     @contextmanager
     def starting(self) -> Iterator[None]:
-        """If the command turns out to be mistyped, the earlier run can still be resumed."""
+        """Wrap a run's start-up, so that a mistyped command leaves the earlier run resumable."""
         try:
             yield
         except CommandError:
@@ -177,7 +178,7 @@ class OutputFolder:
 
 @contextmanager
 def _clearing(path: Path) -> Iterator[None]:
-    """As `writing_to`, while the folder may still hold an earlier verdict."""
+    """Like `writing_to`, but an error also warns that the folder holds an earlier verdict."""
     try:
         with writing_to(path):
             yield

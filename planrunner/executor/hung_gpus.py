@@ -1,4 +1,4 @@
-"""Tells a hung GPU from a case that hangs, so that the GPU costs one timeout and not one a case."""
+"""Tells a hung GPU from a hung case, so that a hung GPU costs one timeout in all."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_FOR_A_MEMSET = 10.0
 _PROBE_BYTES = 4096
 _SHARE_OF_DEADLINE = 0.1
-"""A case that was cut short sooner than this had merely come last, and its GPU is not blamed."""
+"""A case that ran for less of the deadline than this just came last, so its GPU is not blamed."""
 
 
 class HungGpus:
@@ -38,7 +38,7 @@ class HungGpus:
         """For each hung GPU, the case that showed it."""
 
     def examine(self, job: Job, record: CaseRecord) -> None:
-        """After a case has hung. If its GPU is to blame, the record says so."""
+        """Check whether a hung case's GPU is itself hung, and if so say that in the record."""
         if (gpu := self._hung_gpu(job, record)) is not None:
             self._hung_in.setdefault(gpu, record.id)
             record.message = f"{self._name(gpu)} hung: {record.message}"
@@ -59,7 +59,7 @@ class HungGpus:
         gpus, seconds = self._gpus_of(job), self._deadline.seconds
         if seconds is None:
             return next((gpu for gpu in gpus if self._hangs_again(gpu)), None)
-        # There is no time for a second opinion, so blame only a GPU that the case alone could use.
+        # There is no time to probe, so blame a GPU only if it is the only one the case could use.
         if self._deadline.has_passed and record.duration_s < _SHARE_OF_DEADLINE * seconds:
             return None
         is_sure = len(self._machine.gpus) == 1 or len(self._named_gpus(job)) == 1
@@ -67,12 +67,12 @@ class HungGpus:
 
     def _gpus_of(self, job: Job) -> list[int]:
         if any(CHOOSES_GPUS.search(name) for name in job.settings.env):
-            return []  # Its GPUs have numbers of their own.
+            return []  # The worker numbers its GPUs differently.
         starts_on_first = job.case.test.test.traits.uses_gpu and self._machine.gpus
         return self._named_gpus(job) or ([0] if starts_on_first else [])
 
     def _named_gpus(self, job: Job) -> list[int]:
-        """Those of its `device` and its axes, by the machine's numbers."""
+        """The GPUs that a job's `device` and axes name, in the machine's numbering."""
         device, visible = job.settings.device, job.settings.visible_gpus
         if visible is not None:
             return list(visible) if device is None else [visible[device]]
@@ -81,7 +81,7 @@ class HungGpus:
         return list(dict.fromkeys(gpu for gpu in named if gpu is not None and gpu in present))
 
     def _hangs_again(self, gpu: int) -> bool:
-        """In a new process, and on the simplest work. A GPU that fails at once costs no time."""
+        """Whether a memset in a new process hangs too. A GPU that fails at once does not count."""
         if gpu in self._hung_in:
             return True
         env = self._backend.worker_environment({}, visible=None)
@@ -96,7 +96,7 @@ class HungGpus:
 
 
 def _set_memory(backend: Backend, device: int, link: Link) -> None:
-    """Sends word once the GPU has started, and again once it has done the work."""
+    """Run the probe's memset, reporting once the GPU has started and again when it is done."""
     gpu = backend.open_gpu(backend.open_host(), {})
     gpu.call("hipSetDevice", device=device)
     gpu.initialise_device(device)

@@ -10,7 +10,7 @@ from planrunner.core.errors import ExitCode
 
 _SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _SECONDS_OF_ECHO = 1.0
-"""A wrapper such as `timeout` passes on a signal that has already reached us through our group."""
+"""Repeats within this time are ignored: `timeout` forwards a signal that our group already got."""
 
 
 class Interrupts:

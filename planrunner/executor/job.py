@@ -19,16 +19,16 @@ class Job:
     env: Environment
     timeout: float
     failures: list[CaseRecord] = field(default_factory=list)
-    """Earlier tries."""
+    """The records of earlier failed attempts."""
 
     @property
     def is_isolated(self) -> bool:
         return self.settings.isolation == "process"
 
     def conclude(self, last: CaseRecord) -> CaseRecord:
-        """The record of all the tries."""
+        """Merge all the attempts into the job's final record."""
         if self.failures and last.status is Status.SKIPPED:
-            last = self.failures.pop()  # A skip clears nothing.
+            last = self.failures.pop()  # A skip does not clear an earlier failure.
         last.attempts = [Attempt(each.status, each.message) for each in self.failures]
         return last
 

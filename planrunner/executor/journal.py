@@ -28,12 +28,12 @@ _encode = json.JSONEncoder(check_circular=False).encode
 
 
 class Journal:
-    """Each line reaches the system at once, and the disk within a second."""
+    """Writes the journal. Each line reaches the system at once, and the disk within a second."""
 
     def __init__(
         self, path: Path, header: RunHeader, carried: Iterable[tuple[CaseRecord, bool]]
     ) -> None:
-        """It replaces the earlier journal only once it holds all that is carried over from it.
+        """Start a journal, replacing the earlier one only once the carried records are saved.
 
         carried: Each record, and whether it is a failure that this run is to try again.
         """
@@ -67,7 +67,7 @@ class Journal:
             self.check_in_place()
 
     def check_in_place(self) -> None:
-        """Writing to a deleted file goes on without an error."""
+        """Stop the run if the journal was deleted or replaced, which writing would not reveal."""
         with suppress(FileNotFoundError):
             if os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
                 return
@@ -86,13 +86,13 @@ def _line(data: Json) -> bytes:
 
 
 def read_run(folder_or_file: Path) -> Run:
-    """For a journal that one run wrote. It may still be growing."""
+    """Read a journal that holds one run. It may still be growing."""
     with _reading(folder_or_file) as file:
         return _read(file, 0, None)
 
 
 def read_runs(folder_or_file: Path) -> list[Run]:
-    """For a journal from anywhere: `cat` may have joined several."""
+    """Read a journal that may hold several runs, as when joined by `cat`."""
     with _reading(folder_or_file) as file:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             starts = [match.start() for match in _HEADER.finditer(data, len(BOM_UTF8) + 1)]
@@ -146,7 +146,7 @@ class _Cases:
     kind: str
 
     def __iter__(self) -> Iterator[CaseRecord]:
-        """A torn line is passed over: the header counts the cases, so the gap will show."""
+        """Yield the records, skipping damaged lines. The header's count will reveal the gap."""
         mark = f'"{self.kind}"'.encode()
         with self.path.open("rb") as file:
             position = file.seek(self.start)

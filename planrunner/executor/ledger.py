@@ -1,4 +1,4 @@
-"""What an earlier run holds, in a byte for each result, so that a long soak can be carried on."""
+"""An index of an earlier run's results, at one byte each so that a long soak can resume."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _RECORDS_READ_DESPITE_A_SIGNAL = 20_000
 
 
 class Entry(IntEnum):
-    """From 1, since 0 stands for no result."""
+    """One result in the ledger. Values start at 1, since 0 means no result."""
 
     GOOD = auto()
     SKIPPED = auto()
@@ -33,21 +33,24 @@ class Ledger:
         self.judged_otherwise: set[str] = set()
         """The cases to which other expectations apply now."""
         self.entries: dict[str, bytearray] = {}
-        """For each case, one for each round."""
+        """For each case id, an `Entry` for each round."""
         self.faults: list[CaseRecord] = []
-        """Those of the machine."""
+        """The machine's faults."""
         self.exits: list[CaseRecord] = []
         """Workers' bad exits."""
         self._tests = {test.id for test in run.header.tests}
         recorded = sum(self._enter(c, _ENTRIES.get(c.status, Entry.GOOD)) for c in run.cases)
         self.is_cut_short = not run.complete or recorded < run.header.planned
-        """Or on the wrong machine. If not, a case with no result was left out on purpose."""
+        """Also true on the wrong machine.
+
+        If false, a case with no result was left out on purpose.
+        """
         for case in run.retrying:
             if case.is_planned or not run.complete:
                 self._enter(case, Entry.BAD_AND_DUE)
 
     def _enter(self, case: CaseRecord, entry: Entry) -> bool:
-        """Say whether it is the first result of a case in its round."""
+        """Add a result. Returns whether it is the case's first in its round."""
         if case.test not in self._tests:
             (self.faults if case.is_planned else self.exits).append(case)
             return False

@@ -18,7 +18,7 @@ _STEPS_THAT_WAIT = ("barrier", "parallel", "spawn")
 def recover(
     record: CaseRecord, breadcrumbs: Breadcrumbs, outline: Sequence[StepOutline], machine: Machine
 ) -> list[Finding]:
-    """Give the record its metrics, threads and steps, and give the failures that it had met."""
+    """Restore the record's metrics, threads and steps, and return the failures seen so far."""
     metrics = Metrics.recover(breadcrumbs)
     record.metrics, record.threads = metrics.summaries(), breadcrumbs.threads()
     record.steps_run = breadcrumbs.step_log.marks(len(outline))
@@ -27,7 +27,10 @@ def recover(
 
 
 def conclude(record: CaseRecord, death: Finding, earlier: list[Finding]) -> list[Finding]:
-    """`death` is a skip if the emulator could not go on. That hides no earlier failure."""
+    """Combine the worker's death with the earlier failures.
+
+    `death` is a skip if the emulator could not go on. That hides no earlier failure.
+    """
     if death.status is not Status.SKIPPED:
         findings = [death, *earlier]
         fill_in(record, findings)

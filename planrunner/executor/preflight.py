@@ -30,7 +30,7 @@ class Preflight(NamedTuple):
     found: Discovery
     suite: Suite
     faults: list[CaseRecord]
-    """How the machine is not as required. Each is a bad case, so that no report of it is green."""
+    """The ways the machine is not as required. Each is a bad case, so that no report is green."""
     notes: list[str]
     problems: list[Problem]
 
@@ -41,7 +41,7 @@ class Preflight(NamedTuple):
         return self._expanded(Selection(shard=self.selection.shard))
 
     def all_shards(self) -> Suite | None:
-        """The whole plan, or else as much of it as the selection has."""
+        """The whole plan, or only the selected cases if it cannot be expanded here."""
         return self._expanded(Selection()) or self._expanded(self.selection._replace(shard=None))
 
     def _expanded(self, selection: Selection) -> Suite | None:
@@ -67,7 +67,7 @@ def run_preflight(
         return Preflight(plans, selection, found, suite, faults, notes, [])
     faults = _faults(request, found, suite, suite.needs_gpu)
     if suite and not (faults or interrupts) and (idle := suite.idle_criteria()):
-        raise CommandError("\n".join(idle))  # The rest could pass, and hide the slip.
+        raise CommandError("\n".join(idle))  # Otherwise the rest could pass and hide the mistake.
     notes = [] if interrupts else _notes(request, found, suite)
     return Preflight(plans, selection, found, suite, faults, notes, list(suite.warnings))
 
@@ -96,7 +96,7 @@ def _faults(
 
 
 def unmet_gpu_count(found: Discovery, wanted: int | None) -> list[CaseRecord]:
-    """The message ends with the number wanted, which a resumed run reads back."""
+    """Check `--expect-gpus`. The message ends with the count, which a resumed run parses."""
     if wanted in (None, gpus := len(found.machine.gpus)):
         return []
     cards = "".join(f" ({card})" for card in short_cards(found.machine.gpus))

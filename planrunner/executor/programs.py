@@ -27,7 +27,7 @@ class Program(NamedTuple):
 
 
 class Programs(dict[str, Program]):
-    """By test id. A spawned worker unpickles only those that it runs: each must be compiled."""
+    """Programs by test id. A spawned worker unpickles, and so compiles, only those it runs."""
 
     @cached_property
     def _pickled(self) -> dict[str, bytes]:
@@ -41,6 +41,6 @@ class Programs(dict[str, Program]):
 
 
 def _pickle(program: Program) -> bytes:
-    # The class of the traits would have the worker import YAML and all that checks plans.
+    # Pickling the `Traits` class would make the worker import YAML and the plan checker.
     plain = cast("Traits", SimpleNamespace(**asdict(program.traits)))
     return pickle.dumps(program._replace(traits=plain))

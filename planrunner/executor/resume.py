@@ -55,7 +55,11 @@ class ResumeRequest:
     def disposition(
         self, entry: Entry, is_selected: bool, is_stale: bool, is_suspect: bool
     ) -> _Disposition:
-        """`is_suspect`: its test is run again, to see if a worker still ends badly after it."""
+        """Decide what to do with one earlier result.
+
+        `is_suspect` means that its test is run again, to see if a worker still exits badly after
+        it.
+        """
         if entry in _FAILURES:
             if not is_selected:
                 return _Disposition.OUTSIDE_THE_SELECTION
@@ -76,7 +80,7 @@ class ResumeRequest:
 class Resumption:
     earlier: Run
     header: RunHeader
-    """The new journal's."""
+    """The new journal's header."""
     dispositions: dict[str, bytearray] = field(default_factory=dict)
     """For each case that has results, a `_Disposition` for each round, or 0."""
     standing_exits: list[CaseRecord] = field(default_factory=list)
@@ -90,7 +94,7 @@ class Resumption:
     _tests_run: set[str] = field(default_factory=set)
 
     def records(self) -> Iterator[tuple[CaseRecord, bool]]:
-        """Each earlier result that stands, and whether only until this run has tried it again."""
+        """Yield each earlier result that is kept, and whether this run is to retry it."""
         left = {case_id: dispositions.copy() for case_id, dispositions in self.dispositions.items()}
         for case in chain(self.earlier.cases, self.earlier.retrying):
             if (disposition := _at(left, case.id, case.repetition)) in (
@@ -103,7 +107,7 @@ class Resumption:
         yield from ((error, True) for error in self.retried_exits)
 
     def rounds(self, selected: Suite) -> Iterator[int]:
-        """Those with something to run."""
+        """Yield the numbers of the rounds that have something to run."""
         if self.is_postponed or not selected:
             return
         ids = [case_id for case_id in selected.ids() if case_id in self.dispositions]
@@ -120,7 +124,7 @@ class Resumption:
         return disposition in _RUNNING if disposition else repetition <= self.rounds_to_fill
 
     def judge(self, record: CaseRecord) -> CaseRecord:
-        """What stands, given a new result: a skip clears no failure."""
+        """The record to keep for a new result. A skip does not clear an earlier failure."""
         if record.status is not Status.SKIPPED:
             self._tests_run.add(record.test)
         elif _at(self.dispositions, record.id, record.repetition) == _Disposition.RETRIED:
@@ -130,7 +134,7 @@ class Resumption:
         return record
 
     def uncleared_exits(self) -> list[CaseRecord]:
-        """Once the cases have run. Skips clear no bad exit either."""
+        """The bad exits that still stand after the run. Skipped cases do not clear one."""
         return [e for e in self.retried_exits if not self._tests_run.issuperset(e.suspects)]
 
     @cached_property
@@ -144,12 +148,12 @@ def _at(dispositions: dict[str, bytearray], case_id: str, repetition: int) -> in
 
 
 def _table(fate_of: Callable[[Entry], _Disposition]) -> bytes:
-    """For `translate`."""
+    """Build a `bytes.translate` table from each `Entry` to its disposition."""
     return bytes.maketrans(bytes(Entry), bytes(map(fate_of, Entry)))
 
 
 def postpone(ledger: Ledger, now: RunHeader) -> Resumption | None:
-    """For a machine that is at fault. If it has changed, run nothing and keep the earlier results.
+    """If a faulty machine has changed, run nothing and keep the earlier results.
 
     They would all count as stale, and so be lost to the run that follows the repair.
     """
@@ -182,7 +186,7 @@ class CarryPlanner:
         self._counts: Counter[_Disposition] = Counter()
         self._stale_counts: Counter[tuple[_Disposition, str]] = Counter()
         self._planned: Counter[str] = Counter()
-        """Records, for each test."""
+        """The number of records planned for each test."""
         self._left_out = self._added = self._in_part = 0
         self._is_narrowed = False
 
@@ -225,7 +229,7 @@ class CarryPlanner:
         return resumption
 
     def _sort_exits(self, selected: Suite) -> set[str]:
-        """A bad exit is tried again if all that may have led to it is. Give those tests."""
+        """Retry each bad exit whose suspect tests are all being rerun, and return those tests."""
         resumption, entries = self._resumption, self._ledger.entries
         if not self._ledger.exits:
             return set()

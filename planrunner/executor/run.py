@@ -68,7 +68,7 @@ class Execution:
             restarts=bool(resumption and resumption.is_renewed),
         )
         self._tally: Counter[Status] = Counter()
-        """Of the planned records."""
+        """The statuses of the planned records."""
         self._has_bad_exit = False
 
     def _hold_to(self, baseline: Baseline, whole: Suite | None) -> None:
@@ -80,7 +80,7 @@ class Execution:
         self._policy = self._policy._replace(judge=judge)
 
     def _known_failures(self, whole: Suite | None) -> KnownFailures:
-        """Over the whole plan, or an entry for a case that is left out would seem to match none."""
+        """Match expectations against the whole plan, so that unselected cases still match."""
         if not (entries := self._options.expectations):
             return KnownFailures()
         preflight = self._preflight
@@ -138,7 +138,7 @@ class Execution:
         return exit_code, summary
 
     def _carried(self) -> Iterator[tuple[CaseRecord, bool]]:
-        # With the journal's first line, so that no kill can come before them and lose one.
+        # Written with the journal's first line, so that a kill cannot lose any of them.
         for fault in self._preflight.faults:
             self._count(fault)
             yield fault, False
@@ -155,7 +155,7 @@ class Execution:
             self._has_bad_exit = True
 
     def _run_cases(self, journal: Journal, stream: TextIO) -> str | None:
-        """Say which case was abandoned, if one was."""
+        """Run the cases, and return a description of the one that was abandoned, if any."""
         faults, policy, resumption = self._preflight.faults, self._policy, self._resumption
         to_come = self._header.planned - self._tally.total() + len(faults)
         with open_progress(replace(self._header, planned=to_come), stream) as progress:
@@ -203,7 +203,7 @@ class Execution:
         return map(self._known.apply, cases)
 
     def _planned_cases(self) -> Iterator[Case]:
-        """Each round is whole before the next starts, so that a cut-short soak has covered all."""
+        """Yield the cases round by round, so that an interrupted soak has covered them all."""
         suite, resumption = self._preflight.suite, self._resumption
         if resumption is None:
             for repetition in range(1, self._options.repeat + 1):

@@ -10,10 +10,10 @@ from planrunner.plan.cases.case import Case
 
 
 class Soak:
-    """The time so far is that of the latest record. So a journal shows it even after a kill."""
+    """Adds rounds until time is up. Each record has the elapsed time, so it survives a kill."""
 
     def __init__(self, seconds: float | None, restarts: bool = False) -> None:
-        """restarts: The earlier run's time does not count, since it ran other cases."""
+        """With `restarts`, the earlier run's time does not count, since it ran other cases."""
         self._seconds = seconds or 0.0
         self._restarts = restarts
         self._elapsed = 0.0
@@ -21,7 +21,7 @@ class Soak:
         self._last_round = 0
         self._skipped: set[str] = set()
         self.extra_cases = 0
-        """Beyond those that the header plans."""
+        """The number of cases started beyond those that the header plans."""
         self.is_over = not seconds
 
     def carry(self, record: CaseRecord) -> None:
@@ -44,7 +44,7 @@ class Soak:
     def after(
         self, planned: Iterator[Case], round_of: Callable[[int], Iterator[Case]]
     ) -> Iterator[Case]:
-        """The planned cases always run, however long they take."""
+        """Yield all the planned cases, however long they take, and then more until time is up."""
         self._origin = time.monotonic() - self._elapsed
         for case in planned:
             self._last_round = max(self._last_round, case.repetition)

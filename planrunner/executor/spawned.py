@@ -1,4 +1,4 @@
-"""A worker's view of the process that runs a `spawn`. What happens there happens to the case."""
+"""Runs a `spawn` step's process from the worker, and treats its failures as the case's."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def run_spawned(
     plugins: Sequence[Path],
     descriptors: Sequence[int],
 ) -> Any:
-    """`main` sends a `SpawnReply`. Gives its result, unless it ends the case."""
+    """Run `main` in a new process. Return its `SpawnReply`'s result, or raise its failure."""
     with program_output(context.case.services.scratch, context.name) as (output, _):
         try:
             child = Child(main, env, plugins, nested=Nested(output, descriptors))
@@ -71,7 +71,7 @@ class _Spawned:
         self._earlier_calls = self._ring.entries(breadcrumbs.began)
 
     def wait(self) -> SpawnReply | None:
-        """Until it has exited. The case's timeout is the only one."""
+        """Wait for the process to exit. Only the case's timeout limits this."""
         child = self._child
         # A process that it started may keep the connection open.
         while not (wait_for_any([child], _SECONDS_BETWEEN_LOOKS) or child.has_ended()):
@@ -98,7 +98,7 @@ class _Spawned:
         return [replace(t, name=self._our_name_for(t.name)) for t in threads]
 
     def show_threads(self, threads: list[ThreadState]) -> None:
-        """Among the worker's own, so that a timeout says where they are."""
+        """List the child's threads among the worker's, so that a timeout says where they are."""
         breadcrumbs = self._context.case.services.breadcrumbs
         steps = {thread.name: thread.step for thread in threads if thread.step is not None}
         for name in self._slots.keys() - steps.keys():
@@ -111,7 +111,7 @@ class _Spawned:
                 breadcrumbs.mark(slot, step)
 
     def show_calls(self) -> None:
-        """After the spawning thread's own, where the supervisor finds them."""
+        """Append the child's calls to the spawning thread's trace, for the supervisor to read."""
         calls = [
             call._replace(thread=self._our_name_for(call.thread))
             for call in self._child.breadcrumbs.calls()

@@ -6,7 +6,7 @@ from planrunner.core.records import RunHeader
 
 
 def stale_tests(old: RunHeader, new: RunHeader) -> dict[str, str]:
-    """Why, for each of the new run's tests whose earlier results do not."""
+    """Map each test whose earlier results are stale to the reason."""
     cause = machine_change(old, new)
     if not cause and _timeout(old) != _timeout(new):
         cause = "--timeout changed"
@@ -54,5 +54,5 @@ def _conditions(header: RunHeader) -> dict[str, object]:
 
 
 def _timeout(header: RunHeader) -> str | None:
-    """Every journal has it in its rerun command, spelled in one way."""
+    """The run's `--timeout`, read from the rerun command, where it is always spelled alike."""
     return dict(zip(header.rerun, header.rerun[1:], strict=False)).get("--timeout")

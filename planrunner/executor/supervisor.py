@@ -39,14 +39,14 @@ class Policy(NamedTuple):
     fail_fast: bool = False
     no_skips: bool = False
     timeout: float | None = None
-    """Replaces every test's own."""
+    """Overrides every test's timeout."""
     startup_timeout: float = 60.0
-    """For a worker to start its runtime, and to exit."""
+    """How long a worker may take to start its runtime, or to exit."""
     deadline: Deadline = NO_DEADLINE
     judge: Callable[[CaseRecord], CaseRecord] = lambda record: record
-    """Has the last word on each try, and so may give cause for another."""
+    """Decides the final status of each attempt, and so may cause a retry."""
     duration: float | None = None
-    """Then no job is queued early, or the run would last well beyond it."""
+    """`--duration`. If set, no job is queued early, or the run would last well beyond it."""
 
 
 class Supervisor:
@@ -104,13 +104,13 @@ class Supervisor:
                 self._retire(worker)
 
     def _cut_short(self) -> None:
-        """Whatever a worker is doing at the deadline is an error."""
+        """Stop the busy workers at the deadline, and record their cases as errors."""
         for worker in self._busy:
             seconds = Duration(round(worker.seconds_on_first_job, 1))
             self._lose(worker, Overdue(f"cut short after {seconds} by {self._policy.deadline}"))
 
     def _wind_down(self) -> None:
-        """Keep every result that there is, that of a case awaiting a retry included."""
+        """Stop the workers and save every result, including those of cases awaiting a retry."""
         for worker in list(self._workers):
             worker.child.stop(self._policy.deadline.patience)
             self._salvage(worker)
@@ -174,7 +174,7 @@ class Supervisor:
         return (chosen or self._start_worker(job)).send(job)
 
     def _place_ahead(self, job: Job, busy: WorkerHandle) -> bool:
-        """Queue it behind the running job, or have its worker start while that job runs."""
+        """Queue a job behind the running one, or start its worker while that one runs."""
         if busy.suits(job):
             return not self._policy.duration and len(busy.jobs) < _JOBS_AHEAD and busy.send(job)
         if len(self._workers) == 1 and not any(each.settings.exclusive for each in busy.jobs):
@@ -233,7 +233,7 @@ class Supervisor:
             self._conclude(worker, complaint)
 
     def _conclude(self, worker: WorkerHandle, complaint: str | None) -> None:
-        """Judge how a worker ended."""
+        """Record how a worker ended, and retire it."""
         outcome = worker.post_mortem(complaint) if worker.jobs else None
         bad_exit = None if outcome else worker.bad_exit(complaint)
         self._retire(worker)
@@ -274,7 +274,7 @@ class Supervisor:
     def _judge(self, outcome: Outcome, has_hung: bool = False) -> None:
         job, record, findings = outcome
         if record.status is Status.PASSED and record.duration_s > job.timeout:
-            # It ended between two looks, and must not pass by that luck.
+            # It overran and ended between two polls, which must not let it pass.
             message = f"timed out after {Duration(job.timeout)}"
             findings = [Finding(Status.ERROR, message, is_crash=True)]
             fill_in(record, findings)

@@ -26,7 +26,7 @@ _LOWEST_ADDRESS = 1 << 32
 def last_calls(
     entries: Sequence[Entry], blamed: str | None, room: int = _MOST_CALLS
 ) -> list[Entry]:
-    """Busy threads must not crowd out the failing one, nor any call that never returned."""
+    """Choose the calls to keep: first the failing thread's, and any that never returned."""
     entries = _without_preparations(entries)
     newest_first = sorted(range(len(entries)), key=lambda at: -entries[at].time)
     own = [at for at in newest_first if entries[at].thread == blamed][:_KEPT_FOR_THE_BLAMED]
@@ -37,7 +37,7 @@ def last_calls(
 
 
 def _without_preparations(entries: Sequence[Entry]) -> list[Entry]:
-    """The runner's threads are of interest where they went wrong, and in the clean-up."""
+    """Drop the runner threads' successful calls, except those of the clean-up."""
     end = max((entry.time for entry in entries if entry.thread != RUNNER.name), default=0.0)
     return [e for e in entries if e.thread != RUNNER.name or e.status != SUCCESS or e.time > end]
 
@@ -48,7 +48,7 @@ def read_trace(
     load_the_rest()
     names, trace = _Names(), []
     for entry in last_calls(breadcrumbs.calls(), blamed):
-        # A runtime that crashed may first have written over it.
+        # A crashing runtime may have overwritten the entry.
         with suppress(LookupError, TypeError, ValueError):
             trace.append(_describe(entry, outline, names, breadcrumbs.began))
     return trace
@@ -76,7 +76,7 @@ def _describe(
 
 
 def _parameters(name: str) -> Mapping[str, kinds.Kind]:
-    """A step's handles and size have kinds too, so that they read as a call's do."""
+    """The kinds of a call's or step's parameters, so that steps are shown as calls are."""
     if name in CALLS:
         return CALLS[name].parameters
     known = STEPS[name].parameters.values() if name in STEPS else ()
@@ -112,7 +112,7 @@ def _output(kind: kinds.Out, value: Any, given: Mapping[str, Any], names: _Names
 
 
 class _Names:
-    """What the calls so far have made, as `stream1` or `buffer2`. Anything older is an address."""
+    """Names what the traced calls created: `stream1`, `buffer2`. Older ones stay addresses."""
 
     def __init__(self) -> None:
         self._made: list[tuple[int, int, str]] = []

@@ -80,7 +80,7 @@ class Sequel(IntEnum):
 class CaseReply(NamedTuple):
     duration_s: float
     record: CaseRecord | None
-    """With neither id nor params. None for a pass with nothing to tell, which is most cases."""
+    """The record, without id or params. None for a pass with nothing to report, as most are."""
     sequel: int
     findings: list[Finding]
     has_numpy: bool = False
@@ -91,7 +91,7 @@ class _LostGpus(Exception):
 
 
 def serve(config: WorkerConfig, env: Environment, scratch: Path, link: Link) -> None:
-    """`env` is the test's own, without what the backend gives every worker."""
+    """Run cases until dismissed. `env` is the test's own, without the backend's additions."""
     worker = _Worker(config, env, scratch, link)
     sequel: int = Sequel.GOES_ON
     while sequel == Sequel.GOES_ON:
@@ -232,7 +232,7 @@ class _Worker:
         return run_spawned(context, program.outline, sent.serve, env, config.plugins, descriptors)
 
     def _prepare(self, traits: Traits, request: CaseRequest) -> int | None:
-        """Do what should not count against the case's time. Give the GPU that it starts on."""
+        """Do the set-up that must not count against the timeout. Returns the starting GPU."""
         if traits.starts_processes:
             self._link.guard_descendants()
         sees_other_gpus = self._env and traits.reads_gpu_facts and self._config.machine.gpus
@@ -250,7 +250,7 @@ class _Worker:
         return device
 
     def _gpus_wanted(self, request: CaseRequest) -> int | None:
-        """None if the test's own `env` chooses the GPUs."""
+        """How many GPUs the worker should see, or None if the test's `env` chooses them."""
         if request.gpus is None and not any(CHOOSES_GPUS.search(name) for name in self._env):
             return len(self._config.machine.gpus)
         return request.gpus

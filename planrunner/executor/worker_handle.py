@@ -60,7 +60,7 @@ class WorkerHandle:
         self._tests_run: dict[str, None] = {}
         self._ended_while_idle = False
         self._waiting_since = 0.0
-        """For the first job to start, or for the worker to exit."""
+        """When we began waiting for the first job to start, or for the worker to exit."""
 
     @property
     def is_busy(self) -> bool:
@@ -72,7 +72,7 @@ class WorkerHandle:
 
     @property
     def awaits_exit(self) -> bool:
-        """Its isolated job has run, and is not over until the worker has exited."""
+        """Whether its isolated job has run, and now only awaits the worker's exit."""
         return self.is_exiting and self._is_isolated and bool(self.jobs)
 
     def suits(self, job: Job) -> bool:
@@ -138,14 +138,14 @@ class WorkerHandle:
             self.is_spent = reply.sequel == Sequel.IS_SPENT
             self.is_exiting = not self.is_spent
             if reply.has_numpy and self.child.is_forked:
-                import_module("planrunner.core.numeric")  # so that its successors fork with it
+                import_module("planrunner.core.numeric")  # so that later workers inherit the import
             if self.is_exiting and job.is_isolated:
                 return None
         self.jobs.popleft()
         return self._last
 
     def has_exited(self, patience: float) -> bool:
-        """Waits a little, since the connection closes a moment before the exit status is there."""
+        """Whether the worker has exited. It waits briefly, as the connection closes first."""
         return bool(wait_for_any([self.child], 0)) and self.child.wait(patience)
 
     def _running_since(self) -> float | None:
@@ -175,7 +175,7 @@ class WorkerHandle:
 
     @property
     def was_killed_while_idle(self) -> bool:
-        """Killed from outside, as by the OOM killer, which is no case's fault. Not a crash."""
+        """Whether it was killed from outside between cases, as by the OOM killer."""
         was_idle = self._ended_while_idle if self.is_exiting else self._is_between_cases
         return was_idle and self.child.exit_status in _KILLED_FROM_OUTSIDE
 
@@ -199,7 +199,7 @@ class WorkerHandle:
         return f"{text}; it last printed: {one_line(printed[-_LAST_WORDS:])}" if printed else text
 
     def _death(self, complaint: str | None, when: str, output: str) -> Finding:
-        """`complaint` is why we stopped the worker. It is None if the worker died by itself."""
+        """Describe a worker's end. `complaint` is why we stopped it, or None if it died."""
         is_emulated = self._config.backend.name == "emulated"
         if is_emulated and (reason := refusal(self.child.exit_status, output)):
             return Finding(Status.SKIPPED, reason)

@@ -1,4 +1,4 @@
-"""Judges a case against the failures that its plan's `xfail` and `--expectations` foresee."""
+"""Judges a case against the failures that its `xfail` and `--expectations` allow."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ class _Mark(NamedTuple):
     reason: str
     match: str
     status: Status | None
-    """None if it is flaky: the case may pass, fail, or err with the text of `match`."""
+    """The expected status.
+
+    None if flaky: the case may pass, fail, or give an error with `match`.
+    """
     entry: Expectation | None = None
 
     @property

@@ -18,14 +18,14 @@ class FleetFolder:
         self._folder = folder
         self.path = folder.path
         self.earlier: Roster | None = None
-        """The run to carry on from, once `make_way` has kept it."""
+        """The run to resume, once `make_way` has kept it."""
         self.found: Roster | None = None
         """The last fleet run here, even if a plain run has followed it."""
         with suppress(InvalidInput):
             self.found = Roster.load(self.path)
 
     def make_way(self, is_resuming: bool) -> None:
-        """Done first, so that even a run that cannot start leaves CI no old verdict to find."""
+        """Archive old results first, so that a run that cannot start leaves CI no old verdict."""
         if self.found and is_fleet_folder(self.path):
             self.earlier = self.found if is_resuming else None
             for name in REPORT_FILES:
@@ -38,7 +38,7 @@ class FleetFolder:
                 _move(self.found.nodes_folder, _archived(self.found).nodes_folder)
 
     def begin(self, roster: Roster) -> None:
-        """A run that is carried on from stays until this one replaces it: a kill loses nothing."""
+        """Save the new roster. The resumed run stays until then, so that a kill loses nothing."""
         with writing_to(self.path):
             for name in roster.members:
                 roster.journal(name).parent.mkdir(parents=True, exist_ok=True)

@@ -28,7 +28,7 @@ class _Unreadable:
 
     @property
     def has_results(self) -> bool:
-        """Though damaged ones."""
+        """Whether it holds a journal or roster, even a damaged one."""
         with suppress(OSError):
             return any((self.path / name).exists() for name in (JOURNAL_FILE, ROSTER_FILE))
         return False
@@ -38,9 +38,9 @@ class _Unreadable:
 
 
 def gather(paths: Sequence[Path], out: Path | None = None) -> list[Result]:
-    """A place with no journal is a missing host, unless there is nothing else to report on.
+    """Find the runs. A path with no journal is a missing host, unless no path has one.
 
-    `out` is where the reports go. A pattern may match it, though it was never a host's.
+    `out` is where the reports go. It is not a missing host if a pattern happens to match it.
     """
     found = [each for path in paths for each in _search(path, _DEEPEST)]
     if out and len(found) > 1:
@@ -52,7 +52,7 @@ def gather(paths: Sequence[Path], out: Path | None = None) -> list[Result]:
 
 
 def _search(path: Path, depth: int) -> Iterator[Result | _Unreadable]:
-    """Gives at least one thing. A folder of folders stands for them if any has results."""
+    """Yield at least one result for a path, searching its subfolders if any has results."""
     try:
         is_fleet, inside = is_fleet_folder(path), _candidates(path) if depth else []
         has_own = is_fleet or (path / JOURNAL_FILE).exists()

@@ -37,12 +37,12 @@ class Launcher(Protocol):
         """Refuse options that no node could run with."""
 
     def obstacle(self, name: str, node: SlurmNode) -> str | None:
-        """Why there is no use in asking for this node."""
+        """The reason that this node cannot be used, if there is one."""
 
     def start(self, name: str, node: SlurmNode, command: Sequence[str], log: Path) -> None: ...
 
     def states(self) -> dict[str, JobState]:
-        """Of each node that was started, for at most one request to the controller."""
+        """The state of each started node, in at most one request to the controller."""
 
     def cancel(self, names: Collection[str]) -> None: ...
 
@@ -54,7 +54,7 @@ def job_name(run_id: str) -> str:
 
 
 def cancel_jobs_of(run_id: str) -> None:
-    """By name, which also finds a job whose submission timed out and yet went through."""
+    """Cancel a run's jobs by name, which also finds any whose submission timed out."""
     call("scancel", f"--name={job_name(run_id)}")
 
 
@@ -137,7 +137,7 @@ class Steps:
     """Each srun takes about five ports, and sites often open only a thousand for it."""
 
     def __init__(self, run_id: str, request: Request, allocated: Mapping[str, int]) -> None:
-        """`allocated` has each node's GPUs. Unless told, a step asks for all the allocation's."""
+        """`allocated` has each node's GPU count. By default a step asks for all of them."""
         self._run_id = run_id
         self._request = request
         self._allocated = allocated
@@ -191,7 +191,7 @@ class Steps:
 
 
 def _check_syntax(program: str, options: Sequence[str]) -> None:
-    """Options are read in order, and `--version` ends the program before it does anything."""
+    """Have Slurm parse the options. A final `--version` stops it before it does anything."""
     try:
         call(program, *options, "--version", environment=variables.for_launching())
     except SlurmRefused as refusal:
@@ -199,6 +199,6 @@ def _check_syntax(program: str, options: Sequence[str]) -> None:
 
 
 def _as_pattern(path: Path) -> str:
-    """Slurm replaces `%j` and the like in a file's name, unless the name has a backslash."""
+    """Escape a file name. Slurm expands `%j` and the like, unless it has a backslash."""
     text = str(path)
     return text.replace("\\", "\\\\") if "\\" in text else text.replace("%", "%%")

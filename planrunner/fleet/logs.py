@@ -13,7 +13,7 @@ _SLURM = re.compile(r"slurmstepd|srun:|\[[^]]+\] error: ")
 
 
 def log_size(log: Path) -> int:
-    """Opening the file makes NFS ask the server, where `stat` would be told an old size."""
+    """The log's size. Opening it makes NFS ask the server, where `stat` may be stale."""
     try:
         with log.open("rb") as file:
             return os.fstat(file.fileno()).st_size
@@ -32,9 +32,9 @@ def last_lines(log: Path) -> list[str]:
 
 
 def log_tail(log: Path, farewell: str = "") -> str:
-    """The runner's last lines, and then Slurm's. Either could bury the other's.
+    """The runner's last lines, then Slurm's errors, so that neither hides the other.
 
-    A runner that had time for a `farewell` in its journal has filled its log with a summary.
+    A `farewell` from the journal replaces the runner's lines, which are then only its summary.
     """
     lines = last_lines(log)
     runners = [farewell] if farewell else [line for line in lines if not _SLURM.match(line)]

@@ -20,7 +20,7 @@ _QUIET = ("-Q", "--quiet")
 @dataclass(frozen=True, slots=True)
 class Request:
     options: Sequence[str] = ()
-    """The user's, for sbatch or srun."""
+    """The user's options for sbatch or srun."""
     whole_node: bool = True
 
     def __post_init__(self) -> None:
@@ -37,15 +37,19 @@ class Request:
             takes_value = is_option and "=" not in word
 
     def for_job(self, gpus: int) -> list[str]:
-        """`--exclusive` brings every CPU, but not the memory, nor on every site the GPUs."""
+        """The options for sbatch.
+
+        `--exclusive` gives every CPU, but not the memory, nor on every site the GPUs.
+        """
         words = list(self.options)
         if self.whole_node:
             memory = [] if self._sets(_MEMORY) else ["--mem=0"]
             words = ["--exclusive", *memory, *self._with_gpus(gpus)]
-        return [word for word in words if word not in _QUIET]  # sbatch would not name the job.
+        # A quiet sbatch would not print the job's id.
+        return [word for word in words if word not in _QUIET]
 
     def for_step(self, gpus: int) -> list[str]:
-        """All that the allocation has on the node, even if a shell of the user's holds some."""
+        """The options for srun: the node's whole allocation, even if a shell holds part of it."""
         return [
             "--whole",
             "--overlap",

@@ -1,4 +1,4 @@
-"""What each node of a fleet comes to: its journal and what Slurm adds to it, or why it has none."""
+"""Each fleet node's result: its journal with what Slurm adds, or why it has none."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def fleet_results(roster: Roster) -> dict[str, Result]:
 
 
 def node_result(roster: Roster, name: str) -> Result:
-    """As far as can be told without the other nodes."""
+    """One node's result, without comparing it with the other nodes."""
     result = _as_left(roster, roster.members[name])
     return _judged(roster, roster.members[name], result) if isinstance(result, Run) else result
 
@@ -69,7 +69,7 @@ def _as_left(roster: Roster, member: Member) -> Result:
 
 
 def _on_its_node(roster: Roster, member: Member, header: RunHeader) -> RunHeader:
-    """As they stand, its commands would test the login node."""
+    """Wrap a header's commands in srun, since otherwise they would test the login node."""
     srun = ["srun", *member.slurm_options, "--ntasks=1", f"--nodelist={member.name}"]
     command = takewhile(lambda word: word != "--out", header.rerun)
     rerun = [*srun, *command, "--out", str(roster.home / "reruns" / member.name)]
@@ -77,7 +77,7 @@ def _on_its_node(roster: Roster, member: Member, header: RunHeader) -> RunHeader
 
 
 def _judged(roster: Roster, member: Member, run: Run, expects_some_gpu: bool = False) -> Run:
-    """A node that was tested in part has a smaller matrix, which it may well pass."""
+    """Flag a node that was tested only in part, since its smaller matrix may well pass."""
     shortfalls = list(_shortfalls(roster, member, run, expects_some_gpu))
     if not shortfalls:
         return run
@@ -112,7 +112,7 @@ def _shortfalls(
 
 @dataclass(frozen=True, slots=True)
 class _Chain:
-    """Unlike `itertools.chain`, it can be read again."""
+    """Two iterables in sequence. Unlike `itertools.chain`, it can be iterated again."""
 
     first: Iterable[CaseRecord]
     second: Iterable[CaseRecord]

@@ -21,7 +21,7 @@ from planrunner.reports.wording import listing
 
 
 def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -> str:
-    """Of all that results depend on, short of the node. `files` are params and plugins.
+    """A digest of all that results depend on but the node. `files` are params and plugins.
 
     Empty if there is a `suite`: only a node can say which programs it runs, and if they changed.
     """
@@ -30,7 +30,7 @@ def digest(plans: Sequence[Plan], files: Iterable[Path], flags: Sequence[str]) -
     named = [*(path for plan in plans for path in (plan.path, *plan.imports)), *files]
     tests = [fingerprint(t, {}, plan.path.parent, named) for plan in plans for t in plan.tests]
     for plan in plans:
-        # As written, since only a node can work them out.
+        # Use the params as written, since only a node can evaluate them.
         params = {param.name: param.written.data() for param in plan.params}
         tests += filter(None, (surroundings(test, params, plan.name) for test in plan.tests))
     return hashlib.sha256(ascii([tests, list(flags)]).encode()).hexdigest()[:16]

@@ -25,14 +25,14 @@ _SAFE_NAME = re.compile(r"\w[\w.-]*")
 
 @dataclass(slots=True)
 class Member:
-    """The fields' names are fleet.json's keys, so they cannot change."""
+    """One node of the roster. Its fields are fleet.json's keys, so cannot be renamed."""
 
     name: str
     cpus: int = 0
     gpus: int = 0
     """What Slurm says that the node has."""
     slurm_options: list[str] = field(default_factory=list)
-    """What it takes to be given this node."""
+    """The Slurm options that request this node."""
     inherited: str | None = None
     """The run id of an earlier journal that was put in its folder to carry results over from."""
     fate: str | None = None
@@ -44,7 +44,7 @@ class Roster:
     home: Path
     run_id: str
     digest: str
-    """Of the plans and flags. Results are kept from one run to the next only if it is the same."""
+    """A digest of the plans and flags. Results carry over to the next run only if it matches."""
     whole_nodes: bool
     counts_gpus: bool
     """Whether the plans need real GPUs, and the user has not said how many."""
@@ -55,7 +55,7 @@ class Roster:
 
     @property
     def nodes_folder(self) -> Path:
-        """New for each run, so that no straggler of an old run and no NFS cache can mix the two."""
+        """The nodes' folder. Each run has its own, so stragglers and NFS caches cannot mix runs."""
         return self.home / "nodes" / self.run_id
 
     def journal(self, name: str) -> Path:
@@ -104,5 +104,5 @@ class Roster:
 
 
 def is_fleet_folder(folder: Path) -> bool:
-    """A fleet moves away any journal that it finds, so one beside the roster is the later run."""
+    """Whether a fleet ran here last. A fleet archives any journal, so one here is newer."""
     return (folder / ROSTER_FILE).is_file() and not (folder / JOURNAL_FILE).exists()

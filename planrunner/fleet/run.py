@@ -31,7 +31,7 @@ from planrunner.reports.write import write_reports
 class FleetOptions:
     nodelist: str | None
     run_arguments: Sequence[str]
-    """For each node's `planrunner run`."""
+    """The arguments for each node's `planrunner run`."""
     digest: str
     counts_gpus: bool
     request: Request
@@ -130,7 +130,7 @@ class FleetRun:
             ).run(names)
 
     def _begin(self) -> list[str]:
-        """Gives the nodes to run on."""
+        """Set up the folder and the roster, and return the nodes to run on."""
         folder, roster = self._folder, self._roster
         to_visit = list(roster.members)
         if self._earlier:

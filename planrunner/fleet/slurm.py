@@ -30,7 +30,7 @@ class SlurmRefused(RunnerStopped):
 
     @property
     def may_pass(self) -> bool:
-        """The controller is busy, or the user has too many jobs queued."""
+        """Whether the error is temporary: a busy controller, or too many jobs queued."""
         said = str(self)
         # The sentence that speaks of the "job submit limit" is the same for every limit.
         if limit := _NAMED_LIMIT.search(said):
@@ -43,7 +43,7 @@ class SlurmNode:
     state: str
     reason: str
     cpus: int
-    """Those that a job can have: a site may keep some for the system."""
+    """The CPUs that a job can have. A site may keep some for the system."""
     gpus: int
     partitions: tuple[str, ...] = ()
 
@@ -58,7 +58,7 @@ class SlurmNode:
 
     @property
     def is_draining(self) -> bool:
-        """It takes no new job, but serves an allocation that has it already."""
+        """Whether the node takes no new job. It still serves an existing allocation."""
         return "DRAIN" in self.state.split("+")
 
 
@@ -93,7 +93,7 @@ def call(*words: str, stdin: str = "", environment: Mapping[str, str] | None = N
 
 
 def allocated_nodelist() -> str | None:
-    """None outside an allocation."""
+    """The current allocation's node list, or None outside an allocation."""
     return os.environ.get("SLURM_JOB_NODELIST") if os.environ.get("SLURM_JOB_ID") else None
 
 
@@ -110,8 +110,8 @@ def allocated_gpus(nodelist: str) -> dict[str, int]:
 
 
 def expand(nodelist: str) -> list[str]:
-    """The names in a list such as `gpu[001-200],spare1`, each once. Each can name a folder."""
-    # scontrol makes something of anything: `n[1-` gives the node `n]`.
+    """The names in a list such as `gpu[001-200],spare1`, each once. Each is a safe folder name."""
+    # scontrol accepts malformed lists: `n[1-` gives the node `n]`.
     parts = nodelist.replace(",", " ").split()
     tidy = ",".join(parts)
     if re.fullmatch(rf"(?![-.]){_NAMES}(?:,{_NAMES})*", tidy):
@@ -155,7 +155,10 @@ def parse_node(line: str) -> tuple[str, SlurmNode]:
 
 
 def _count_gpus(gres: str) -> int:
-    """As in `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400`, or a job's `gpu:a100(CNT:4)`."""
+    """Count the GPUs in a GRES string.
+
+    Examples are `gpu:a100:4(S:0-1),gpu:v100:2(S:0,2),mps:400` and a job's `gpu:a100(CNT:4)`.
+    """
     resources = re.sub(r"\(.*?\)", "", re.sub(r"\(CNT(:[0-9]+)\)", r"\1", gres)).split(",")
     counts = (re.fullmatch("gpu(?::.*)?:([0-9]+)", resource) for resource in resources)
     return sum(int(match[1]) for match in counts if match)

@@ -29,15 +29,15 @@ class Phase(Enum):
 class JobState:
     phase: Phase
     account: str
-    """In words, such as `job 12 is PENDING (Resources)`."""
+    """The state in words, such as `job 12 is PENDING (Resources)`."""
     exit_code: int | None = None
-    """If the command ended by itself."""
+    """Set only if the command ended by itself."""
     is_unexplained: bool = False
     """Slurm does not tell how it ended, so it may have ended well, or not yet."""
 
 
 def job_state(job: str, state: str, exit_text: str, reason: str) -> JobState:
-    """From squeue's fields JobID, State, exit_code and Reason."""
+    """Interpret squeue's fields JobID, State, exit_code and Reason."""
     if state == "COMPLETED":  # Its reason may be left over from the time that it waited.
         return JobState(Phase.ENDED, f"job {job} {describe_exit(0)}", 0)
     if state == "FAILED":
@@ -50,12 +50,15 @@ def job_state(job: str, state: str, exit_text: str, reason: str) -> JobState:
 
 
 def unlisted(job: str) -> JobState:
-    """The controller forgets a job MinJobAge after its end, which can be sooner than we ask."""
+    """The state of a job that squeue no longer lists, as happens MinJobAge after its end."""
     return JobState(Phase.ENDED, f"job {job} has left the queue", is_unexplained=True)
 
 
 def step_ending(code: int, log: Iterable[str]) -> JobState:
-    """srun gives 1 for its own troubles too, and 0 for a node that died. Only its words tell."""
+    """Interpret srun's exit from its log.
+
+    Its status is 1 for its own errors too, and 0 for a node that died.
+    """
     said = "\n".join(line for line in log if line.startswith("srun: error"))
     if "Node failure" in said:
         return JobState(Phase.ENDED, "its step ended in a node failure")
@@ -77,7 +80,7 @@ def _failure(job: str, exit_text: str, reason: str) -> JobState:
 
 
 def _exit_code(text: str) -> int | None:
-    """Negative for a signal, as `subprocess` has it.
+    """Parse a job's exit code. It is negative for a signal, as in `subprocess`.
 
     Slurm 22.05 prints a wait status, or an error number of its own. Later ones print
     STATUS:SIGNAL, or nothing.

@@ -22,7 +22,7 @@ _SHAPE = re.compile(
     "|GRES|HINT|MEM_BIND|MEM_PER_|NCORES_PER_|NPROCS|NSOCKETS_PER_|NTASKS|STEP_GRES|THREAD_SPEC"
     "|(JOB_)?SEGMENT_SIZE|THREADS_PER_CORE|TRES_)"
 )
-"""How much of a node it gets, such as 64 GPUs for a step that has one node, or one GPU a task."""
+"""Variables that set a job's share of a node, such as 64 GPUs in all, or one GPU a task."""
 
 
 def for_queries() -> dict[str, str]:

@@ -41,9 +41,9 @@ class Clock(Protocol):
 @dataclass(frozen=True, slots=True)
 class Patience:
     queue: float
-    """For a node to become free, counted from when the fleet last had a job at work."""
+    """How long to wait for a free node, counted from when the fleet last had a running job."""
     silence: float
-    """For a running job's log to grow. A healthy runner prints twice a minute."""
+    """How long to wait for a running job's log to grow. A healthy runner prints twice a minute."""
     at_once: int | None = None
 
 
@@ -98,7 +98,7 @@ class Watch:
         return self.launcher.obstacle(name, node) if node else "Slurm knows no node of this name"
 
     def _poll_interval(self) -> float:
-        """Quick for a short run on a few nodes, and sparing of the controller otherwise."""
+        """Poll quickly for a short run on a few nodes, and otherwise spare the controller."""
         wanted = max((self._polled - self._began) / 10, len(self._jobs) / _NODES_FOR_A_SECOND)
         return min(max(wanted, _FASTEST_POLL_S), _SLOWEST_POLL_S)
 
@@ -167,7 +167,7 @@ class Watch:
             job.state, job.log_size = state, size
 
     def _state_by_files(self, name: str) -> JobState:
-        """Jobs carry on without their controller."""
+        """Infer a job's state from its journal, since jobs go on without the controller."""
         if (run := self.roster.own_run(name)) is None:
             return self._jobs[name].state
         return JobState(Phase.ENDED if run.end else Phase.RUNNING, "Slurm did not answer")
@@ -207,7 +207,7 @@ class Watch:
             self._settle(name, reason)
 
     def _refresh_nodes(self) -> None:
-        """At most once a poll, however many nodes went with a rack."""
+        """Reread the nodes' states, at most once a poll however many nodes have failed."""
         if self._nodes_seen < self._polled:
             self._nodes_seen = self._polled
             with suppress(SlurmRefused):
@@ -220,7 +220,7 @@ class Watch:
             self.progress.warn(f"jobs may be left in the queue, since scancel failed: {refusal}")
 
     def _wind_down(self, cause: str) -> None:
-        """Cancelled runners get a moment to close their journals, so that reports are final."""
+        """Give cancelled runners a moment to close their journals, so that reports are final."""
         fates = dict.fromkeys(self._unstarted, f"{cause} before this node was asked for")
         fates |= {name: f"{cause} while {job.state.account}" for name, job in self._jobs.items()}
         deadline = self.clock.monotonic() + _WIND_DOWN_S

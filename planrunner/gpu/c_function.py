@@ -21,13 +21,13 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 
 def address_in(c_layer: ModuleType, name: str) -> int | None:
-    """A function of a binding's Cython layer. Its Python wrappers hide the output pointers."""
+    """A function's address in a binding's Cython layer, which exposes the output pointers."""
     capsule = c_layer.__pyx_capi__.get(name)
     return int(_capsule_pointer(capsule, _capsule_name(capsule))) if capsule else None
 
 
 class CFunction:
-    """`parameters` are the vendor's. `failure` turns a bad status into the exception for it."""
+    """A callable C function. `parameters` are the vendor's, and `failure` maps a bad status."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class CFunction:
         self._function = ctypes.CFUNCTYPE(result, *types)(address)
 
     def quickest(self) -> Callable[[Mapping[str, Any]], Any]:
-        """Itself, or a shorter path if the call has only numbers, and its one output is first."""
+        """A fast path if the call has only numbers and any output is first, or else `self`."""
         names, function, call = list(self._parameters), self._function, self._call
         is_plain = all(codec.is_number for codec in self._codecs.values()) and not self._returns
         if not is_plain or self._defaulted or self._outputs not in ([], names[:1]):
@@ -80,7 +80,7 @@ class CFunction:
         return with_output if output in call.outputs else self
 
     def _converter(self, name: str) -> Callable[[Any, Any, Any], Any] | None:
-        """From the values, the outputs' cells and what to keep alive, to this C argument."""
+        """Build the function that converts one argument to C."""
         kind, codec = self._parameters[name], self._codecs[name]
 
         def given(values: Any, cells: Any, keep: Any) -> Any:

@@ -11,14 +11,14 @@ HEADER_NAME = "hip/hip_runtime.h"
 
 
 class Compiler:
-    """`prefix` is `hiprtc` or `nvrtc`, and `find` gives the C function that has a name."""
+    """hiprtc or NVRTC. `prefix` is `hiprtc` or `nvrtc`, and `find` looks up a C function."""
 
     def __init__(self, prefix: str, find: Callable[[str], Any]) -> None:
         self._prefix = prefix
         self._find = find
 
     def compile(self, source: str, name: str, options: Sequence[str], product: str) -> bytes:
-        """`product` is what to fetch, as in `hiprtcGetCode` or `nvrtcGetPTX`."""
+        """Compile source. `product` is what to fetch, as in `hiprtcGetCode` or `nvrtcGetPTX`."""
         header = Path(__file__).with_name("hip_runtime.h").read_text("utf-8")
         program = ctypes.c_void_p()
         included = 1, _texts([header]), _texts([HEADER_NAME])

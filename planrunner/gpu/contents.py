@@ -48,7 +48,7 @@ _TYPES = {f"{_PREFIXES[n]}{8 * width}": (n, width) for n in Number for width in 
 
 
 class Contents(NamedTuple):
-    """In the order of the struct `pr_contents`."""
+    """A description of a buffer's contents, with fields as in the struct `pr_contents`."""
 
     kind: Kind
     first: int = 0
@@ -57,7 +57,7 @@ class Contents(NamedTuple):
     """0, or `ALL_BITS` for the complement. A ramp has none."""
     number: Number = Number.UNSIGNED
     width: int = 1
-    """Of an element, in bytes."""
+    """The size of an element, in bytes."""
 
     @property
     def type_name(self) -> str:
@@ -102,7 +102,7 @@ class Contents(NamedTuple):
             index, done = index + words, done + 8 * (words or 1)
 
     def _write_words(self, index: int, target: memoryview) -> None:
-        """They are all in one page."""
+        """Write words from `index` on, which must all be in one page."""
         count = len(target) // 8
         if self.kind == Kind.RANDOM:
             key = mix(self.first + index // PAGE_WORDS & ALL_BITS)
@@ -215,7 +215,7 @@ def _noise() -> Any:
 
 @lru_cache(maxsize=4)
 def _multiples(step: int, width: int) -> Any:
-    """Of `step`, from 0, for a page of unsigned integers of so many bytes."""
+    """A page of the multiples of `step` from 0, as unsigned integers of `width` bytes."""
     from planrunner.core.numeric import np
 
     return (np.arange(8 * PAGE_WORDS // width, dtype="u8") * np.uint64(step)).astype(f"u{width}")

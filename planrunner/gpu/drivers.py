@@ -48,7 +48,7 @@ def why_no_device(
 
 
 def nvidia_driver_version(root: Path = Path("/")) -> tuple[int, ...]:
-    """The release, such as 580.178.04, which CUDA does not tell. Empty where the system doesn't."""
+    """The driver's release, such as 580.178.04, which CUDA does not report. Empty if unknown."""
     try:
         banner = (root / "proc/driver/nvidia/version").read_text("ascii", "replace")
     except OSError:
@@ -58,7 +58,7 @@ def nvidia_driver_version(root: Path = Path("/")) -> tuple[int, ...]:
 
 
 def amdgpu_version(root: Path = Path("/")) -> tuple[int, ...]:
-    """Only AMD's packaged driver states one. The one that comes with Linux does not."""
+    """The version of AMD's packaged driver. Empty for Linux's own, which states none."""
     try:
         text = (root / "sys/module/amdgpu/version").read_text("ascii", "replace")
     except OSError:
@@ -98,7 +98,7 @@ def _gpu_files(name: str, root: Path) -> list[Path]:
 
 
 def _render_minor(properties: Path) -> int | None:
-    """None for a node of AMD's topology that is a CPU, or a GPU that a cgroup keeps from us."""
+    """A topology node's render minor. None for a CPU, or a GPU that a cgroup hides."""
     try:
         values = dict(re.findall(r"^(\w+) (\d+)$", properties.read_text("ascii"), re.MULTILINE))
     except OSError:

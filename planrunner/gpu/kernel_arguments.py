@@ -26,7 +26,7 @@ def alignment_of(argument: bytes) -> int:
 
 
 def lay_out(arguments: Iterable[bytes]) -> tuple[bytes, list[int]]:
-    """One after another as C would place them, and the offset of each."""
+    """Pack arguments with C's alignment. Returns the bytes and each one's offset."""
     packed, offsets = bytearray(), []
     for argument in arguments:
         packed += bytes(-len(packed) % alignment_of(argument))
@@ -43,7 +43,7 @@ def aggregate(fields: Sequence[bytes], least_alignment: int = 1) -> Aggregate:
 
 
 class PackedArguments:
-    """`address` is that of `kernelParams`, or of `extra`, and is valid while this object lives.
+    """Arguments in C memory. `address` is `kernelParams` or `extra`, valid while this lives.
 
     `end_marker` asks for `extra`, and closes its list.
     """

@@ -1,4 +1,4 @@
-"""Which NUMA node a GPU hangs from."""
+"""Which NUMA node a GPU is attached to."""
 
 from planrunner.host.protocol import Host
 

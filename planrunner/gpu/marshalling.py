@@ -30,7 +30,7 @@ class Codec:
         self.c_type = c_type
 
     def store(self, cell: Any, value: Any, siblings: Siblings, keep: list[object]) -> None:
-        """`keep` gains whatever the cell points to, which must outlive the call."""
+        """Write a value to a cell. `keep` gains what it points to, which must outlive the call."""
         cell.value = value
 
     def load(self, cell: Any, siblings: Siblings) -> Any:
@@ -95,7 +95,7 @@ class _Enum(_Compound):
 
 
 class _Flags(_Enum):
-    """Bits that HIP does not define pass unchanged, for the runtime to refuse."""
+    """Converts flags. Bits that HIP does not define pass unchanged, for the runtime to refuse."""
 
     def __init__(self, kind: kinds.Flags, vendor: Vendor) -> None:
         super().__init__(kind, vendor)
@@ -281,7 +281,7 @@ class _Choice(_Compound):
 
 
 def loading_order(fields: Mapping[str, Kind]) -> list[str]:
-    """Lists and choices last, since they are read by another's value."""
+    """Order fields for reading, with lists and choices last, since they depend on others."""
 
     def is_dependent(name: str) -> bool:
         kind = fields[name]

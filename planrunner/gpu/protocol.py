@@ -24,7 +24,7 @@ class NoRuntime(Exception):
 
 
 class CompileFailed(Exception):
-    """The message is the compiler's log."""
+    """A kernel did not compile. The message is the compiler's log."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class Runtime:
 
 
 class Gpu(ABC):
-    """The current device belongs to the calling thread, and is 0 until that thread sets it."""
+    """A GPU runtime. The current device is per thread, and is 0 until that thread sets it."""
 
     may_be_capturing = False
 
@@ -59,19 +59,19 @@ class Gpu(ABC):
         """Turn HIP source into a code object, or raise `CompileFailed`."""
 
     def compile_safely(self, source: str, name: str, arch: str) -> bytes:
-        """The same, for a kernel that the runner can do without. No broken compiler may end us."""
+        """Like `compile`, for an optional kernel: a broken compiler must not end the process."""
         return self.compile(source, name, arch)
 
     @abstractmethod
     def bind(self, call: Call) -> Bound:
-        """Raises `Unsupported` if this runtime lacks the call."""
+        """The function that makes a call. Raises `Unsupported` if this runtime lacks it."""
 
     def entry_point(self, call: Call) -> int:
         """The address of the vendor's C function, for a native loop. Raises `Unsupported`."""
         raise Unsupported(f"this backend has no C function for {call.name}")
 
     def failure(self, call: str, status: int) -> CallFailed:
-        """What a status of such a function means."""
+        """The exception for a status that such a C function returned."""
         return CallFailed(call, status_name(status))
 
     @cached_property
@@ -96,7 +96,7 @@ class Gpu(ABC):
             return self.invoke(CALLS[function], values)
 
     def expect_captures(self) -> None:
-        """Until `may_be_capturing` is cleared. Raises `Unsupported` if the runtime has none."""
+        """Set `may_be_capturing`. Raises `Unsupported` if the runtime has no stream capture."""
         if not self.may_be_capturing:
             for needed in ("hipStreamBeginCapture", "hipStreamGetCaptureInfo_v2", _EXCHANGE_MODE):
                 self.bind(CALLS[needed])

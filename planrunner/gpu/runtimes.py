@@ -53,7 +53,7 @@ def open_runtime(name: Literal["hip", "cuda", "emulated"], host: Host) -> Gpu:
 
 
 def _require_emulator() -> None:
-    """The loader only warns of a preload that fails, and the runtime would open real GPUs."""
+    """Check that the emulator loaded. A failed preload only warns, and real GPUs would open."""
     if not is_emulated():
         raise NoRuntime(
             "the emulator's library did not load; set XDG_CACHE_HOME to a folder that is not "
@@ -81,7 +81,7 @@ def _load_rocm() -> ctypes.CDLL:
 
 
 def _hip_python() -> ModuleType | None:
-    """Its C layer, made to load the libraries that we chose. It has no wheel for some systems."""
+    """hip-python's C layer, set to load the libraries that we chose. None if not installed."""
     if not _importable("rocm.bindings"):
         return None
     from rocm.bindings.util import paths

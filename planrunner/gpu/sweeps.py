@@ -1,4 +1,4 @@
-"""One pass over a buffer, to fill or check it, and what it found. The CPU's way of making one.
+"""A sweep is one pass over a buffer, to fill or check it. This module makes one on the CPU.
 
 `sweep.hip` does the same on a GPU, and gives the same verdict.
 """
@@ -34,7 +34,7 @@ class Wanted(Protocol):
 
     @property
     def type_name(self) -> str:
-        """Of the elements that are compared. Bytes are `uint8`."""
+        """The type of the elements that are compared. Bytes are `uint8`."""
 
     @property
     def is_periodic(self) -> bool:
@@ -59,7 +59,7 @@ class Sweep(NamedTuple):
         return Action.FILL in self.action
 
     def chunks(self, size: int) -> Iterator[tuple[int, int]]:
-        """The offset and size of each, in the order of the sweep."""
+        """Yield the offset and size of each chunk, in the order of the sweep."""
         starts = range(0, size, CHUNK)
         for start in reversed(starts) if Action.DESCENDING in self.action else starts:
             yield start, min(CHUNK, size - start)
@@ -68,11 +68,11 @@ class Sweep(NamedTuple):
 @dataclass(slots=True)
 class Verdict:
     wrong: int = 0
-    """How many elements are."""
+    """The number of wrong elements."""
     offsets: list[int] = field(default_factory=list)
-    """Of the lowest few wrong elements, in bytes and in order."""
+    """The byte offsets of the lowest few wrong elements, in order."""
     found: int = 0
-    """The 64-bit word that the lowest is in. Bytes past the buffer's end are 0."""
+    """The 64-bit word that holds the lowest wrong element. Bytes past the buffer's end are 0."""
     wanted: int = 0
     raised: int = 0
     """The bits that were 1 and should have been 0, in any word's wrong elements."""

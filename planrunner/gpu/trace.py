@@ -38,7 +38,7 @@ _LEFT_OUT = "..."
 
 class Entry(NamedTuple):
     time: float
-    """By `perf_counter`, which all the processes of a machine share."""
+    """The time by `perf_counter`, which all the processes of a machine share."""
     thread: str
     step: int | None
     name: str
@@ -66,7 +66,7 @@ class Ring:
         return len(self._places)
 
     def begin(self, thread: Thread, name: str, values: Mapping[str, Any], time: float) -> int:
-        """Give the entry's place."""
+        """Record the start of a call, and return the entry's position."""
         try:
             data = dumps(values)  # type: ignore[arg-type]
         except ValueError:
@@ -78,7 +78,7 @@ class Ring:
         return place
 
     def returned(self, place: int, result: Any) -> None:
-        """A result that is neither small nor plain is not kept."""
+        """Record that a call returned. The result is kept only if it is small and plain."""
         if result is None:
             self._memory[place + _OUTCOME_AT] = _RETURNED
             return
@@ -178,7 +178,7 @@ def _text(field: bytes) -> str:
 
 
 def _abridged(values: Mapping[str, Any]) -> bytes:
-    """The largest are left out, until the rest fit."""
+    """Marshal values to fit an entry, leaving out the largest first."""
     short = {name: _abridge(value) for name, value in values.items()}
     while len(data := dumps(short)) > _VALUES_BYTES:
         whole = [name for name in short if short[name] is not _LEFT_OUT]
@@ -190,7 +190,7 @@ def _abridged(values: Mapping[str, Any]) -> bytes:
 
 
 def _abridge(value: Any) -> Any:
-    """Small, and of the exact types that marshal takes. A struct loses its zeros."""
+    """Shorten a value and convert it to types that marshal takes. A struct loses its zeros."""
     if type(value) in _SCALARS:
         return value
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""A declaration as CUDA has it."""
+"""Derives CUDA's form of a call from its HIP declaration."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class CudaCall(NamedTuple):
 
 
 def cuda_call(call: Call) -> CudaCall | None:
-    """None if CUDA has no such function."""
+    """CUDA's form of a call, or None if CUDA has no such function."""
     if call.cuda is None:
         return None
     parameters = _adapt(call.parameters, call.cuda)

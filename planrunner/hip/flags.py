@@ -16,7 +16,7 @@ def flag_set(kind: Flags) -> FlagSet:
 
 @cache
 def _flag_sets() -> list[FlagSet]:
-    """Where a name has several meanings, a bare number takes the first: memory's come first."""
+    """Every flag set, with memory's first: a bare number is read by the first that has the name."""
     from planrunner.hip.calls import CALLS
     from planrunner.hip.calls.events import EventFlags
     from planrunner.hip.calls.memory import HostMallocFlags, HostRegisterFlags
@@ -55,5 +55,5 @@ def _find_meanings(name: object) -> list[tuple[FlagSet, int]]:
     return meanings
 
 
-# Each set that lacks the name looks for a near one, which is slow.
+# Cached, since each set that lacks the name searches for a near match, which is slow.
 _meanings = lru_cache(maxsize=256)(_find_meanings)

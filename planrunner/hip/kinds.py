@@ -61,7 +61,7 @@ class Kind:
     about = ""
     default: Any = REQUIRED
     is_fixed = False
-    """A named step does not offer this argument. `hip.call` does."""
+    """The call's own step does not offer this argument, but `hip.call` does."""
     spans: str | Formula | None = None
     """How many bytes the call touches in the buffer: an argument's name, or a formula."""
 
@@ -75,7 +75,7 @@ class Kind:
         return changed
 
     def fixed(self: Self, value: Any) -> Self:
-        """Always this value, or what this formula gives."""
+        """A copy of this kind that always has this value, or this formula's result."""
         changed = copy(self)
         changed.default = Derived("", value) if callable(value) else value
         changed.is_fixed = True
@@ -83,7 +83,7 @@ class Kind:
 
 
 class Integer(Kind):
-    """A plan may give any number that fits the C type, or the narrower type `holds`."""
+    """An integer that fits the C type, or the narrower type `holds`."""
 
     def __init__(self, c_type: Any, holds: Any = None) -> None:
         self.c_type = c_type
@@ -91,15 +91,15 @@ class Integer(Kind):
 
 
 class Bytes(Integer):
-    """A plan may write it as a size, such as 4MiB."""
+    """A number of bytes, which a plan may write as a size such as 4MiB."""
 
 
 class Truth(Integer):
-    """A plan sees true or false."""
+    """An integer that a plan sees as true or false."""
 
 
 class BytesOrTruth(Bytes, Truth):
-    """An input that a plan may write either way."""
+    """An input that a plan may write as a size or as a boolean."""
 
 
 class Ordinal(Integer):
@@ -116,7 +116,7 @@ class Real(Kind):
 
 
 class Enum(Kind):
-    """Each value is HIP's number, or a pair of HIP's and CUDA's, which is None if CUDA lacks it.
+    """An enum. Each value is HIP's number, or a pair of HIP's and CUDA's (None if it has none).
 
     A C name is one of the prefixes and then the short name, in any letter case. `spelt` and
     `cuda_spelt` give those that are not. CUDA's prefix is by default HIP's with `cuda` for `hip`.
@@ -145,7 +145,7 @@ class Enum(Kind):
 
 
 class Flags(Enum):
-    """Bits, of which a plan gives any number. None is set by default."""
+    """A set of bit flags. By default none is set."""
 
     default = 0
 
@@ -155,7 +155,7 @@ class String(Kind):
 
 
 class FileName(String):
-    """Relative to the plan."""
+    """A file's name, relative to the plan."""
 
 
 class Chars(Kind):
@@ -166,7 +166,7 @@ class Chars(Kind):
 
 
 class Opaque(Kind):
-    """A struct that is only so many bytes, such as an IPC handle. A plan sees them in hex."""
+    """A struct of opaque bytes, such as an IPC handle. A plan sees them in hex."""
 
     def __init__(self, length: int) -> None:
         self.length = length
@@ -184,7 +184,7 @@ class KernelArguments(Kind):
 
 
 class Resource(Kind):
-    """A handle. What a case leaves alive is given to the call `freed_by`, if there is one."""
+    """A handle. If a case leaves one alive, the call `freed_by` frees it."""
 
     def __init__(
         self,
@@ -200,7 +200,7 @@ class Resource(Kind):
 
 
 class Memory(Resource):
-    """A buffer. As an input, any will do: it is for the runtime to refuse the wrong sort."""
+    """A buffer. Any kind is accepted as input, leaving the runtime to refuse the wrong one."""
 
     def __init__(self, noun: str, freed_by: str | None = None) -> None:
         super().__init__(noun, freed_by)
@@ -212,11 +212,11 @@ class AnyPointer(Resource):
 
 
 class Addresses(Memory):
-    """A buffer whose memory the call does not touch, so that it need have none."""
+    """A buffer whose memory the call does not touch, so it may have addresses only."""
 
 
 class Frees(Kind):
-    """The call ends this resource, and those that it is the parent of."""
+    """A resource that the call destroys, along with its children."""
 
     def __init__(self, of: Resource) -> None:
         self.of = of
@@ -224,7 +224,7 @@ class Frees(Kind):
 
 
 class Struct(Kind):
-    """Fields stand in C's order. Those that a plan leaves out have their default, or else zero."""
+    """A struct, with fields in C's order. Those left out take their default, or zero."""
 
     def __init__(self, c_name: str, /, *, cuda: Cuda = NAMESAKE, **fields: Kind) -> None:
         self.c_name = c_name
@@ -233,11 +233,11 @@ class Struct(Kind):
 
 
 class Union(Struct):
-    """Its fields overlap, and a plan gives one."""
+    """A union. A plan gives one of its fields."""
 
 
 class Array(Kind):
-    """So many items, in place."""
+    """An inline array of fixed length."""
 
     def __init__(self, of: Kind, length: int) -> None:
         self.of = of
@@ -273,10 +273,10 @@ class Choice(Kind):
 
 
 class Out(Kind):
-    """The call writes this through a pointer. A handle that it gives stays the runtime's.
+    """An output that the call writes through a pointer. The runtime owns any handle in it.
 
     parent: What a handle cannot outlive, as an argument's name or a formula.
-    size: A buffer's, as another argument's or output's name, or a formula.
+    size: A buffer's size, as another argument's or output's name, or a formula.
     device: A formula for a handle's GPU. By default, or if it gives None, the current one.
     """
 
@@ -310,7 +310,7 @@ class Fills(Out):
 
 
 def kinds_in(kinds: Iterable[Kind]) -> Iterator[Kind]:
-    """These, and all that they are made of."""
+    """Yield these kinds, and every kind nested in them."""
     for kind in kinds:
         yield kind
         match kind:
@@ -323,7 +323,7 @@ def kinds_in(kinds: Iterable[Kind]) -> Iterator[Kind]:
 
 
 def length_of(name: str) -> Formula:
-    """For a `fixed` count."""
+    """A formula for the length of the list `name`, for use with `fixed`."""
     return lambda values: len(values[name] or ())
 
 

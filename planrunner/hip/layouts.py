@@ -23,7 +23,7 @@ RowPitch = Pitch(default=Derived("`width`", lambda a: a.width))
 
 
 def end_of_box(corner: Iterable[int], extent: Iterable[int], pitch: int, rows: int) -> int:
-    """One past a box's last byte. `rows` are those of a slice of the memory that holds it.
+    """The offset past a box's last byte. `rows` is the number of rows in a slice of memory.
 
     A runtime takes a pitch or rows of 0 to mean that there is no padding.
     """

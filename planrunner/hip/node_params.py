@@ -61,7 +61,7 @@ NEW_NODE: dict[str, Any] = {
 
 
 def entry_point(name: str) -> Kind:
-    """The C function that goes with `callback`, which is its user data. Null goes with null."""
+    """The C function to pass with `callback` as its user data. Null if `callback` is null."""
     return Address.fixed(lambda a: getattr(a.callback, name, 0))
 
 

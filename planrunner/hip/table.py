@@ -11,11 +11,11 @@ from planrunner.hip.kinds import NAMESAKE, Cuda, InOut, Kind, Out
 _WORD = re.compile(r"[A-Z]to[A-Z]|P2P|D2D\d+|\dD|[A-Z]+(?![a-z])\d*|[A-Z][a-z]+(?:\d\d)?|v\d")
 
 CALLS: dict[str, Call] = {}
-"""By C name."""
+"""Every declared call, by C name."""
 
 
 def snake_case(c_name: str) -> str:
-    """`hipMemcpy2DAsync` as `memcpy_2d_async`."""
+    """Convert a C name such as `hipMemcpy2DAsync` to `memcpy_2d_async`."""
     return "_".join(_WORD.findall(c_name.removeprefix("hip"))).lower()
 
 

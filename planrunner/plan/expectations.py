@@ -40,7 +40,7 @@ class Entry(NamedTuple):
 
 
 def load_expectations(paths: Sequence[Path]) -> list[Entry]:
-    """Raises `InvalidInput` with every problem of every file. An exact repeat counts once."""
+    """Read every file, counting exact repeats once. Raises `InvalidInput` with all problems."""
     entries: dict[str, Entry] = {}
     problems = []
     for path in paths:
@@ -95,7 +95,7 @@ def _entry(checker: Checker, node: Node) -> Entry | None:
 
 
 def _condition(checker: Checker, node: Node) -> Expression:
-    """Any name may be an axis or a param, since one file serves many plans."""
+    """Check an entry's condition. Any name is allowed, since one file serves many plans."""
     names = {}
     with suppress(PlanMistake):  # The checker will say so.
         names = {name: Symbol() for name in Expression.parse(node.typed.removeprefix("$")).names}

@@ -18,13 +18,13 @@ class Source(NamedTuple):
 
     path: Path
     keys: dict[str, Node]
-    """Those of its top-level keys that are sound."""
+    """Its valid top-level keys."""
     imported: frozenset[Path]
     """Every file that it imports, directly or not."""
 
 
 def read_sources(checker: Checker, root: Node, path: Path) -> list[Source]:
-    """Each file once, after all that it imports. The plan's own comes last."""
+    """Read each file once, after all that it imports. The plan's own comes last."""
     reader = _Reader(checker)
     reader.add(path, _top_level(checker, PlanKeys, root, "a plan"))
     return list(reader.sources.values())
@@ -37,7 +37,7 @@ def _top_level(checker: Checker, model: type[LibraryKeys], root: Node, owner: st
 
 
 def _check_version(root: Node) -> None:
-    """Apart, since what else looks wrong in a plan of another version may be right there."""
+    """Check the version first, since other errors in a plan of another version may be false."""
     checker, version = Checker(), root.only(["version"])
     if not all(node.is_blank for node in version.entries.values()):
         checker.values(PlanKeys, version, version.data())
@@ -46,7 +46,7 @@ def _check_version(root: Node) -> None:
 
 
 class _Reader:
-    """A file that cannot be read stops the check, or each call into it would be an error too."""
+    """Reads imports. An unreadable file stops the check, or every call into it would fail too."""
 
     def __init__(self, checker: Checker) -> None:
         self._checker = checker

@@ -20,7 +20,7 @@ _SUFFIXES = (".yaml", ".yml")
 
 
 def load_plans(paths: Sequence[Path], overrides: Node | None = None) -> list[Plan]:
-    """Raises `InvalidInput` with every problem of every file.
+    """Load and check plans. Raises `InvalidInput` with every problem of every file.
 
     overrides: A mapping of params, each of which one of the plans must have.
     """
@@ -64,7 +64,7 @@ def _yaml_files(folder: Path) -> list[Path]:
 def _not_imported(
     without_tests: dict[Path, Document], plans: list[Plan], overrides: Mapping[str, Node]
 ) -> list[Problem]:
-    """A file of procedures may lie beside the plans that import it. Any other is a broken plan."""
+    """Report the files with no tests that no plan imports, as broken plans."""
     imported = {path.resolve() for plan in plans for path in plan.imports}
     problems: list[Problem] = []
     for path, document in without_tests.items():

@@ -17,7 +17,7 @@ from planrunner.plan.ids import label
 
 @contextmanager
 def located(position: Position) -> Iterator[None]:
-    """A mistake found while expanding stops the command, since nothing has run yet."""
+    """Turn a `PlanMistake` into `InvalidInput` here. Nothing has run, so the command stops."""
     try:
         yield
     except PlanMistake as mistake:
@@ -46,7 +46,7 @@ class Exclusion:
 
     @property
     def names(self) -> set[str]:
-        """Those that its expressions read."""
+        """The names that its expressions read."""
         rules = self.rule.values() if isinstance(self.rule, dict) else [self.rule]
         return {name for rule in rules for name in names_in(rule)}
 
@@ -60,7 +60,7 @@ class Exclusion:
 
 
 def is_match(value: object, pattern: object) -> bool:
-    """Against an axis of single values, a list means any of them."""
+    """Whether a value matches a pattern. Against a single value, a list means any of its items."""
     if isinstance(pattern, list) and not isinstance(value, list):
         return any(is_match(value, each) for each in pattern)
     for text, number in ((value, pattern), (pattern, value)):
@@ -110,7 +110,7 @@ class Product:
         return values if isinstance(values, list) else [values]
 
     def size(self, limit: int = limits.CASES) -> int:
-        """At least the number of rows. Once past `limit` it stops counting, and quickly."""
+        """An upper bound on the number of rows. It stops counting once past `limit`."""
         size = 1
         for depth in range(1, len(self._axes) + 1):
             if (size := self._count(self._axes[:depth], {}, limit)) > limit:
@@ -156,7 +156,7 @@ class Product:
             )
 
     def _choices(self, axis: Axis, row: dict[str, Any], causes: list[str]) -> dict[str, Any]:
-        """By label. A value that comes twice, as in `[first, last]` of one node, counts once."""
+        """An axis's values by label. A repeat, as in `[first, last]` of one node, counts once."""
         if axis.name in self._latest and self._latest[axis.name][0] == causes:
             return self._latest[axis.name][1]
         choices: dict[str, Any] = {}
@@ -168,7 +168,7 @@ class Product:
 
 
 def check_same(first: object, second: object, labelled: str, position: Position) -> None:
-    """Of two values with one label, only one would run."""
+    """Refuse two different values with one label, since only one of them would run."""
     if first is not second and (first != second or _typed(first) != _typed(second)):
         raise InvalidInput.at(
             position,
@@ -178,7 +178,7 @@ def check_same(first: object, second: object, labelled: str, position: Position)
 
 
 def _typed(value: object) -> str:
-    """So that the versions 6.1 and 6.10 are not quietly taken for one."""
+    """A value as it was typed, so that the versions 6.1 and 6.10 stay distinct."""
     if isinstance(value, list):
         return f"[{', '.join(map(_typed, value))}]"
     if isinstance(value, dict):

@@ -32,7 +32,10 @@ def check_override(checker: Checker, name: str, given: Node, wants_list: bool) -
 
 
 def check_quotes(checker: Checker, name: str, default: Node, given: Node) -> None:
-    """For a param with no type. Text for a number or a boolean would only compare as unequal."""
+    """Report quoted text given to an untyped param whose default is a number or a boolean.
+
+    It would only ever compare as unequal.
+    """
     usual = next(iter(default.one_or_many), default).value
     for node in given.one_or_many:
         if not isinstance(node.value, str) or isinstance(usual, str):

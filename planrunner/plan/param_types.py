@@ -15,7 +15,7 @@ _LARGEST = (1 << 63) - 1
 
 
 def _quantity(check: Callable[[object], object]) -> Callable[[object], Any]:
-    """The value keeps its unit, which case ids show. JSON has to give it as text."""
+    """Make a parser that keeps the unit, which case ids show. JSON has to give it as text."""
 
     def parse(value: object) -> Any:
         check(value)
@@ -33,7 +33,7 @@ def parse_version(value: object) -> list[int]:
 
 
 def _number(value: object) -> int | float:
-    """Not 20GB for a limit in GB/s, which would be twenty thousand million."""
+    """Parse a number with no unit. 20GB for a limit in GB/s would mean 20,000,000,000."""
     if isinstance(value, Size | Duration | Percent):
         raise PlanMistake(f"expected a number without a unit, not {as_text(value)}")
     return arguments.parse_finite(value)
@@ -79,7 +79,7 @@ class ParamType:
         return ", ".join([*notes, "or null"] if self.nullable else notes)
 
     def parse(self, value: object) -> Any:
-        """Raises `PlanMistake`. Where a list is wanted, a single value is a list of one."""
+        """Parse a value or raise `PlanMistake`. For a list type, one value is a list of one."""
         if value is None and self.nullable:
             return None
         if not self.is_list:

@@ -20,7 +20,7 @@ _parse_distance = whole_number(0, (1 << 63) - 1)
 
 
 def id_list(value: object) -> tuple[int, ...]:
-    """numactl puts spaces between the ids."""
+    """Parse a list of ids, which may be separated by spaces, as numactl prints them."""
     if isinstance(value, list):
         return tuple(sorted({each for item in value for each in id_list(item)}))
     if isinstance(value, str | int) and _CPU_MASK.fullmatch(as_text(value)):
@@ -31,7 +31,7 @@ def id_list(value: object) -> tuple[int, ...]:
 
 
 def size(value: object) -> int:
-    """numactl's MB is a MiB, and /proc's kB a KiB. A rounded size need not be whole bytes."""
+    """Parse a size, possibly rounded. numactl's MB is a MiB, and /proc's kB is a KiB."""
     match = _SIZE.fullmatch(as_text(value)) if isinstance(value, str | int) else None
     return parse_size(int(Fraction(match[1]) * _BINARY[match[2][0].lower()]) if match else value)
 
@@ -58,7 +58,7 @@ def gpu_node(value: object) -> int | None:
 
 
 def pci_address(value: object) -> str:
-    """In sysfs's form. lspci leaves out the domain, and nvidia-smi gives it eight digits."""
+    """Convert to sysfs's form. lspci omits the domain, and nvidia-smi gives it eight digits."""
     text = as_text(value)
     match = _PCI.match(text)
     return f"{int(match[1] or '0', 16):04x}:{match[2].lower()}" if match else text

@@ -27,7 +27,7 @@ Model = TypeVar("Model", bound=Computed)
 
 @dataclass(frozen=True, slots=True)
 class Pending(Generic[Model]):
-    """Keys whose expressions are yet to be worked out."""
+    """Keys whose expressions have not been evaluated yet."""
 
     model: type[Model]
     values: dict[str, Template]
@@ -84,7 +84,7 @@ class Param(NamedTuple):
     description: str
 
     def checked(self, value: object) -> Any:
-        """Raises `PlanMistake` unless the value is of its type."""
+        """Parse a value as the param's type, or raise `PlanMistake`."""
         try:
             return self.type.parse(value) if self.type else value
         except PlanMistake as mistake:
@@ -96,12 +96,12 @@ class Plan(NamedTuple):
     path: Path
     name: str
     imports: list[Path]
-    """Directly or not."""
+    """Every file that it imports, directly or not."""
     params: list[Param]
     expect_machine: list[tuple[Expression, Position]]
     tests: list[Test]
     reads_gpu_facts: bool
-    """In its params or `expect_machine`."""
+    """Whether its params or `expect_machine` ask about GPUs."""
     warnings: list[Problem]
 
 

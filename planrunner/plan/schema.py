@@ -63,7 +63,7 @@ def plan_schema() -> Schema:
 
 
 def _model_schema(model: type[BaseModel], definitions: Schema) -> Schema:
-    """`definitions` gains the models that it refers to."""
+    """A model's schema. `definitions` gains the models that it refers to."""
     generated = model.model_json_schema(
         ref_template="#/definitions/{model}", schema_generator=_Generator
     )
@@ -128,7 +128,7 @@ def _arguments_schema(step: Step, definitions: Schema) -> Schema:
 
 
 def _shared(name: str, schema: Schema, definitions: Schema) -> Schema:
-    """By reference, since hundreds of calls take the same few kinds of argument."""
+    """Move a schema to `definitions`, since hundreds of calls share a few kinds of argument."""
     notes, inner = _split_notes({"description": in_words(name)} | schema)
     if "anyOf" not in inner:
         return inner | notes
@@ -139,7 +139,7 @@ def _shared(name: str, schema: Schema, definitions: Schema) -> Schema:
 
 
 def _or_expression(schema: Schema) -> Schema:
-    """The same, with an expression allowed in its place and in that of each of its parts."""
+    """Extend a schema to allow an expression in place of the value, or of any part of it."""
     notes, inner = _split_notes(schema)
     help_text = {"description": notes["description"]} if "description" in notes else {}
     for key in ("items", "additionalProperties"):
@@ -155,7 +155,7 @@ def _or_expression(schema: Schema) -> Schema:
 
 
 def _allow_blanks(mapping: Schema, but: Sequence[str] = ()) -> None:
-    """An optional key with nothing after its colon counts as left out."""
+    """Allow optional keys to be blank, which counts as leaving them out."""
     properties, needed = mapping["properties"], {"if", *but, *mapping.get("required", ())}
     for key in properties.keys() - needed:
         notes, inner = _split_notes(properties[key])
@@ -165,13 +165,13 @@ def _allow_blanks(mapping: Schema, but: Sequence[str] = ()) -> None:
 
 
 def _split_notes(schema: Schema) -> tuple[Schema, Schema]:
-    """What editors show, and what they check."""
+    """Split a schema into what editors show and what they check."""
     notes = {key: value for key, value in schema.items() if key in ("description", "default")}
     return notes, {key: value for key, value in schema.items() if key not in notes}
 
 
 def _tidy(schema: Any) -> Any:
-    """Without the titles and empty defaults that Pydantic adds, which editors would offer."""
+    """Remove the titles and empty defaults that Pydantic adds, which editors would offer."""
     if isinstance(schema, list):
         return [_tidy(item) for item in schema]
     if not isinstance(schema, dict):

@@ -159,7 +159,7 @@ def _gpu(checker: Checker, node: Node) -> GpuKeys | None:
 
 
 def _stated(checker: Checker, model: type[Keys], node: Node, owner: str) -> dict[str, Any]:
-    """Only the keys that are written, since one that is left out is sound, and null is unknown."""
+    """Only the keys that are written: one that is left out is healthy, and null is unknown."""
     keys = _validate(checker, model, node, owner)
     return {name: getattr(keys, name) for name in node.entries} if keys else {}
 
@@ -192,9 +192,10 @@ def _machine(keys: TopologyKeys, nodes: list[NodeKeys], gpus: list[GpuKeys], ste
 
 
 def _gpu_memory_nodes(arch: str, nodes: list[NodeKeys], gpus: list[GpuKeys]) -> list[int]:
-    """Of those with no stated kind. A wrong guess would leave host memory untested.
+    """Guess which nodes with no stated kind are GPU memory.
 
-    So the GPUs must be of a model whose memory Linux lists, with one node of their size for each.
+    A wrong guess would leave host memory untested, so the GPUs must be of a model whose memory
+    Linux lists, with one node of their size for each.
     """
     sizes = [
         gpu.total_bytes

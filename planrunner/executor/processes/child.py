@@ -46,19 +46,20 @@ class Link(NamedTuple):
         return take_output(self.output)
 
     def guard_descendants(self) -> None:
-        """Call this before starting a program, so that it too ends if the supervisor is killed."""
+        """Make descendants die if the supervisor is killed. Call this before starting a program."""
         system.guard_descendants()
 
     def exit_normally(self) -> NoReturn:
-        """As a C program does, through the exit handlers and destructors of all that it loaded.
+        """Exit as a C program does, running the exit handlers of every loaded library.
 
-        Python's own are left out, since in a forked child they and its files are the supervisor's.
+        Python's handlers are skipped, since in a forked child they and its files are the
+        supervisor's.
         """
         system.exit_normally()
 
 
 class Nested(NamedTuple):
-    """For a child of a worker. A worker has threads and a GPU, so it never forks."""
+    """Options for a child of a worker. A worker has threads and a GPU, so it never forks."""
 
     output: IO[bytes]
     descriptors: Sequence[int]
@@ -136,12 +137,12 @@ class Child:
             return system.spawn(arguments, environment, config, self._output, theirs)
 
     def send(self, message: bytes) -> None:
-        """If the child is gone, `receive` will say so."""
+        """Send a message. If the child is gone, `receive` will report it."""
         with suppress(OSError):
             self._connection.send_bytes(message)
 
     def receive(self) -> Any:
-        """Once `wait_for_any` has named this child. None if the child is gone."""
+        """Read a message once `wait_for_any` has returned this child. None if it is gone."""
         try:
             return pickle.loads(self._connection.recv_bytes())
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -154,7 +155,7 @@ class Child:
         return printed_bytes(self._output.fileno())
 
     def wait(self, patience: float) -> bool:
-        """Say whether it has ended."""
+        """Wait up to `patience` seconds, and return whether the child has ended."""
         return self._process.wait(patience)
 
     def stop(self, patience: float = _SECONDS_TO_DIE) -> None:
@@ -179,7 +180,7 @@ class Child:
 
 
 def wait_for_any(children: Iterable[Child], timeout: float) -> list[Child]:
-    """Those that have sent something, or are gone."""
+    """Wait for, and return, the children that have sent something or are gone."""
     by_connection: dict[Any, Child] = {child._connection: child for child in children}
     return [by_connection[ready] for ready in system.wait(list(by_connection), timeout)]
 
@@ -212,7 +213,10 @@ def spawned_main() -> NoReturn:
 
 
 def _serve(find_main: Callable[[], Callable[[Link], None]], link: Link) -> NoReturn:
-    """Unless the child exits by itself, no exit handlers run: a broken runtime's could hang."""
+    """Run the child's main function.
+
+    No exit handlers run unless it exits by itself, since a broken runtime's could hang.
+    """
     try:
         _redirect(link.output)
         find_main()(link)

@@ -52,7 +52,7 @@ class Process:
         return self.has_ended()
 
     def stop(self, patience: float) -> int | None:
-        """Give its status as `subprocess` would, or None if it will not die."""
+        """Kill the process group. Returns a `subprocess` status, or None if it will not die."""
         # The process itself too, in case it has not yet made its group.
         for target in (-self._pid, *(() if self.has_ended() else (self._pid,))):
             with suppress(ProcessLookupError, PermissionError):
@@ -69,7 +69,10 @@ class Process:
 
 @lru_cache(maxsize=1)
 def _oom_kills_at(second: int) -> int:
-    """Reading the count for every child would add a tenth to the cost of starting it."""
+    """The OOM kill count, cached for a second.
+
+    Reading it for every child would add a tenth to the cost of starting one.
+    """
     return _oom_kills()
 
 
@@ -82,7 +85,7 @@ def _oom_kills() -> int:
 
 def fork(main: Callable[[], None]) -> Process:
     parent = os.getpid()
-    # If we inherited it ignored, statuses are thrown away, and `subprocess` reads them all as 0.
+    # If SIGCHLD was inherited as ignored, statuses are lost and `subprocess` reads them as 0.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     _libc.fflush(None)  # Or the child would write our C buffers again as it exits.
     if pid := os.fork():
@@ -118,7 +121,10 @@ def spawn_without_fork(
     output: IO[bytes],
     descriptors: Sequence[int],
 ) -> Process:
-    """The child ends with our process group until it settles, and with this thread afterwards."""
+    """Start a child with `posix_spawn`.
+
+    The child ends with our process group until it settles, and with this thread afterwards.
+    """
     copies = [(file.fileno(), number) for number, file in enumerate((stdin, output, output))]
     copies += [(number, number) for number in descriptors]  # which keeps them open
     actions = [(os.POSIX_SPAWN_DUP2, *copy) for copy in copies]
@@ -127,7 +133,7 @@ def spawn_without_fork(
 
 
 def pipe() -> tuple[Connection, Connection]:
-    """Our end and the child's. A child that freezes halfway through a message cannot hold us."""
+    """Our end and the child's, with timeouts so that a child frozen mid-message cannot block us."""
     ours, theirs = socket.socketpair()
     for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
         ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", _SECONDS_MID_MESSAGE, 0))
@@ -135,7 +141,7 @@ def pipe() -> tuple[Connection, Connection]:
 
 
 def wait(connections: list[Connection], timeout: float) -> list[Connection]:
-    """As in `multiprocessing`, without building a selector each time."""
+    """Like `multiprocessing.connection.wait`, without building a selector each time."""
     by_descriptor, poller = {each.fileno(): each for each in connections}, select.poll()
     for descriptor in by_descriptor:
         poller.register(descriptor, select.POLLIN)
@@ -148,7 +154,10 @@ def inherit_connection(handle: int) -> Connection:
 
 
 def settle(parent: int) -> None:
-    """The child's first act, on its main thread."""
+    """Give the child its own session and tie its life to the parent.
+
+    Call it first, on the main thread.
+    """
     if os.getsid(0) != os.getpid():  # A spawned child comes here twice.
         os.setsid()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

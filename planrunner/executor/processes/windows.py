@@ -33,7 +33,7 @@ _dlls = SystemDlls()
 
 
 class Process:
-    """Only we hold its job, so that Windows ends all that is in the job however we end."""
+    """A child in a Job Object. Only we hold the job, so Windows ends it however we exit."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self._process = process
@@ -52,7 +52,7 @@ class Process:
         return self.has_ended()
 
     def stop(self, patience: float) -> int | None:
-        """Give its status as `subprocess` would, or None if it will not die."""
+        """End the whole job. Returns a `subprocess` status, or None if it will not die."""
         _dlls.call("TerminateJobObject", self._job, _STOPPED)
         _dlls.call("CloseHandle", self._job)
         self.wait(patience)
@@ -87,7 +87,7 @@ def spawn(
     output: IO[bytes],
     connection: Connection[Any, Any],
 ) -> Process:
-    """The child is in its job before it is sent a case, and so before it can start a program."""
+    """Start a child. It joins its job before it gets a case, so before it can start a program."""
     # A virtual environment's python.exe is a launcher, whose child could be born outside the job.
     # Start the real one, and tell it of the environment as the launcher would.
     python = getattr(sys, "_base_executable", sys.executable)
@@ -113,7 +113,7 @@ def inherit_connection(handle: int) -> Connection[Any, Any]:
 
 
 def settle(parent: int) -> None:
-    """The child's first act. A dialog would keep a crashed process waiting for a click."""
+    """Turn off error dialogs in the child, which would keep a crashed process waiting."""
     _dlls.call("SetErrorMode", _NO_ERROR_DIALOGS)
 
 
@@ -134,14 +134,14 @@ def unbuffer_c_output() -> None:
 
 
 def guard_descendants() -> None:
-    """They are born into the child's job, which is guard enough."""
+    """Do nothing: descendants inherit the child's job, and end with it."""
 
 
 pipe = connections.Pipe
 
 
 def wait(waited_for: Sequence[Connection[Any, Any]], timeout: float) -> list[Any]:
-    """Windows waits for at most 64 things at once, so more are looked at in turns."""
+    """Wait for any of these. Windows waits for at most 64 at once, so more are polled."""
     size = _MOST_HANDLES_PER_WAIT
     if len(waited_for) <= size:
         return _wait_for_a_few(waited_for, timeout)

@@ -52,7 +52,7 @@ def compile_source(source: str, name: str, arch: str, options: Sequence[str] = (
 
 
 def _require_known(arch: str) -> None:
-    """hiprtc segfaults on an architecture that its compiler, comgr, lacks. So ask comgr first.
+    """Check that comgr knows the architecture, since hiprtc segfaults if it does not.
 
     On Windows, loading comgr is also what lets hiprtc find it: the HIP SDK is not on PATH.
     """

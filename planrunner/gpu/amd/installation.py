@@ -40,7 +40,7 @@ def loadable_name(name: str, environ: Mapping[str, str]) -> str:
 
 
 def _windows_folders(name: str, environ: Mapping[str, str]) -> list[Path]:
-    """A driver has a comgr too, but hiprtc needs the SDK's."""
+    """The folders to search on Windows. A driver has a comgr too, but hiprtc needs the SDK's."""
     driver = [Path(environ.get("SYSTEMROOT", "C:/Windows"), "System32")]
     sdk = [Path(environ["HIP_PATH"], "bin")] if environ.get("HIP_PATH") else []
     return driver + sdk if name == RUNTIME else sdk or driver
@@ -108,7 +108,7 @@ def _in_folders(name: str, folders: Iterable[Path]) -> Path | None:
 
 
 def _newest_dll(name: str, folders: Iterable[Path]) -> Path | None:
-    """Their names have versions, as in amdhip64_6.dll and hiprtc0602.dll. A tie is the first's."""
+    """The DLL with the highest version, as in amdhip64_6.dll. The first folder wins a tie."""
     versions = {
         file.absolute(): int(match[1] or 0)
         for folder in folders

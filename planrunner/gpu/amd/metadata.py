@@ -21,7 +21,7 @@ class _Unreadable(Exception):
 
 @lru_cache(maxsize=64)
 def parameters_in(image: bytes) -> dict[str, list[Parameter]]:
-    """By kernel. Empty if it does not say, as a compressed bundle does not."""
+    """Each kernel's parameters, by name. Empty if unreadable, as in a compressed bundle."""
     if not image.startswith((_ELF, _BUNDLE)):
         return {}
     try:
@@ -41,7 +41,7 @@ def _parameters(comgr: "_Comgr", kernel: Any) -> Iterator[Parameter]:
 
 
 class _Comgr:
-    """A node of metadata is a mapping, a list or text."""
+    """Reads metadata through comgr. Each node is a mapping, a list or text."""
 
     def __init__(self, clean_up: ExitStack) -> None:
         self._library = ctypes.CDLL(loadable_name("amd_comgr", os.environ))
@@ -63,7 +63,7 @@ class _Comgr:
         return self._new("get_data_metadata", data)
 
     def items(self, mapping: Any, key: str) -> list[Any]:
-        """None, if the key is missing."""
+        """The items of the list under a key. Empty if the key is missing."""
         try:
             node, length = self._new("metadata_lookup", mapping, key.encode()), ctypes.c_size_t()
         except _Unreadable:

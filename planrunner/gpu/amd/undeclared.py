@@ -72,7 +72,7 @@ class Header:
         return {name: int(value) for name, value in found.items()}
 
     def draft(self, function: str, shapes: tuple[Shape, ...]) -> Call:
-        """The shapes say which pointers are outputs, since C does not."""
+        """Draft a declaration. `shapes` says which pointers are outputs, since C does not."""
         result, inside = self.functions[function]
         members = _members(inside.split(","))
         if len(shapes) != len(members):
@@ -147,7 +147,7 @@ class Header:
         return struct
 
     def _require_true_layout(self, struct: kinds.Struct) -> None:
-        """The file shows the members of a union that has no name as if they were the struct's."""
+        """Refuse a struct whose size is wrong: the file flattens anonymous unions into it."""
         from planrunner.gpu.marshalling import codec_for
 
         wrapper = getattr(self._python_layer, struct.c_name, None)
@@ -174,7 +174,7 @@ def _number(c_type: str) -> Kind:
 def _declared_structs() -> dict[str, Kind]:
     used = kinds.kinds_in(kind for call in CALLS.values() for kind in call.parameters.values())
     structs = (kind for kind in used if isinstance(kind, kinds.Struct))
-    # Afresh, without the defaults and guards that suit only the call that they were found in.
+    # Copy the kind without the defaults and guards of the call that it was found in.
     return {
         each.c_name: type(each)(each.c_name, cuda=kinds.NAMESAKE, **each.fields) for each in structs
     }
@@ -186,6 +186,6 @@ def wrong_count(function: str, names: list[str], given: int) -> PlanMistake:
 
 @cache
 def header() -> Header | None:
-    """None where hip-python is not installed."""
+    """hip-python's header, or None if hip-python is not installed."""
     layer = find_spec("rocm") and find_spec("rocm.bindings.cyhip")
     return Header(Path(layer.origin).with_name("cyhip.pxd")) if layer and layer.origin else None

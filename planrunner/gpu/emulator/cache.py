@@ -15,7 +15,7 @@ def cache_folder() -> Path:
 
 
 def cached(kind: str, contents: object, make: Callable[[Path], None]) -> Path:
-    """A folder named after its `contents`. It appears whole, however many runs make it at once."""
+    """A cache folder keyed by `contents`, created atomically so that concurrent runs are safe."""
     digest = hashlib.sha256(ascii(contents).encode()).hexdigest()[:16]
     folder = cache_folder() / f"{kind}-{digest}"
     try:

@@ -17,13 +17,13 @@ _ROCM_PACKAGE = "hip-runtime-amd=6.3.3"
 
 
 def fetch_command() -> str:
-    """Puts ROCm where the emulator looks for it."""
+    """The command that installs ROCm where the emulator looks for it."""
     folder = shlex.quote(str(cache_folder() / "rocm"))
     return f"micromamba create -y -p {folder} -c conda-forge {_ROCM_PACKAGE}"
 
 
 def emulator_environment(hardware: Hardware, machine: Machine) -> dict[str, str | None]:
-    """The changes to our own. The first use builds the emulator. Raises `NoRuntime`."""
+    """The variables to change. The first use builds the emulator. Raises `NoRuntime`."""
     if (machine.os, machine.arch) != ("linux", "x86_64"):
         raise NoRuntime("it needs Linux on x86-64; --backend sim works everywhere")
     rocm = _choose_rocm()
@@ -43,7 +43,7 @@ def emulator_environment(hardware: Hardware, machine: Machine) -> dict[str, str 
 
 
 def _choose_rocm() -> dict[str, str]:
-    """The one that the user names, else the one that `fetch_command` fetched, else the system's."""
+    """Choose the ROCm that the user names, else that of `fetch_command`, else the system's."""
     fetched = {"ROCM_PATH": str(cache_folder() / "rocm")}
     if not installation.root_variable(os.environ) and installation.find_library(
         installation.RUNTIME, fetched

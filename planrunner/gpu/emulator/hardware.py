@@ -44,11 +44,11 @@ class _Link(NamedTuple):
     to: int
     type: int
     weight: int
-    """The least decides which CPU node the runtime takes for a GPU's nearest."""
+    """The runtime takes the CPU node with the lowest weight as a GPU's nearest."""
 
 
 def driver_nodes(machine: Machine) -> list[Node]:
-    """Linux's driver leaves out the nodes that have no CPU, and numbers the rest from 0."""
+    """The nodes that Linux's driver lists: those with CPUs, which it renumbers from 0."""
     return [node for node in machine.nodes if node.cpus]
 
 
@@ -82,7 +82,7 @@ def _properties(**values: int) -> str:
 
 
 def _apic_ids() -> dict[int, int]:
-    """The driver names a node's first CPU by this id."""
+    """Each CPU's APIC id, by which the driver names a node's first CPU."""
     text = Path("/proc/cpuinfo").read_text("ascii", "replace")
     pairs = re.findall(r"^processor\s*: (\d+)$.*?^apicid\s*: (\d+)$", text, re.M | re.S)
     return {int(cpu): int(apic_id) for cpu, apic_id in pairs}
@@ -155,7 +155,7 @@ def _gpu_node(gpu: int, hardware: Hardware) -> dict[str, str]:
 
 
 def _links(hosts: int, homes: Sequence[int]) -> list[list[_Link]]:
-    """From each node. The GPUs are all joined by xGMI, and each by PCIe to its own node."""
+    """Each node's links. GPUs are all joined by xGMI, and each by PCIe to its own node."""
     links = [[_Link(True, b, _QPI, 20) for b in range(hosts) if b != a] for a in range(hosts)]
     gpus = range(hosts, hosts + len(homes))
     for gpu, home in zip(gpus, homes, strict=True):

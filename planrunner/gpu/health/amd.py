@@ -61,7 +61,7 @@ def read_health(pci: str, devices: Path = DEVICES) -> Health:
 
 
 def _card(pci: str, devices: Path) -> Path:
-    """A partition has a function number of its own, which only the runtime knows."""
+    """The card's sysfs folder. A partition's function number is known only to the runtime."""
     own = devices / pci
     return own if _is_amdgpus(own) else own.with_suffix(".0")
 
@@ -86,7 +86,7 @@ def _in_all(memory: int | None, sram: int | None) -> int | None:
 
 
 def _errors(card: Path, *blocks: str) -> tuple[int | None, int | None]:
-    """Corrected, and not. A deferred error is an uncorrected one that nothing has yet consumed."""
+    """Count corrected and uncorrected errors. Deferred errors count as uncorrected."""
     text = "\n".join(read_text(card / "ras" / f"{block}_err_count") or "" for block in blocks)
 
     def total(kinds: str) -> int | None:
@@ -96,7 +96,7 @@ def _errors(card: Path, *blocks: str) -> tuple[int | None, int | None]:
 
 
 def _bad_pages(card: Path) -> list[str] | None:
-    """Each one's state: R for reserved, P for pending, and F if it could not be reserved."""
+    """Each bad page's state: R for reserved, P for pending, F if it could not be reserved."""
     text = read_text(card / "ras" / "gpu_vram_bad_pages")
     return None if text is None else re.findall(r": ([RPF])$", text, re.MULTILINE)
 
@@ -107,7 +107,7 @@ def _links_to_peers(card: Path) -> int | None:
 
 
 def _temperature(sensors: Path, *labels: str) -> tuple[float | None, float | None]:
-    """Of the first of these sensors that the card has: its reading, and its critical value."""
+    """The reading and critical value of the first of these sensors that the card has."""
     names = {
         read_text(file): file.name.removesuffix("label") for file in sensors.glob("temp*label")
     }

@@ -44,7 +44,7 @@ def throttling(card: Path) -> list[str] | None:
 
 
 def fabric_links(card: Path) -> tuple[int, int] | None:
-    """How many are up, and how many are down. One that is disabled is neither."""
+    """The numbers of fabric links that are up and down. A disabled link is neither."""
     states = _fields(card, _LINK_STATUS, "<8H") or ()
     counts = states.count(_LINK_UP), states.count(_LINK_DOWN)
     return counts if any(counts) else None

@@ -18,7 +18,7 @@ _FAULTS = {
     16: "the GPU needs a reset",
     18: "NVML and the kernel's driver are of different versions",
 }
-"""The statuses of NVML that are findings. Any other failure leaves a figure unknown."""
+"""The NVML statuses that mean a fault. Any other failure leaves a figure unknown."""
 _RECOVERY_ACTIONS = {1: "a reset of the GPU", 2: "a reboot", 4: "a reset of the GPU"}
 _THROTTLING = {
     0x04: "power_cap",
@@ -31,7 +31,7 @@ _GT_PER_S = {1: 2.5, 2: 5.0, 3: 8.0, 4: 16.0, 5: 32.0, 6: 64.0}
 _CORRECTED, _UNCORRECTED = 0, 1
 _SINCE_DRIVER_LOAD, _LIFETIME = 0, 1
 _VALUE_MEMBERS = ("dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal", "usVal")
-"""Of a field's union, by its `valueType`."""
+"""The members of a field's union, indexed by its `valueType`."""
 
 
 def identify(pci: str | None) -> Identity:
@@ -109,7 +109,7 @@ class _Device:
         return answer
 
     def field(self, field_id: int) -> int | None:
-        """Each field has a status of its own, which the binding does not look at."""
+        """Read one field, checking its own status, which the binding ignores."""
         if (values := self.get("FieldValues", [field_id])) is None:
             return None
         (value,) = values
@@ -124,7 +124,7 @@ class _Device:
 
 
 def _open(pci: str) -> _Device | Health:
-    """Or else all that there is to say."""
+    """Open a GPU in NVML, or return a `Health` that says why that failed."""
     try:
         import pynvml
     except ImportError:
@@ -150,7 +150,7 @@ def _identity(device: _Device) -> Identity:
 
 
 def _own_link(device: _Device, link: PcieLink) -> PcieLink:
-    """NVML asks the GPU itself, whereas a virtual machine's sysfs may be made up."""
+    """The GPU's own link as NVML reports it, since a virtual machine's sysfs may be false."""
     width = device.get("CurrPcieLinkWidth") or link.width
     # NVML's greatest width may be the card's alone. A limit that the link exceeds is made up.
     limits = (device.get("MaxPcieLinkWidth"), link.max_width)

@@ -19,7 +19,7 @@ Number = TypeVar("Number", int, float)
 
 
 def links_above(device: Path) -> list[PcieLink]:
-    """A card may hold a switch of its own, so the GPU's link need not be the slot's."""
+    """Every link up to the CPU. A card may have a switch, so its GPU's link is not the slot's."""
     folder = device.resolve()
     chain = [each for each in (folder, *folder.parents) if _ADDRESS.fullmatch(each.name)]
     # A link joins a device, or a switch's upstream port, to the port above it.

@@ -46,7 +46,7 @@ class Health:
     sram_corrected: int | None = None
     sram_uncorrected: int | None = None
     remapped_rows: int | None = None
-    """For uncorrectable errors."""
+    """Rows remapped because of uncorrectable errors."""
     retired_pages: int | None = None
     retired_pages_uncorrected: int | None = None
     repair_pending: bool | None = None

@@ -1,4 +1,4 @@
-"""A simulated GPU's health: sound, except in what its topology file says."""
+"""A simulated GPU's health: healthy, unless its topology file says otherwise."""
 
 from __future__ import annotations
 

@@ -92,9 +92,10 @@ class CudaGpu(Gpu):
         )
 
     def initialise_device(self, device: int) -> None:
-        """The driver makes room for about 40 streams at a time, and waits for the GPU to do so.
+        """Create and destroy spare streams, so that the driver has room for later ones.
 
-        Behind a held stream, that would last until the hold's deadline. The room outlives them.
+        It makes room for about 40 streams at a time, and waits for the GPU to do so. Behind a held
+        stream, that would last until the hold's deadline.
         """
         previous = self.call("hipGetDevice")
         self.call("hipSetDevice", device=device)

@@ -21,7 +21,7 @@ _NEAREST = {
 
 
 def failure(call: str, status: int) -> CallFailed:
-    """Where HIP has no such status, the detail gives CUDA's."""
+    """The error for a CUDA status, under HIP's name. If HIP has none, the detail gives CUDA's."""
     if status <= _LAST_SHARED and status in STATUSES:
         return CallFailed(call, STATUSES[status])
     from cuda.bindings.runtime import cudaError_t  # It is slow to import, and seldom needed.
@@ -34,7 +34,7 @@ def failure(call: str, status: int) -> CallFailed:
 
 
 def naming_stale_modules(function: Bound) -> Bound:
-    """HIP's name for the refusal of an unloaded module is hipErrorNotFound."""
+    """Wrap a call so that it refuses an unloaded module with hipErrorNotFound, as HIP does."""
 
     def call(values: Mapping[str, Any]) -> Any:
         try:

@@ -21,7 +21,7 @@ def check_bindings() -> None:
 
 
 def check_compiler() -> None:
-    """Loads NVRTC, which takes a tenth of a second. Only kernels need it, so it may be absent."""
+    """Check NVRTC's version, which takes a tenth of a second. Only kernels need it installed."""
     try:
         status, major, _ = nvrtc.nvrtcVersion()
     except RuntimeError:
@@ -31,7 +31,7 @@ def check_compiler() -> None:
 
 
 def install_command() -> str:
-    """For the bindings and NVRTC that suit this driver."""
+    """The command that installs the bindings and NVRTC that suit this driver."""
     major = _driver_major()
     return (
         f'pip install "cuda-bindings[all]=={major}.*"'
@@ -41,7 +41,7 @@ def install_command() -> str:
 
 
 def _driver_major() -> int:
-    """Of the newest CUDA that the driver runs, or 0 if it does not say. Needs no cuInit."""
+    """The newest major CUDA version that the driver runs, or 0 if unknown. Needs no cuInit."""
     try:
         status, version = cu.cuDriverGetVersion()
     except RuntimeError:  # There is no driver, and compiling needs none.

@@ -1,4 +1,4 @@
-"""Which of the table's calls the simulator has. It has no others, and makes up no success."""
+"""Binds declared calls to the simulator. A call that it lacks is unsupported, never faked."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ class DataKernelCalls(ModuleCalls):
         return super()._action(launch, module, pass_as)
 
     def _sweep(self, launch: Launch, began: float) -> int:
-        """The first block reports for them all."""
+        """Run the sweep kernel. The first block reports the verdict for all the blocks."""
         given, size = launch.values, launch.values["size"]
         wanted: Wanted = Contents(*(given[field] for field in Contents._fields))
         if given["other"]:

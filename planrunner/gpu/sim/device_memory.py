@@ -118,7 +118,7 @@ class DeviceMemoryCalls(SimState):
         return self._default_pools[sim_device]
 
     def _allocate(self, size: int, pool: Pool, stream: Stream) -> int:
-        """A reused address gets new backing, so that no earlier data can pass for new."""
+        """Allocate from a pool. A reused address gets new backing, so old data cannot pass."""
         if size == 0:
             return 0
         block = pool.allocate(size, stream)
@@ -146,7 +146,7 @@ class DeviceMemoryCalls(SimState):
         return [pool for pool in self._pools.live.values() if pool.sim_device is sim_device]
 
     def _drop_outgrown_caches(self, sim_device: SimDevice) -> None:
-        """ROCm offers memory to each of a GPU's pools before it frees it."""
+        """Drop oversized caches, as ROCm does in each of a GPU's pools before it frees memory."""
         for pool in self._pools_on(sim_device):
             pool.drop_outgrown_cache()
 

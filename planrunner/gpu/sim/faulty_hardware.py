@@ -26,7 +26,10 @@ class _WithStuckBit(Region):
 
 
 class _WithTwinPages(Region):
-    """Before each access, a page that has changed is copied to its twin. The higher goes first."""
+    """Memory with two aliased pages.
+
+    Before each access, a changed page is copied to its twin. The higher page goes first.
+    """
 
     _shared = bytes(_PAGE)
 

@@ -35,7 +35,10 @@ class Heap:
         return len(self._chunks) * CHUNK
 
     def set_threshold(self, threshold: int) -> None:
-        """ROCm makes a heap on first use, and forgets to tell it a threshold from before that."""
+        """Set the threshold.
+
+        ROCm makes a heap on first use, and misses any threshold set earlier.
+        """
         self._threshold = threshold
         if self._was_used:
             self._threshold_within_block = threshold

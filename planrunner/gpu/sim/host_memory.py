@@ -75,7 +75,7 @@ class HostMemoryCalls(DeviceMemoryCalls):
         return region.flags
 
     def _pinned_node(self, flags: int) -> int:
-        """HIP picks one node and prefers it. It never interleaves."""
+        """The node for pinned memory. HIP picks one node and prefers it, and never interleaves."""
         policy = self._thread_policy() if flags & HostMallocFlag.NUMA_USER else Policy()
         # It does not mask off the mode's flags, and so takes a mode that has any for another.
         if policy.mode not in (Mode.BIND, Mode.PREFERRED) or policy.flags or not policy.nodes:
@@ -103,7 +103,7 @@ class HostMemoryCalls(DeviceMemoryCalls):
             raise HipError(OUT_OF_MEMORY, f"numa_user cannot read the policy: {reason}") from None
 
     def _check_host_can_hold(self, size: int) -> None:
-        """Pinning more than there is would wake the OOM killer on a real host."""
+        """Refuse to pin more than the host has, which would wake a real host's OOM killer."""
         machine = self._host.machine
         sizes = [node.total_bytes for node in machine.nodes if node.id in machine.memory_nodes]
         if None not in sizes and size > (total := sum(filter(None, sizes))):
@@ -121,7 +121,7 @@ class HostMemoryCalls(DeviceMemoryCalls):
             return self._resident_by_first_touch(size, machine.usable_cpus(node))
 
     def _resident_by_first_touch(self, size: int, cpus: Sequence[int]) -> int:
-        """Where policies are blocked, as in a container, pages still follow their first writer."""
+        """Place pages by writing them from these CPUs, which works where policies are blocked."""
         own_cpus = self._host.allowed_cpus()
         self._host.run_on(cpus)
         try:

@@ -35,7 +35,7 @@ _WORD = 4
 
 
 class Launch:
-    """A kernel with its arguments. Pointers mean the memory that they meant at the launch."""
+    """A kernel with its arguments. Pointers are resolved when it is launched."""
 
     def __init__(
         self,
@@ -115,7 +115,7 @@ class Launch:
 
 
 def _unpack(name: str, arguments: Sequence[bytes]) -> dict[str, Any]:
-    """Hardware would read past a short argument, and sometimes get away with it."""
+    """Unpack arguments, refusing wrong sizes, which hardware would sometimes let pass."""
     parameters = PARAMETERS[name]
     formats = [_FORMATS[kind] for kind in parameters.values()]
     sizes = [len(argument) for argument in arguments]

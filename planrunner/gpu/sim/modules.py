@@ -128,7 +128,7 @@ class ModuleCalls(SimState):
 
 
 def _check_shape(grid: Dimensions, block: Dimensions, shared_bytes: int, release: Release) -> None:
-    """The grid is bounded only by its threads, and not by the limits that the GPU states."""
+    """Check a launch's shape. The grid is bounded by its threads, not the GPU's stated limits."""
     if_empty, if_crowded = INVALID_CONFIGURATION, INVALID_VALUE
     if release.is_7_or_later:
         if_empty, if_crowded = if_crowded, if_empty

@@ -166,7 +166,7 @@ class ChunkedPool(Pool):
             self._count_chunks()
 
     def apply_threshold(self) -> None:
-        """The heap takes every finished block, and applies the threshold itself."""
+        """Return every finished block to the heap, which applies the threshold itself."""
         self._shrink_cache_to(0)
 
     def _may_reuse(self, block: Block, size: int, stream: Stream) -> bool:

@@ -104,7 +104,7 @@ class AddressSpace:
 
 
 def _dirty_memory(size: int) -> AnonymousMemory:
-    """Junk at both ends fails a plan that counts on zeros, and leaves the rest uncommitted."""
+    """Map memory with junk at both ends, to fail plans that assume zeros without committing it."""
     try:
         memory = AnonymousMemory.simulated(size, mmap.PAGESIZE)
     except CallFailed as failure:

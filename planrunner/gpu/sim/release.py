@@ -1,4 +1,4 @@
-"""Which release of ROCm the simulator plays."""
+"""Which release of ROCm the simulator imitates."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Release:
 
     @classmethod
     def of(cls, machine: Machine) -> Release:
-        """The one that a simulated machine states, or else the default."""
+        """The release that a simulated machine states, or else the default."""
         if machine.runtime_version:
             return cls(machine.runtime_version, machine.rocm_version)
         if machine.rocm_version:

@@ -22,7 +22,7 @@ from planrunner.host.protocol import Host
 
 
 class SimGpu(DeviceCalls, HostMemoryCalls, StreamCalls, MeasuringKernels, DataKernelCalls, Gpu):
-    """Each fault adds a further base class, which overrides some calls."""
+    """The simulated runtime. Each fault adds a base class that overrides some calls."""
 
     def __new__(cls, host: Host, gpus: Sequence[Device], faults: Collection[str] = ()) -> SimGpu:
         for fault in faults:

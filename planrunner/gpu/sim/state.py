@@ -105,7 +105,7 @@ class SimState:
         return finished
 
     def _wait(self, goals: Sequence[Work]) -> None:
-        """Other threads' calls go on meanwhile, so whatever was looked up before may be gone."""
+        """Wait for this work. Other threads run meanwhile, so earlier look-ups may be stale."""
         while not self._poll(goals):
             self._lock.wait(_POLL_SECONDS)
 

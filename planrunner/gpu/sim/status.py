@@ -13,7 +13,7 @@ NOT_READY = "hipErrorNotReady"
 OUT_OF_MEMORY = "hipErrorOutOfMemory"
 
 REMEDY = "--backend emulated runs AMD's real runtime"
-"""For what the simulator does not have."""
+"""The advice for a feature that the simulator does not have."""
 
 
 class HipError(Exception):

@@ -32,7 +32,7 @@ class Event:
 
     @property
     def goals(self) -> list[Work]:
-        """An event that was never recorded has nothing to wait for."""
+        """The work to wait for. An event that was never recorded has none."""
         return [self.recorded] if self.recorded else []
 
 
@@ -54,13 +54,13 @@ class StreamCalls(DeviceMemoryCalls):
 
     @hip_call
     def stream_create_with_priority(self, flags: int, priority: int) -> int:
-        """Simulated streams share nothing, so a priority changes nothing."""
+        """The priority has no effect, since simulated streams share nothing."""
         check_known(flags, StreamFlag)
         return self._streams.add(Stream(self._current_sim_device(), flags))
 
     @hip_call
     def stream_destroy(self, stream: int) -> None:
-        """Its work goes on, and nothing promises that this waits for it."""
+        """Destroy a stream without waiting for it, as HIP may. Its work goes on."""
         self._streams.remove(stream)
 
     @hip_call
@@ -114,7 +114,7 @@ class StreamCalls(DeviceMemoryCalls):
 
     @hip_call
     def event_elapsed_time(self, start: int, stop: int) -> float:
-        """By the simulated clock, which counts the GPU's work and not the host's."""
+        """The time by the simulated clock, which counts the GPU's work and not the host's."""
         first, second = self._events[start], self._events[stop]
         if first.sim_device is not second.sim_device:
             raise HipError(INVALID_HANDLE, "the events are on different GPUs")
@@ -138,7 +138,7 @@ class StreamCalls(DeviceMemoryCalls):
 
 
 def _goals(stream: Stream) -> list[Work]:
-    """The null stream is finished only when the blocking streams are too."""
+    """The work that a stream must finish. For the null stream, the blocking streams' too."""
     if stream is stream.sim_device.null_stream:
         return stream.sim_device.predecessors(stream)
     return [stream.last] if stream.last else []

@@ -41,7 +41,7 @@ def share_of_link(host: Host, memory: Span, sim_device: SimDevice) -> float:
 
 
 def _mean_distance(host: Host, memory: Span, sim_device: SimDevice) -> float:
-    """Whatever is unknown counts as local."""
+    """The mean NUMA distance from the GPU to the pages. Unknown distances count as local."""
     machine, home = host.machine, sim_device.device.node
     if home is None or len(machine.nodes) == 1:
         return _LOCAL_DISTANCE

@@ -87,7 +87,7 @@ class Work:
 
 
 def advance_all(goals: Iterable[Work]) -> bool:
-    """Newest first: of the orders that hardware allows, this one shows up a missing wait."""
+    """Run work newest first: of the orders that hardware allows, this exposes a missing wait."""
     newest_first = sorted(goals, key=attrgetter("serial"), reverse=True)
     finished = [goal.advance() for goal in newest_first]
     return all(finished)

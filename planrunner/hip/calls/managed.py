@@ -29,7 +29,7 @@ from planrunner.hip.table import Call
 CPU, NO_DEVICE = -1, -2
 """hipCpuDeviceId and hipInvalidDeviceId."""
 MOST_DEVICES = 128
-"""How many an answer to `accessed_by` has room for."""
+"""The most devices that a query of `accessed_by` can return."""
 
 
 def _answer_size(attribute: object) -> int:

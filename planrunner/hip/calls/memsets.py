@@ -21,7 +21,11 @@ from planrunner.hip.table import Call
 
 
 def _elements(width: int) -> Kind:
-    """With nothing to set, a runtime would not look at a null or raw pointer at all."""
+    """The kind of a memset's count.
+
+    It defaults to 1 for a null or raw pointer, which a runtime would ignore if there were nothing
+    to set.
+    """
     whole = Derived("all of `buffer`", lambda a: a.buffer.size // width or int(a.buffer.is_made_up))
     return Count("How many elements.", default=whole)
 

@@ -15,7 +15,7 @@ from planrunner.hip.texture_structs import (
 
 
 def _its_array(a: Values) -> Any:
-    """AMD's runtime looks at the array even to destroy the object."""
+    """The array behind an object, which AMD's runtime reads even to destroy the object."""
     is_an_array = a.resource and a.resource.res_type in ("array", "mipmapped_array")
     return a.resource.res if is_an_array else None
 

@@ -1,4 +1,4 @@
-"""Virtual memory: addresses and physical memory that are made apart, and then mapped."""
+"""Virtual memory: addresses and physical memory that are created separately, and then mapped."""
 
 import ctypes
 

@@ -1,1 +1,1 @@
-"""From checked plans to the cases that they come to on one machine."""
+"""Expands checked plans into cases for one machine."""

@@ -1,4 +1,4 @@
-"""The cases that one test comes to on one machine."""
+"""Expands one test into its cases on one machine."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class BoundTest:
         self._fixed_settings = test.settings.resolve(shared) if is_fixed else None
 
     def selected(self, selection: Selection) -> Iterator[tuple[str, Row, str | None]]:
-        """Each case's id and row, and the reason if it stands for rows that this machine lacks."""
+        """Yield each selected case's id and row, and a skip reason if an axis is empty here."""
         kept = self._kept_by(selection.coverage)
         for row, reason in self._rows():
             if not (kept is None or reason or row.labels in kept):
@@ -102,7 +102,7 @@ class BoundTest:
             yield Row({}, ()), self._unmet or "every row of the matrix is excluded on this machine"
 
     def best_effort_scope(self, row: Row) -> Scope:
-        """For conditions outside the plan. A `let` that fails is left out, until its case runs."""
+        """A row's scope for conditions from outside the plan, omitting any `let` that fails."""
         scope = Scope(self.shared | row.values)
         for let in self.test.lets:
             try:
@@ -123,7 +123,7 @@ class BoundTest:
         return case
 
     def _prepare(self, case: Case) -> None:
-        """A mistake here is this case's error: it may be that only its row brings it out."""
+        """Evaluate the case's keys. A mistake is this case's error, as it may depend on the row."""
         test, scope = self.test, Scope(self.shared | case.row)
         case.names = dict(case.row)
         where: Position = test.position

@@ -13,13 +13,13 @@ Labels = tuple[str, ...]
 
 
 def in_full(plan: Plan) -> Plan:
-    """This widens the whole plan, so it is no selection."""
+    """Turn off pairwise in every test. This widens the plan, so it is not a selection."""
     tests = [replace(test, matrix=replace(test.matrix, pairwise=False)) for test in plan.tests]
     return plan._replace(tests=tests)
 
 
 def thinned(matrix: Matrix, scope: Scope, coverage: str) -> set[Labels]:
-    """Some of the matrix's own rows, which hold every pair of values, or `each` value."""
+    """Choose rows of the matrix that cover every pair of values, or `each` value."""
     if coverage == "pairwise":
         return {row.labels for row in Expansion(replace(matrix, pairwise=True), scope).rows()}
     expansion = Expansion(matrix, scope)

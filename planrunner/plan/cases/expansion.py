@@ -1,4 +1,4 @@
-"""The rows that a matrix comes to: its product or a pairwise cover, with includes and excludes."""
+"""Expands a matrix to its product or a pairwise cover, with includes and excludes."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -23,7 +23,7 @@ UNMATCHED_EXCLUDE = "this exclude matches no row, so it does nothing"
 
 
 class Expansion:
-    """Raises `InvalidInput` if an expression fails or there are too many rows."""
+    """A matrix's rows. Raises `InvalidInput` if an expression fails or there are too many."""
 
     def __init__(self, matrix: Matrix, scope: Scope) -> None:
         self._matrix = matrix
@@ -57,7 +57,7 @@ class Expansion:
         yield from (row for row, _ in extra.values())
 
     def warnings(self) -> list[Problem]:
-        """Once the rows have been gone through."""
+        """Warn of excludes that matched nothing. Call this after iterating over the rows."""
         idle = [] if self._met_empty_axis else self._matrix.exclusions
         return [
             Problem(e.position, UNMATCHED_EXCLUDE, True) for e in idle if e not in self._matched
@@ -72,7 +72,7 @@ class Expansion:
         return Row(values, tuple(f"{name}={label(value)}" for name, value in values.items()))
 
     def _with_inner_tests(self, row: Row) -> Iterator[Row]:
-        """An included row that names none of a suite's tests has them all."""
+        """Expand an included row over all the suite's tests, unless it names one."""
         axes = [a for a in self._matrix.axes if a.ask and a.name not in row.values]
         product = Product(
             [a._replace(depends_on=()) for a in axes], Scope(self._scope | row.values)
@@ -124,7 +124,7 @@ class Expansion:
         return [row for row in rows if not row.empty_axis]
 
     def _linked_axes(self) -> list[list[Axis]]:
-        """Sets of axes such that any row of one goes with any row of another."""
+        """Split the axes into independent groups, whose rows can be combined freely."""
         axes = self._matrix.axes
         group_of = {axis.name: {axis.name} for axis in axes}
         links = [{axis.name, *axis.depends_on} for axis in axes]

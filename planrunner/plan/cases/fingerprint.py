@@ -17,14 +17,14 @@ from planrunner.plan.plan import Test
 _LARGEST_FILE_READ = 64 * MiB
 _LONGEST_PATH = 1_000
 _COMPUTED_FILE = re.compile(r"""\b(file|module_load): ['"]?\$(?!\w+\.path\b)""")
-"""Its name is not known until the case runs, so every kernel near the plan counts."""
+"""A file name that is computed at run time. Every kernel near the plan then counts."""
 _INCLUDE = re.compile(r"(?<!\S)-I[^\s\0]{1,255}")
 _HASH_ROUNDS = 100_000
 _KERNEL_SUFFIXES = (".hip", ".cu", ".cpp", ".h", ".co", ".hsaco", ".cubin", ".fatbin", ".ptx")
 
 
 def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Sequence[Path]) -> str:
-    """Layout and comments do not count. Any text that names a file brings in its contents."""
+    """Digest a test, and the files that its text names. Layout and comments do not count."""
     digest = hashlib.sha256(repr(to_json(params)).encode(errors="backslashreplace"))
     for source in test.sources:
         digest.update(source.flow_text().encode(errors="backslashreplace"))
@@ -49,7 +49,7 @@ def fingerprint(test: Test, params: dict[str, Any], folder: Path, plugins: Seque
 
 
 def _imported_folders(test: Test) -> list[Path]:
-    """The steps of an imported procedure name files relative to its own file."""
+    """The folders of imported procedures, against which their file names are resolved."""
     files = dict.fromkeys(source.position.file for source in test.sources)
     return [Path(file).absolute().parent for file in files if file != test.position.file]
 
@@ -67,7 +67,7 @@ def _headers(texts: Sequence[str], files: Sequence[Path], folder: Path) -> Itera
 
 
 def surroundings(test: Test, params: dict[str, Any], salt: str) -> str:
-    """Of the programs that it runs and the variables that it reads. Empty if there are none.
+    """Digest the programs that a test runs and the variables it reads. Empty if it has none.
 
     These are kept out of the fingerprint, which all the hosts of one sharded run must agree on.
     """
@@ -83,19 +83,19 @@ def surroundings(test: Test, params: dict[str, Any], salt: str) -> str:
 
 
 def digest_of_program(path: Path) -> str:
-    """Empty for any other file, which may be one that the test writes."""
+    """Digest a program or script. Empty for any other file, which the test may write."""
     return f"{path} {hashlib.sha256(_contents(path)).hexdigest()}" if is_script(path) else ""
 
 
 def digest_of_set(texts: Iterable[str]) -> str:
-    """Their order does not count: each host may be given the same plans in another."""
+    """Digest texts regardless of order, since hosts may list the same plans differently."""
     hashes = (hashlib.sha256(ascii(text).encode()).digest()[:8] for text in texts)
     return f"{sum(int.from_bytes(each, 'big') for each in hashes) % 2**64:016x}"
 
 
 @cache
 def _slow_hash(values: str, salt: str) -> bytes:
-    """A variable may hold a password, so a journal must not make guessing it cheap."""
+    """Hash slowly, so that a password in a variable is not cheap to guess from a journal."""
     return hashlib.pbkdf2_hmac("sha256", values.encode(), ascii(salt).encode(), _HASH_ROUNDS)
 
 

@@ -7,7 +7,7 @@ from planrunner.plan.plan import Test
 
 
 def gpu_axes(test: Test) -> list[str]:
-    """Those drawn from `machine.gpus`, and those that a plan calls `gpu` or gives as `device`."""
+    """The axes that come from `machine.gpus`, are called `gpu`, or are used as `device`."""
     settings = test.settings.values
     device = settings.get("device")
     likely = {"gpu"}

@@ -22,7 +22,7 @@ Changes = Mapping[str, str | None]
 
 
 class Lister:
-    """It asks each program once, so that all the expansions in one command agree."""
+    """Lists each program's tests once, so that all the expansions in one command agree."""
 
     def __init__(self, complete: Callable[[Changes], Changes] = dict) -> None:
         """`complete` adds to a test's `env` what the backend gives every worker."""
@@ -62,7 +62,7 @@ def _ask(suite: SuiteKeys, env: dict[str, str]) -> Listing:
 
 
 class InnerTests:
-    """Those of one test, whose program may differ from row to row."""
+    """The inner tests of one test, whose program may differ from row to row."""
 
     def __init__(self, suite: InnerSuite, lister: Lister) -> None:
         self._keys, self._env = suite
@@ -70,7 +70,7 @@ class InnerTests:
         self._listings: dict[int, Listing] = {}
 
     def digest(self) -> str:
-        """Of the programs and scripts of all the rows, once those have been gone through."""
+        """Digest every row's programs and scripts. Call this after iterating over the rows."""
         listings = self._listings.values()
         files = sorted({file for listing in listings for file in listing.files})
         parts = [self._lister.digest_of(file) for file in files]

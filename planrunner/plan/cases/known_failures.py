@@ -54,7 +54,7 @@ class KnownFailures:
         ]
 
     def _complaint(self, key: str) -> str:
-        """An entry whose `if` is false draws none, since it is meant for another machine."""
+        """Why an entry matched nothing. Empty if its `if` is false, as on another machine."""
         if key in self._ruled_out:
             return ""
         if key in self._problems:
@@ -108,7 +108,7 @@ class KnownFailures:
                         self._by_id.setdefault(case_id, []).append(each.entry.written)
 
     def _holds_for(self, candidate: _Candidate, bound: BoundTest, row: Row) -> bool:
-        """Worked out once for the rows that agree on the axes that it reads."""
+        """Whether the condition holds for a row, cached by the axes that it reads."""
         entry, _, reads, answers = candidate
         labels = row.labels
         if row.values.keys() >= reads:  # A `let` may depend on any axis.
@@ -118,7 +118,7 @@ class KnownFailures:
         return answers[labels]
 
     def _holds(self, entry: Entry, scope: Scope, others: Iterable[str] = ()) -> bool:
-        """A condition that cannot be worked out excuses nothing, and the reports say why."""
+        """Whether the condition holds. One that cannot be evaluated is false, and is reported."""
         written, _, condition = entry
         if condition is None:
             return True

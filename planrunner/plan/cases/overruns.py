@@ -21,11 +21,11 @@ from planrunner.plan.plan import Plan, Test
 from planrunner.steps.control import parse_items
 
 _MOST_PASSES_FOLLOWED = 100
-"""A longer loop is taken as so many times a pass whose item is not known."""
+"""A longer loop is estimated from one pass with an unknown item."""
 
 
 def overruns_without_machine(plan: Plan, timeout: float | None) -> list[Problem]:
-    """`timeout` is that of --timeout, which replaces every test's."""
+    """Find overruns without a machine. `timeout` is --timeout, which overrides every test's."""
     shared = Scope()
     _bind(shared, ((param.name, param.value) for param in plan.params))
     return [
@@ -56,7 +56,7 @@ def overrun(test: Test, shared: Scope, rows: Iterable[Row], timeout: float | Non
 
 
 def _rows_anywhere(matrix: Matrix, shared: Scope) -> Iterator[Row]:
-    """The rows, less each axis and rule that depends on the machine."""
+    """The matrix's rows, without the axes and rules that depend on the machine."""
     known = set(shared)
     axes = []
     for axis in matrix.axes:
@@ -85,7 +85,7 @@ def _timeout(test: Test, scope: Scope) -> float | None:
 
 
 def _is_excused(test: Test, scope: Scope) -> bool:
-    """The case is skipped, or is expected to hang."""
+    """Whether the case is skipped, or is expected to hang."""
     hangs = [
         x.condition
         for x in test.xfails
@@ -156,7 +156,10 @@ class _Waits:
     def _passes(
         self, steps: Block, name: str | None, written: object, scope: Scope
     ) -> Iterator[tuple[float, int]]:
-        """The seconds of a pass, and how many take that long. An unknown list has one item."""
+        """Yield a pass's seconds and how many passes take that long.
+
+        An unknown list is one item.
+        """
         items: Sequence[Any] | None = None
         with suppress(PlanMistake):
             items = parse_items(written)
@@ -180,7 +183,7 @@ class _Waits:
 
 
 def _names_left_unknown(instruction: Instruction, is_followed: bool) -> Iterator[str]:
-    """Those that a step binds to what only running it would show."""
+    """The names that a step binds to values known only at run time."""
     if instruction.bind:
         yield instruction.bind
     if not is_followed and instruction.step.name == "let":
@@ -195,7 +198,7 @@ def _branches(instruction: Instruction) -> list[Block]:
 
 
 def _bind(scope: Scope, values: Iterable[tuple[str, Template]], seen: Scope | None = None) -> None:
-    """A name whose value is not known yet is left out, and so is all that is made from it."""
+    """Bind each name whose value is known now. The others, and their dependents, are unset."""
     for name, value in values:
         try:
             scope[name] = value.evaluate(scope if seen is None else seen)

@@ -1,4 +1,4 @@
-"""Few rows that hold every pair of values: a greedy search, with a fixed seed."""
+"""Finds few rows that cover every pair of values, by a greedy search with a fixed seed."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from planrunner.plan.matrix import Row
 _CANDIDATES = 64
 """How many rows of a large group are tried for each place."""
 _EFFORT = 20_000
-"""Divided by the number of pairs, the attempts at each row."""
+"""The attempts at each row are this divided by the number of pairs."""
 _MOST_ATTEMPTS = 30
 
 
@@ -66,7 +66,7 @@ class _Search:
         return chosen
 
     def _attempt(self, first: str, second: str) -> list[Row]:
-        """A row that holds this pair, so that every round makes progress."""
+        """Build a candidate row that contains this pair, so that every round makes progress."""
         options = {self._group_of[first]: self._rows_with[first]}
         fitting = options.get(self._group_of[second], self._rows_with[second])
         options[self._group_of[second]] = [row for row in fitting if second in row.labels]

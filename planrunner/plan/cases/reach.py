@@ -32,12 +32,12 @@ class Reach:
         if any(text.startswith("$") for text in self.commands):
             self.commands += self._texts
         self._folders = [Path()]
-        """Where those steps may start."""
+        """The folders in which those steps may start."""
         for cwd in texts_in([each.get("cwd") for each in execs if isinstance(each, dict)]):
             self._folders += _folders_meant_by(cwd, self._texts)
 
     def scripts(self) -> list[Path]:
-        """Not every file that a command names: a test that writes a log would never stay fresh."""
+        """The scripts that commands name. Other files are ignored, as the test may write them."""
         return sorted({path for folder in self._folders for path in self._scripts_in(folder)})
 
     def _scripts_in(self, folder: Path) -> Iterator[Path]:
@@ -50,12 +50,12 @@ class Reach:
                 is_interpreted = bool(_INTERPRETER.fullmatch(word))
 
     def programs(self) -> list[Path]:
-        """Those that are found along PATH."""
+        """The programs that commands name, found along PATH."""
         names = {name for text in self.commands for name in _FIRST_WORD.findall(text)}
         return [Path(found) for name in sorted(names) if (found := shutil.which(name))]
 
     def variables(self, scripts: Iterable[str]) -> list[str]:
-        """`scripts` is their text. If a name is worked out as the case runs, it may be any."""
+        """The variables that the test or its `scripts` read. A computed name means all of them."""
         reads = {"".join(r) for text in self._texts for r in _READ_OF_A_VARIABLE.findall(text)}
         if "" in reads:
             return sorted({"", *os.environ})
@@ -81,7 +81,7 @@ def _execs(value: object) -> Iterator[object]:
 
 
 def _folders_meant_by(cwd: str, texts: list[str]) -> list[Path]:
-    """An expression may come to any folder that the test's text names."""
+    """The folders that `cwd` may mean. An expression may mean any that the test names."""
     if not cwd.startswith("$"):
         return [Path(cwd)]
     paths = {path for text in texts for path in _candidates(text, Path())}
@@ -89,7 +89,7 @@ def _folders_meant_by(cwd: str, texts: list[str]) -> list[Path]:
 
 
 def _candidates(text: str, folder: Path) -> Iterator[Path]:
-    """The whole text, or what an expression such as `$('checks/' + name)` could come to."""
+    """The paths that a text, or an expression such as `$('checks/' + name)`, may mean."""
     yield folder / text
     for word in _WORD.findall(text) if text.startswith("$") else ():
         if word.endswith("/"):

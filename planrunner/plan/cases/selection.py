@@ -1,4 +1,4 @@
-"""Which cases a command is about."""
+"""Which cases a command selects."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ class Selection(NamedTuple):
     shard: tuple[int, int] | None = None
     excluded_tags: Sequence[str] = ()
     coverage: str | None = None
-    """`pairwise` or `each`: only enough of each matrix's rows for that."""
+    """`pairwise` or `each`: select only enough of each matrix's rows for that coverage."""
 
     @property
     def flags(self) -> list[str]:
-        """Without the shard, and in one order, so that equal selections read the same."""
+        """The selection as flags, sorted so that equal ones compare equal. The shard is omitted."""
         given = {
             "-k": self.keywords,
             "--case": self.ids,
@@ -68,9 +68,10 @@ class Selection(NamedTuple):
         return self.shard is None or shard_of(case_id, self.shard[1]) == self.shard[0]
 
     def admits_values(self, scope: Scope, lets: Iterable[Binding] = ()) -> bool:
-        """A case that lacks one of a condition's names does not meet it.
+        """Whether a case meets every `--where`.
 
-        But one whose `let` could not be worked out may, so it is selected and its error shows.
+        One that lacks a condition's name does not. One whose `let` cannot be evaluated is selected,
+        so that its error shows.
         """
         broken = {let.name for let in lets} - scope.keys()
         return all(_may_hold(condition, scope, broken) for condition in self.conditions)
@@ -86,5 +87,5 @@ def _may_hold(condition: Expression, scope: Scope, broken: set[str]) -> bool:
 
 
 def shard_of(case_id: str, shards: int) -> int:
-    """From 1. A hash of the id, so that every machine agrees and an edit moves no other case."""
+    """A case's shard, from 1. It hashes the id, so machines agree and edits move no other case."""
     return int.from_bytes(hashlib.sha256(case_id.encode()).digest()[:8], "big") % shards + 1

@@ -28,7 +28,7 @@ from planrunner.plan.plan import Plan, Test, need_gpu
 
 
 class Suite:
-    """Raises `InvalidInput` for any matrix that cannot be expanded, so before anything runs."""
+    """The selected cases on a machine. Raises `InvalidInput` if a matrix cannot be expanded."""
 
     def __init__(
         self,
@@ -81,13 +81,13 @@ class Suite:
             yield from bound.cases(self._selection, repetition)
 
     def shuffled(self, repetition: int, seed: int) -> Iterator[Case]:
-        """By a hash of each id, so that any of the cases keep their order when others are gone."""
+        """Order the cases by a hash of each id, so that any subset keeps the same order."""
         every = [(bound, each) for bound in self.tests for each in bound.selected(self._selection)]
         every.sort(key=lambda pair: sha256(f"{seed} {repetition} {pair[1][0]}".encode()).digest())
         return (bound.case(*chosen, repetition) for bound, chosen in every)
 
     def labels(self, bound: BoundTest) -> dict[str, list[str]]:
-        """Those of each axis, in the plan's order."""
+        """Each axis's labels, in the plan's order."""
         pairs = (pair for _, row, _ in bound.selected(self._selection) for pair in row.labels)
         labels: dict[str, list[str]] = {}
         for axis, _, text in (pair.partition("=") for pair in dict.fromkeys(pairs)):
@@ -99,7 +99,7 @@ class Suite:
         return need_gpu((plan for plan, _ in self._plans), (bound.test for bound in self.tests))
 
     def idle_criteria(self) -> list[str]:
-        """Each id and tag that names nothing: beside one that does, it would go unseen."""
+        """Report each id and tag that matches nothing, which one that matches would hide."""
         selection = self._selection
         tags = {tag for plan, _ in self._plans for test in plan.tests for tag in test.tags}
         named_by = {"--tag": selection.tags, "--exclude-tag": selection.excluded_tags}
@@ -147,7 +147,7 @@ class Suite:
 
 
 def _marked(ids: Iterator[str], chosen: Iterator[str]) -> Iterator[tuple[str, bool]]:
-    """Both come in the plan's order, so neither need be held in memory."""
+    """Pair each id with whether it is in `chosen`. Both are streamed in the plan's order."""
     upcoming = next(chosen, None)
     for case_id in ids:
         yield case_id, case_id == upcoming
@@ -156,7 +156,7 @@ def _marked(ids: Iterator[str], chosen: Iterator[str]) -> Iterator[tuple[str, bo
 
 
 def _with_params(plan: Plan, scope: Scope) -> Scope:
-    """Without `machine` in the scope, the params that depend on it are left out."""
+    """Add the params to a scope. Those that need `machine` are left out if it is absent."""
     meter = Meter(limits.HELD_ITEMS)
     for param in plan.params:
         if scope.keys() >= set(names_in(param.value)):
@@ -175,7 +175,7 @@ def _check_total(expansions: Iterable[tuple[Test, Expansion | None]]) -> None:
 
 
 def check_without_machine(plan: Plan) -> list[Problem]:
-    """Expand each matrix that is the same on every machine, and give what that brings out."""
+    """Expand each matrix that is the same on every machine, and return the problems found."""
     problems, expansions = set(plan.warnings), []
     with _collecting(problems):
         scope = _with_params(plan, Scope())

@@ -18,7 +18,7 @@ class Binding(NamedTuple):
 
 
 class Bindings:
-    """Each value sees the names before it, and `names` gains them all."""
+    """A mapping of names to values. Each sees the earlier names, and all are added to `names`."""
 
     def __init__(self, checker: Checker, mapping: Node, names: Names) -> None:
         if not isinstance(mapping.value, dict):
@@ -38,7 +38,7 @@ class Bindings:
                 self._symbols[name] = names[name] = Symbol()
 
     def finish(self) -> list[Binding]:
-        """Once all their uses are known. Last first, since each may feed one before it."""
+        """Check each value against its uses, last first, since a name passes its uses back."""
         for name, value in reversed(list(self.values.items())):
             node, fed = self._nodes[name], self._symbols[name].onward_feeds
             dataflow.follow(self._checker, node, value, fed, self._seen_by[name])
@@ -48,7 +48,7 @@ class Bindings:
 
 
 def check_dollar(checker: Checker, name: object, node: Node, names: Names) -> None:
-    """A name takes any value, so nothing later is sure to refuse text that lacks its `$`."""
+    """Report text that looks like a name without its `$`, which no later check would catch."""
     if not node.quoted and node.is_scalar and hints.name_in(node.value, names):
         report = checker.error if node.value == name else checker.warn
         report(node, f"{hints.forgotten_dollar(node.value)} (or put the text in quotes)")

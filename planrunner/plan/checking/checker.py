@@ -37,7 +37,7 @@ class Checker:
         self.errors: set[Problem] = set()
         self.warnings: set[Problem] = set()
         self.gpu_fact_reads = 0
-        """Rises whenever an expression asks `machine` about GPUs."""
+        """Counts the expressions that ask `machine` about GPUs."""
         self._faulted_scalars: set[Position] = set()
         self._spoilt_lines: set[tuple[str, int]] = set()
         self.add_slips(yaml_slips)
@@ -59,7 +59,7 @@ class Checker:
             self.stop(max(self.errors).position, f"stopped after {limits.PROBLEMS} problems")
 
     def stop(self, where: Node | Position, message: str) -> NoReturn:
-        """Past a limit, to go on would be slow and would only say the same again."""
+        """Report a problem and stop checking. Past a limit, more would be slow and repetitive."""
         raise InvalidInput([*self.errors, Problem(_position(where), message)])
 
     def warn(self, where: Node | Position, message: str) -> None:
@@ -105,7 +105,7 @@ class Checker:
                 self.warn(node, f"this is text, since it does not start with $; {advice}")
 
     def label(self, node: Node, names: Names) -> str | Expression:
-        """A label is prose. One such as `$HOME is set` is no expression, and stays as written."""
+        """Check a label. Prose such as `$HOME is set` is no expression, and stays as written."""
         text = node.typed
         if not node.is_scalar:
             self.error(node, "a label is text; put it in quotes")

@@ -15,7 +15,7 @@ from planrunner.plan.yaml import Node
 
 
 def follow(checker: Checker, node: Node, value: Template, feeds: set[Feed], names: Names) -> None:
-    """Check a literal against what it feeds, or pass the duty on to the name that it comes from."""
+    """Check a literal against the arguments it feeds, or pass those on to its source name."""
     if isinstance(value, Expression) and value.bare_name in names:
         names[value.bare_name].feeds |= feeds
         return
@@ -35,7 +35,7 @@ def follow(checker: Checker, node: Node, value: Template, feeds: set[Feed], name
 
 
 def _check(checker: Checker, node: Node, value: object, feeds: set[Feed], names: Names) -> None:
-    """Only text is judged. A number may be wrong in some rows only, which `exclude` removes."""
+    """Check a text value. Numbers may be wrong only in rows that `exclude` removes."""
     if not isinstance(value, str | list):
         return
     for feed in sorted(feeds, key=lambda feed: feed.argument):
@@ -50,7 +50,7 @@ def _check(checker: Checker, node: Node, value: object, feeds: set[Feed], names:
 
 
 def respell(node: Node, feeds: set[Feed]) -> Node:
-    """`Bind` as `bind`, so that the case of a known word changes neither ids nor conditions."""
+    """Lower-case known words such as `Bind`, so that case changes neither ids nor conditions."""
     if node.is_list:
         return Node([respell(item, feeds) for item in node.value], node.position)
     if isinstance(node.value, str) and not node.value.islower():

@@ -40,7 +40,7 @@ class Defaults:
                 self._first_test.setdefault(problem, shorten(name.typed, 60))
 
     def finish(self) -> None:
-        """Names the test in each problem with a default, since its line does not."""
+        """Add the test's name to each problem in a default, since its line does not show it."""
         checker, inside = self._checker, set(_positions_in(self._keys))
         for problem, test in self._first_test.items():
             if problem.position in inside:

@@ -59,7 +59,7 @@ def forgotten_dollar(text: str) -> str:
 
 
 def in_text(node: Node, names: Collection[str], as_text: bool) -> str | None:
-    """The slip, if a value that is text was surely meant as something else."""
+    """Describe the mistake, if a text value was surely meant as something else."""
     text: str = node.value
     if (shell := re.match(r"\$\{?([A-Z][A-Z0-9_]*)\b(?!['\"])", text)) and shell[1] not in names:
         return (

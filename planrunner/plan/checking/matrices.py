@@ -18,7 +18,7 @@ _TOO_EARLY = "`let` is worked out after the matrix; to leave out cases by it, us
 
 
 class MatrixBuilder:
-    """Check whatever uses `axes` before calling `build`, which needs to know how they are used."""
+    """Builds a matrix. Check every use of `axes` before `build`, which depends on those uses."""
 
     def __init__(self, checker: Checker, test: Node, shared: Names) -> None:
         self._checker = checker
@@ -51,7 +51,7 @@ class MatrixBuilder:
 
     @property
     def names_for_suite(self) -> Names:
-        """It is the last axis, so it may use the others."""
+        """The names that `suite` may use. It is the last axis, so they include the other axes."""
         return self._shared | {name: each for name, each in self.axes.items() if name != TEST_AXIS}
 
     def build(self, pairwise: bool, suite: Axis | None = None) -> Matrix:
@@ -137,7 +137,7 @@ class MatrixBuilder:
 def _never_matches(
     name: str, pattern: Template, axes: list[Axis], inclusions: list[Inclusion]
 ) -> bool:
-    """True only if that is so on every machine."""
+    """Whether the pattern can match no value of the axis, on any machine."""
     values: list[object] = []
     for template, is_axis in (
         *((axis.values, True) for axis in axes if axis.name == name),

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 
 class Feed(NamedTuple):
-    """An argument that is always given a value as it stands."""
+    """An argument that always receives a certain value unchanged."""
 
     model: type[BaseModel]
     argument: str
@@ -20,7 +20,7 @@ class Feed(NamedTuple):
     by_item: bool = False
     """The value is an axis, so the argument gets each of its items in turn."""
     vetted: bool = False
-    """A condition looks at the value on its way, and may keep it from the argument."""
+    """A condition tests the value first, and may keep it from reaching the argument."""
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ class Symbol:
     used: bool = False
     compared: bool = False
     feeds: set[Feed] = field(default_factory=set)
-    """By these, a misspelt flag is caught in the matrix where it was written."""
+    """The arguments that it feeds, so that a misspelt flag is reported where it was written."""
     out_of_reach: str = ""
     """Why a name that the test does have cannot be used here."""
 

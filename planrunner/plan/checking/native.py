@@ -26,7 +26,7 @@ def check_native(
 
 
 def _refused(outer: Instruction, base: int) -> Iterator[int]:
-    """Places in the outline. A procedure's steps count from the one that calls it."""
+    """The outline indexes of steps that cannot be native. A procedure's count from its call."""
     if outer.step.name == "call":
         base += outer.offset + 1
     for block in blocks_in(outer):

@@ -30,7 +30,7 @@ class _Declaration(NamedTuple):
 
 
 class Params:
-    """`names` gains them all. Call `finish` once every use of them has been checked."""
+    """Checks params and adds them to `names`. Call `finish` after checking every use."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class Params:
         return [self._param(binding) for binding in self._bindings.finish()]
 
     def _param(self, binding: Binding) -> Param:
-        """An expression's type is checked later, when it is worked out."""
+        """Build a param. A literal's type is checked now, and an expression's when evaluated."""
         name, value, position = binding
         declared, node = self._declared[name], self._given.entries[name]
         param = Param(name, value, position, node, declared.type, declared.description)
@@ -70,7 +70,7 @@ class Params:
 
 
 def _merged(checker: Checker, sources: Sequence[Source]) -> dict[str, _Declaration]:
-    """A file may give a new default to a param of a file that it imports."""
+    """Merge every file's params. A file may give a new default to one that it imports."""
     merged: dict[str, _Declaration] = {}
     for source in sources:
         for new in _declarations(checker, source.keys.get("params")):

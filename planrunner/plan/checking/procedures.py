@@ -85,7 +85,10 @@ class Procedures:
 
 
 def _definitions(checker: Checker, sources: Sequence[Source]) -> dict[str, Node]:
-    """None replaces another, which would change what an imported file's own calls do."""
+    """Collect every file's procedures.
+
+    Redefining one is an error, since it would change what an imported file's own calls do.
+    """
     definitions: dict[str, Node] = {}
     first_at: dict[str, Position] = {}
     for mapping in (source.keys["procedures"] for source in sources if "procedures" in source.keys):

@@ -93,7 +93,7 @@ class RoutineBuilder:
         self.traits = Traits()
 
     def build(self, steps: Node | None, names: Names) -> Block:
-        """`names` gains what the steps bind."""
+        """Check a list of steps and return their instructions. `names` gains what they bind."""
         if steps is None or not steps.items:
             return ()
         block = self._block(steps, _Site(names))
@@ -204,7 +204,7 @@ class RoutineBuilder:
         return arguments
 
     def _branches(self, step: Step, given: Node, site: _Site) -> dict[str, Template]:
-        """Neither branch of a `when` sees the other's names. Later steps see those of both."""
+        """Check a `when`. Neither branch sees the other's names, and later steps see both."""
         arguments, scopes = {}, []
         for key in (key for key in step.parameters if key in given.entries):
             if key == "else":
@@ -292,7 +292,7 @@ def _as_written(node: Node) -> str:
 
 
 def _arguments_as_written(step: Step, written: Node) -> str:
-    """Without the steps inside, which have lines of their own in the outline."""
+    """A step's arguments as text, without nested steps, which have their own outline lines."""
     if any(parameter.form is Form.STEPS for parameter in step.parameters.values()):
         rest = written.only(written.entries.keys() - {"steps", "else"})
         written = Node(rest.value or None, written.position)

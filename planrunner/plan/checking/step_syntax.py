@@ -64,7 +64,7 @@ def unknown_step(name: object) -> str:
 
 
 def _unknown_call(name: str) -> str:
-    """HIP's names are much alike, so the nearest is offered only for a slip of the keys."""
+    """Explain an unknown HIP step. Names are much alike, so only near typos get a suggestion."""
     letters = _letters(name)
     function = None if letters in map(_letters, STEPS) else _undeclared_function(letters)
     if function:
@@ -108,7 +108,7 @@ def _explain_stray(step: Step, key: object) -> str:
 
 
 def arguments_of(checker: Checker, step: Step, written: Node, position: Position) -> Node:
-    """As a mapping, whichever way they were written. Reports keys that are wrong or missing."""
+    """A step's arguments as a mapping, however written. Reports wrong or missing keys."""
     if slip := _wrong_shape(step, written):
         checker.error(written, slip)
         return written.only(())

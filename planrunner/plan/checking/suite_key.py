@@ -24,7 +24,7 @@ from planrunner.plan.yaml import Node
 def inner_suite(
     keys: Pending[SuiteKeys], settings: Pending[Settings], too_late: Collection[str]
 ) -> InnerSuite:
-    """The program is listed under the test's `env`, less what needs the names that come later."""
+    """Build the suite. It is listed under the test's `env`, less values not yet known then."""
     env = settings.values.get("env", MappingTemplate({}))
 
     def is_early(value: Template) -> bool:
@@ -37,7 +37,7 @@ def inner_suite(
 
 
 def last_axis(suite: InnerSuite) -> Axis:
-    """Its `values` are only what the question depends on. `InnerTests` gives the answer."""
+    """The `test` axis. Its `values` hold only its dependencies: `InnerTests` lists the tests."""
     question = ListTemplate([*suite.keys.values.values(), *suite.listing_env.values.values()])
     return Axis(TEST_AXIS, question, (), suite.keys.position)
 
@@ -50,7 +50,7 @@ def last_step(
     routine: RoutineBuilder,
     rebound: Collection[str],
 ) -> Instruction:
-    """`rebound` has the test's names to which its steps give other values."""
+    """Build the step that runs the inner test. `rebound` has the names that steps reassign."""
     from planrunner.steps.suites.running import SUITE_STEP
 
     arguments = {key: value for key, value in suite.keys.values.items() if key != "filter"}

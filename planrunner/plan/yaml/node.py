@@ -24,7 +24,7 @@ class Node:
 
     @property
     def entries(self) -> dict[Any, Node]:
-        """Empty if this is not a mapping, so that checks can go on past a wrong type."""
+        """The mapping's entries. Empty for any other type, so that checking can go on."""
         return self.value if isinstance(self.value, dict) else {}
 
     @property

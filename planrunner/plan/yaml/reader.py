@@ -19,13 +19,13 @@ _TEXT_TAG = "tag:yaml.org,2002:str"
 _MERGE_KEY = "<<"
 _CHARACTERS_PER_VALUE = 50
 _PROSE_KEYS = frozenset({"description", "label", "message", "reason", "skip"})
-"""Their values are only ever shown to people, so any character is welcome there."""
+"""Keys whose values are only shown to people, and so may hold any character."""
 
 
 class Document(NamedTuple):
     root: Node
     slips: list[Problem]
-    """Each spoils its own line only, so the rest of the file can still be checked."""
+    """Mistakes that spoil only their own line, so the rest of the file can still be checked."""
 
 
 def read_file(path: Path) -> Document:
@@ -33,7 +33,7 @@ def read_file(path: Path) -> Document:
 
 
 def read_text(text: str, file: str) -> Document:
-    """Raises `InvalidInput` if a slip leaves the file's structure in doubt."""
+    """Parse YAML. Raises `InvalidInput` if a mistake leaves the file's structure in doubt."""
     return _Reader(encoding.normalise(text, file), file).read()
 
 
@@ -44,7 +44,7 @@ class _Reader:
         self._events: Iterator[Any] = yaml.parse(text, Loader=_PARSER)
         self._anchors: dict[str, Node] = {}
         self._slips: dict[int, Problem] = {}
-        """By line. A second on the same line tends to follow from the first."""
+        """The first mistake on each line. A second tends to follow from the first."""
         self._has_doubtful_key = False
         self._values = 0
         self._in_flow: tuple[Any, bool] | None = None
@@ -199,7 +199,7 @@ class _Reader:
         mapping.key_positions[name] = key.position
 
     def _merge(self, mapping: Node, merged: Node) -> None:
-        """Merged keys come first, as axes in an id would if they were written out."""
+        """Apply a `<<` merge. Merged keys come first, as they would if written out."""
         inherited: dict[Any, Node] = {}
         for source in merged.one_or_many:
             if not isinstance(source.value, dict):
@@ -209,7 +209,7 @@ class _Reader:
         mapping.value = inherited | mapping.value
 
     def _line_before(self, position: Position) -> Position:
-        """The nearest that is neither empty nor a comment."""
+        """The nearest earlier line that is neither empty nor a comment."""
         numbers = range(position.line - 1, 0, -1)
         written = (n for n in numbers if self._lines[n - 1].lstrip(" ")[:1] not in ("", "#"))
         return Position(self._file, next(written, position.line))
@@ -237,7 +237,7 @@ class _Reader:
 
 
 def _joined(first: Node, second: Node) -> Node:
-    """Both values of a repeated key, so that both are checked and neither's names go missing."""
+    """Join the values of a repeated key, so that both are checked and no names go missing."""
     if first.items and second.items:
         return Node(first.items + second.items, first.position)
     if first.entries and second.entries:

@@ -1,4 +1,4 @@
-"""Names the cause of the slips that people make in YAML, and shows the remedy."""
+"""Explains common mistakes in YAML syntax, and shows the remedy."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _FOREIGN_TEMPLATE = re.compile(
 _ODD_CHARACTER = re.compile(
     rf"[ -]*(?:[\w.]+: *)?(?:{_INVISIBLE.pattern}|[{_CURLY_QUOTES}{_LONG_DASHES}])"
 )
-"""Where it would be syntax. Further on in a line it may be prose."""
+"""An odd character where YAML syntax is expected. Later in a line it may be prose."""
 _LINE_SLIPS = {
     r"[ -]*\t": "this line is indented with a tab; YAML takes only spaces",
     r"<{7} |={7}$|>{7} ": "this is a merge conflict's marker; resolve the conflict",
@@ -44,7 +44,7 @@ def in_plain_scalar(text: str) -> str | None:
 
 
 def foreign_template(text: str) -> str | None:
-    """`${{ x }}`, `{{ x }}` and `${x}` are other tools' ways to write `$x`."""
+    """A hint for `${{ x }}`, `{{ x }}` and `${x}`, which are other tools' ways to write `$x`."""
     match = _FOREIGN_TEMPLATE.match(text[:500])
     if not match:
         return None
@@ -109,7 +109,7 @@ def from_parser(problem: str, context: str) -> str:
 
 
 def needs_quotes(line: str) -> str | None:
-    """A value that holds YAML's own punctuation, as `assert: "a" in b` does."""
+    """A hint for a value that holds YAML's own punctuation, as `assert: "a" in b` does."""
     key = _KEY.match(line)
     value = line[key.end() :].strip() if key else ""
     if value[:1] in (">", "|") and len(value) > 1:
