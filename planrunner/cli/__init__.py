@@ -40,7 +40,7 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> NoReturn:
-        """A command returns its exit status. Click would make 1 of each of the ends caught here."""
+        """Run the command and exit with its status. Click would turn these exceptions into 1."""
         try:
             status = super().invoke(ctx) or ExitCode.OK
             sys.stdout.flush()
@@ -61,7 +61,7 @@ class _Commands(click.Group):
 
 
 def _discard_output() -> None:
-    """Or Python would try again as it exits, and complain."""
+    """Send stdout to the null device, or Python would fail to flush it again at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -93,7 +93,8 @@ def _prepare_streams() -> None:
 
 
 def main() -> None:
-    # Start-up makes many objects and no garbage. Collecting in it, and at exit, cost a tenth of it.
+    # Start-up makes many objects and no garbage. Collection then and at exit took a tenth of its
+    # time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     _prepare_streams()

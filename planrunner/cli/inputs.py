@@ -71,7 +71,7 @@ def prepare_execution(
 
 
 def _command(context: click.Context, name: str, needed: Collection[str]) -> list[str]:
-    """Only full coverage can add a case that the plan as written lacks."""
+    """A command that repeats this run's inputs. It keeps `--coverage full`, which adds cases."""
     coverage = ("--coverage", "full") if context.params["coverage"] == "full" else ()
     return [*how_we_were_started(), name, *given_arguments(context, needed), *coverage]
 
@@ -84,9 +84,9 @@ def plans_from(options: Options) -> list[Plan]:
 
 
 def _or_shipped(path: Path) -> Path:
-    """So that the main job works where only the package is installed.
+    """Use the shipped NUMA plan if there is no plans folder, as after a plain install.
 
-    No other plan is stood in for: a site's own acceptance.yaml would check far more than ours.
+    No other plan is substituted: a site's own acceptance.yaml would check far more than ours.
     """
     stand_in = shipped.PLANS / path.name
     if path.parent != _MAIN_JOB.parent or path.parent.exists() or not stand_in.is_file():
@@ -117,7 +117,7 @@ def selection_from(options: Options) -> Selection:
 
 
 def check_matrices(plans: list[Plan]) -> None:
-    """As far as that needs no machine. Warnings are printed."""
+    """Check the matrices as far as is possible without a machine, and print any warnings."""
     problems = [problem for plan in plans for problem in check_without_machine(plan)]
     if not all(problem.is_warning for problem in problems):
         raise InvalidInput(problems)

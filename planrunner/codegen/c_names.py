@@ -66,8 +66,11 @@ FIELDS = {
         "deferred_mapping_hip_array_supported": "deferredMappingCudaArraySupported",
     },
 }
-"""By structs' names without the vendor's prefix. A `*` stands for X, Y or Z, where C has three
-fields for the table's one. Any other field is the table's in camel case."""
+"""Irregular field names, by struct name without the vendor's prefix.
+
+A `*` stands for X, Y or Z, where C has three fields for the table's one. Any other field is the
+table's in camel case.
+"""
 
 CASES = {
     "GraphNodeParams": {
@@ -138,7 +141,7 @@ OPAQUE = {
     "EventHandle": ("hipIpcEventHandle_t", "cudaIpcEventHandle_t"),
     "Pointer": ("hipMemPoolPtrExportData", "cudaMemPoolPtrExportData"),
 }
-"""By the end of the function's name."""
+"""The C types of opaque structs, by the end of the function's name."""
 
 DRIVERS_STRUCTS = {
     "cudaMemsetParams": "CUDA_MEMSET_NODE_PARAMS",

@@ -41,7 +41,7 @@ class Made(NamedTuple):
 
 
 def make_call(t: Translator, function: str | Call, /, **given: Any) -> Made:
-    """It takes the step's `expect_status`, if no earlier call has."""
+    """Translate a call. It takes the step's `expect_status`, unless an earlier call has."""
     call = CALLS[function] if isinstance(function, str) else function
     statuses = t.take_statuses()
     values = complete(t, call.inputs, given)
@@ -62,13 +62,13 @@ def make_call(t: Translator, function: str | Call, /, **given: Any) -> Made:
 
 
 def call_text(t: Translator, function: str, /, **given: Any) -> str:
-    """For a call that has no outputs, and needs nothing declared."""
+    """The C++ for a call that has no outputs and needs no declarations."""
     call = CALLS[function]
     return _spell(t, call, complete(t, call.inputs, given))[0]
 
 
 def lift(t: Translator, call: Call, variable: str, kind: Kind) -> Any:
-    """What a plan sees of a variable that the call has written."""
+    """Convert a variable that the call has written to the value that a plan sees."""
     return _Outputs(t, call, is_owned=False).lift(variable, kind, Values())
 
 
@@ -81,7 +81,7 @@ def _spell(t: Translator, call: Call, given: Values) -> tuple[str, dict[str, str
             arguments.append(inputs.argument(name, kind, values[name], values))
         elif values.get(name, ...) is None:
             arguments.append("cast(0)" if t.api.needs_cast(kind.of, call) else _null(kind))
-        elif isinstance(kind, kinds.Fills) and name in values:  # The step has made the room.
+        elif isinstance(kind, kinds.Fills) and name in values:  # The step has already allocated it.
             arguments.append(values[name].text)
         else:
             wanted = t.binding if len(call.outputs) == 1 else f"{t.binding} {name}"
@@ -93,7 +93,7 @@ def _spell(t: Translator, call: Call, given: Values) -> tuple[str, dict[str, str
 
 
 def _null(kind: kinds.Out) -> str:
-    """The headers overload the allocators for every type of pointer."""
+    """A null output pointer. An allocator's needs a cast, since the headers overload them."""
     return "(void**)nullptr" if isinstance(kind.of, kinds.Memory) else "nullptr"
 
 
@@ -131,7 +131,7 @@ class _Outputs:
         return outputs if len(outputs) > 1 else next(iter(outputs.values()))
 
     def _lift_all(self, places: Mapping[str, tuple[str, Kind]], given: Values) -> Record:
-        """Handles last, since a buffer's size may be another of these."""
+        """Convert all the outputs, handles last, since a buffer's size may be another output."""
         found = Record()
         order = loading_order({name: kind for name, (_, kind) in places.items()})
         for name in sorted(order, key=lambda name: isinstance(places[name][1], kinds.Creates)):
@@ -184,7 +184,7 @@ class _Outputs:
         return record
 
     def _union(self, path: str, kind: kinds.Struct, name: str, field: kinds.Choice) -> Any:
-        """Which case it holds is known only at run time, so this is for the plan's use to say."""
+        """Convert every case of a union, since only the plan's use of it says which is meant."""
         selector = kind.fields[field.by]
         assert isinstance(selector, kinds.Enum)
         place = partial(self._t.api.member, path, kind, name)

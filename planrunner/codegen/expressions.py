@@ -109,7 +109,7 @@ def _value(node: ast.expr, scope: Scope) -> Any:
 
 
 def _again(node: ast.expr, **operands: Any) -> Any:
-    """The interpreter's answer for a node whose operands have turned out to be known."""
+    """Evaluate a node with the interpreter, since all its operands are known."""
     return as_expression(node).evaluate(Scope(operands))
 
 
@@ -183,7 +183,7 @@ def _attribute(owner: Any, name: str) -> Any:
 
 
 def _overlaid(fields: list[Any], name: str) -> Any:
-    """The cases of HIP's unions keep a field of one name in one place."""
+    """A field of a union. Any case will do: HIP's keep fields of one name at one offset."""
     if not fields:
         raise PlanMistake(f"no case of this union has {name}")
     return fields[0]

@@ -106,7 +106,7 @@ class Headers(Api):
         return isinstance(kind, kinds.Memory) or getattr(kind, "noun", "") in ("array", "mipmap")
 
     def respelt(self, source: str) -> str:
-        """The helpers are written for HIP, and use only what CUDA has under another name."""
+        """Rename HIP's names in the helpers for CUDA. They use only what has a CUDA equivalent."""
         if not self._is_cuda:
             return source
         types = dict(c_names.HANDLES.values())

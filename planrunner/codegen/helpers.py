@@ -15,13 +15,13 @@ _INCLUDE = re.compile(r"^#include .*\n", re.M)
 
 
 def names_in(source: str) -> list[str]:
-    """Without members' names."""
+    """The identifiers in C++ source, except the names of members."""
     return re.findall(r"(?<![\w.])(?<!->)(?<!::)[A-Za-z_]\w*", _COMMENT_OR_TEXT.sub("", source))
 
 
 class Helpers:
     def __init__(self, files: Iterable[str]) -> None:
-        """Where two files define a name, the later stands."""
+        """Read the parts. Where two files define a name, the later one wins."""
         self._parts: dict[str, str] = {}
         for file in files:
             text = (_FOLDER / file).read_text("utf-8")
@@ -34,7 +34,7 @@ class Helpers:
         return frozenset(self._parts)
 
     def used_by(self, source: str) -> dict[str, str]:
-        """By name, each after those that it uses."""
+        """The parts that the source needs, by name, each after those that it uses."""
         used: dict[str, str] = {}
         seen: set[str] = set()
 

@@ -38,7 +38,7 @@ _INTEGER_HANDLES = ("texture", "surface", "physical allocation")
 
 
 def complete(t: Translator, fields: Mapping[str, Kind], given: Mapping[str, Any]) -> Values:
-    """In the interpreter's order: a formula uses the rest, and a choice its selector."""
+    """Fill in defaults in the interpreter's order, with choices and formulas last."""
     values = Values({name: value for name, value in given.items() if name not in fields})
 
     def order(name: str) -> tuple[bool, bool]:
@@ -116,7 +116,7 @@ def handle(t: Translator, kind: kinds.Resource, value: Any) -> Handle:
 
 
 def check_spans(fields: Mapping[str, Kind], values: Values) -> None:
-    """As far as the sizes are known, so that a plan's overrun is not taken for the driver's."""
+    """Refuse overruns where the sizes are known, so that they are not blamed on the driver."""
     for name, kind in fields.items():
         value = values[name]
         if isinstance(inner := inner_kind(kind), kinds.Struct) and value:
@@ -212,7 +212,7 @@ class Inputs:
         return f"{self.type_of(kind)} {name}"
 
     def _assign(self, path: str, kind: Kind, value: Any, siblings: Values) -> None:
-        """The variable starts as zeros, so those are left out."""
+        """Write the assignments for a value. Zeros are left out: the variable starts zeroed."""
         if value is None or value is NULL or (isinstance(value, int) and not value):
             return
         match kind := kind.of if isinstance(kind, kinds.Out) else kind:
@@ -233,7 +233,7 @@ class Inputs:
                 self._t.out.add(f"{path} = {self.argument(name, kind, value, siblings)};")
 
     def _list(self, wanted: str, kind: kinds.List, items: list[Any], siblings: Values) -> str:
-        """Long enough for the count, so that no count can overrun it."""
+        """Declare a list's array, long enough for its count so that it cannot be overrun."""
         room = max(known(siblings.get(kind.length) or 0, "a count"), len(items), 1)
         whole = kinds.Array(kind.of, room)
         if isinstance(kind.of, kinds.Resource) and items:

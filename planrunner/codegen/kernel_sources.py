@@ -29,7 +29,7 @@ class KernelSources:
         self._names: dict[str, str] = {}
 
     def arguments_for(self, source: Source) -> str:
-        """Those of the helper `compile`."""
+        """The arguments with which the C++ helper `compile` compiles this source."""
         if source.text == builtin_source():
             return _BUILTIN
         if source.headers:
@@ -50,7 +50,7 @@ class KernelSources:
         return definitions
 
     def _whole(self, text: str) -> str:
-        """With what the runner would have given the compiler besides."""
+        """The source, with the declarations that the runner would also give the compiler."""
         header = Path(compilers.__file__).with_name("hip_runtime.h").read_text("utf-8")
         offered = {"".join(found) for found in _DEFINES.findall(header)}
         if not self._is_cuda:
@@ -80,7 +80,7 @@ def _builtins_named_in(program: str) -> str:
 
 
 def _raw(text: str) -> str:
-    """A raw string, whose end the text does not hold."""
+    """Quote text as a raw string literal, with a delimiter that the text does not contain."""
     fences = (f"hip{number or ''}" for number in count())
     fence = next(each for each in fences if f'){each}"' not in text)
     return f'R"{fence}(\n{text.rstrip()}\n){fence}"'

@@ -43,7 +43,7 @@ _PLAIN_EQUALITY = re.compile('[^"=<>]* == [^"=<>]*')
 
 
 def number(value: object) -> Code:
-    """Signed, so that a difference can be negative."""
+    """A value as a signed number, so that a difference can be negative."""
     code = as_code(value)
     if isinstance(code, Text | Handle | Opaque):
         raise NotKnown("this operation on text or a handle that is known only while the case runs")
@@ -100,7 +100,7 @@ def any_true(conditions: Iterable[Condition]) -> Condition:
 
 
 def _joined(conditions: Iterable[Any], symbol: str, level: Level, decisive: bool) -> Condition:
-    """Like Python, it looks no further than an operand that decides the answer."""
+    """Join conditions with `&&` or `||`, stopping at a known operand that decides the result."""
     open_ones = []
     for each in conditions:
         if isinstance(each, Code):

@@ -73,7 +73,7 @@ class _Reproducer(Target):
         self._releases[handle.identity].append(t.out.add(f"AFTERWARDS({release});"))
 
     def disown(self, t: Translator, handle: Handle) -> None:
-        """Even under a condition: a leak changes no verdict, and a second free would."""
+        """Drop a handle's clean-up, even under a condition: a leak is safer than a double free."""
         for identity in identities(handle):
             for line in self._releases.pop(identity, ()):
                 line.text = ""
@@ -94,7 +94,7 @@ class _Reproducer(Target):
 
 
 def translate(subject: Subject, vendor: Vendor, checks_for_null: bool = False) -> Program:
-    """Raises `Untranslatable`.
+    """Translate a case to a program, or raise `Untranslatable`.
 
     checks_for_null: Check every new handle, as the runner does. It makes the program longer.
     """

@@ -34,7 +34,7 @@ _C_TYPES = {
     "d": "double",
     "P": "uintptr_t",
 }
-"""By ctypes' code."""
+"""C types, by ctypes' type code."""
 
 
 def number_type(c_type: Any) -> str:
@@ -62,7 +62,7 @@ class Api(ABC):
         return number
 
     def flags(self, kind: kinds.Enum, bits: int) -> str:
-        """From HIP's bits. Those that it does not define pass unchanged."""
+        """The C++ for HIP's flag bits. Bits that HIP does not define pass unchanged."""
         names = [name for name, value in kind.values.items() if value and bits & value == value]
         parts = [self.constant(kind, name) for name in names if self.number(kind, name)]
         for name in names:
@@ -77,7 +77,7 @@ class Api(ABC):
 
     @abstractmethod
     def statuses(self, name: str, call: str) -> list[str]:
-        """Those that the runner reports under this name of HIP's."""
+        """The C++ for each status that the runner reports under this HIP name."""
 
     @abstractmethod
     def named_handle(self, kind: kinds.Resource, name: str) -> str: ...
@@ -102,7 +102,7 @@ class Api(ABC):
 
 
 class Target(ABC):
-    """A program of its own, or a function inside a worker."""
+    """Where the code will run: a standalone program, or a function inside a worker."""
 
     api: Api
     reserved: frozenset[str]
@@ -117,7 +117,7 @@ class Target(ABC):
 
     @abstractmethod
     def own(self, t: Translator, handle: Handle, release: str) -> None:
-        """A call has made this. `release` is the statement that frees it."""
+        """Record a handle that a call created. `release` is the statement that frees it."""
 
     @abstractmethod
     def disown(self, t: Translator, handle: Handle) -> None: ...
@@ -135,20 +135,20 @@ class Target(ABC):
         """The type of a list that can grow."""
 
     def enter(self, t: Translator, is_check: bool) -> None:  # noqa: B027
-        """A step is about to be translated."""
+        """Called before each step is translated."""
 
     def note_gpu_contents(self) -> None:  # noqa: B027
-        """A step is to read or write a GPU's memory from the host."""
+        """Called when a step will read or write a GPU's memory from the host."""
 
     def note_use(self, handle: Handle) -> None:  # noqa: B027
-        """A call is given this."""
+        """Called for each handle that is passed to a call."""
 
     def note_pass(self, t: Translator, number: int | Code) -> None:  # noqa: B027
-        """A pass of a loop begins."""
+        """Called at the start of a loop's pass."""
 
 
 def identities(handle: Handle) -> list[object]:
-    """A handle that is picked from several has all of theirs."""
+    """Every identity that a handle may have. One that is chosen from several has them all."""
 
     def flat(identity: object) -> list[object]:
         return (

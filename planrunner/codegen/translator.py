@@ -55,12 +55,12 @@ class Place:
     step: int = 0
     labels: tuple[str, ...] = ()
     loops: tuple[int | None, ...] = ()
-    """How many passes each of those around it has, if that is known. Outermost first."""
+    """The number of passes of each enclosing loop, if known. Outermost first."""
     barrier: str = ""
     """The C++ name of the siblings' barrier, if the thread has any."""
     captures: int = 0
     is_certain: bool = True
-    """It is under no condition that only the running program can decide."""
+    """True unless the step is under a condition that only the running program can decide."""
 
 
 class Translator:
@@ -80,11 +80,11 @@ class Translator:
         self.shared = shared
         """What a procedure sees besides its arguments."""
         self._plan_folder = self.folder = folder
-        """`folder` is that of the file which has the step."""
+        """`folder` is the folder of the file that contains the current step."""
         self.place = place
         self.out = Writer(target.reserved)
         self.devices: set[int | None] = set()
-        """Those that the steps make current. None is one that only the running program knows."""
+        """The devices that the steps make current. None stands for one known only at run time."""
         self.registered: set[object] = set()
         """The identities of the buffers that have been registered."""
         self.timings: set[int] = set()
@@ -118,7 +118,7 @@ class Translator:
         self.branch(test, lambda inner: self._execute(instruction, inner))
 
     def text_of(self, expression: Any) -> str:
-        """For a reader. What is not yet known stays as the plan has it."""
+        """An expression's value as text for people, or its source if the value is not yet known."""
         try:
             return str(known(expressions.evaluate(expression, self.place.scope), "text"))
         except (Untranslatable, PlanMistake):
@@ -155,7 +155,7 @@ class Translator:
         return self.out.add(f"{text};", self.note)
 
     def variable(self, wanted: str, value: Code) -> Any:
-        """Keep a value that could change, or that is long to write."""
+        """Store a value in a variable, because it could change or is long to write."""
         name = self.out.name(wanted)
         self.statement(f"{value.type} {name} = {value.text}")
         return value.at(name)
@@ -174,7 +174,7 @@ class Translator:
         self._statuses = statuses
 
     def take_statuses(self) -> list[str]:
-        """What the step's call may give. Any further call of the step must succeed."""
+        """The statuses that the step's call may return. Any later call in the step must succeed."""
         statuses, self._statuses = self._statuses or [SUCCESS], None
         return statuses
 
@@ -200,7 +200,7 @@ class Translator:
         yes: Callable[[Scope], object],
         no: Callable[[Scope], object] | None = None,
     ) -> None:
-        """The names that either side binds stay bound."""
+        """Translate an if and its else. The names that either side binds stay bound."""
         scope = self.place.scope
         if isinstance(test, bool):
             if side := yes if test else no:
@@ -231,7 +231,7 @@ class Translator:
 
     @contextmanager
     def uncertainly(self) -> Iterator[None]:
-        """Around steps that may run any number of times, none included."""
+        """Wrap the translation of steps that may run any number of times, including none."""
         place = self.place
         device, was_certain, place.is_certain = place.device, place.is_certain, False
         yield
@@ -287,7 +287,7 @@ class Arguments(dict[str, Any]):
         self.step = instruction.step
 
     def read(self, name: str) -> Any:
-        """As the step itself would read it, with its default. What is not known is unchanged."""
+        """An argument parsed as the step would, with its default. Run-time values are unchanged."""
         parameter, value = self.step.parameters[name], self.get(name)
         if value is None:
             return None if parameter.required else parameter.default

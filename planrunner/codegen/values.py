@@ -19,7 +19,7 @@ _UNITS = (("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10))
 
 
 class Untranslatable(Exception):
-    """The message says what has no C++. The translator adds the step's place in the outline."""
+    """Something has no C++, as the message says. The translator adds the step's index."""
 
     step: int | None = None
 
@@ -36,7 +36,7 @@ class Level(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Code:
-    """A C++ expression. As it stands, this is a number or a boolean."""
+    """A C++ expression. This base class is for numbers and booleans."""
 
     text: str
     type: str = INTEGER
@@ -62,7 +62,7 @@ class Code:
         return self.type in ("float", REAL)
 
     def __mul__(self, factor: int | Code) -> Code:
-        """The table's formulas multiply and divide sizes."""
+        """Multiply, since the table's formulas multiply and divide sizes."""
         text = f"{self.within(Level.PRODUCT)} * {as_code(factor).within(Level.UNARY)}"
         return Code(text, self.type, Level.PRODUCT, True)
 
@@ -86,7 +86,7 @@ class Text(Code):
 
 
 class Opaque(Code):
-    """What can only be passed on, such as an IPC handle."""
+    """A value that can only be passed on, such as an IPC handle."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class Handle(Code):
 
     @property
     def value(self) -> bool:
-        """The table's formulas ask whether a handle was given."""
+        """Whether the handle is not null, which is all that the table's formulas ask of it."""
         return self.noun != "null"
 
     @property
@@ -109,7 +109,7 @@ class Handle(Code):
 
 @dataclass(frozen=True, eq=False)
 class Buffer(Handle):
-    """Its noun is the sort of memory, or empty if the runtime gave the address and nothing more."""
+    """A buffer. Its noun is the kind of memory, or empty if only its address is known."""
 
     known_size: int | Code | None = None
 
@@ -127,7 +127,7 @@ class Sequence:
     length: int | Code
     item: Callable[[int | Code], Any]
     address: str = ""
-    """Of the first item, if they stand in an array of the runtime's own type."""
+    """The address of the first item, if they are in an array of the runtime's own type."""
 
     def items(self) -> list[Any]:
         if isinstance(self.length, Code) or self.length > LONGEST_LIST:
@@ -238,7 +238,7 @@ def _integer(number: int) -> Code:
 
 
 def spelt(*values: object) -> str:
-    """As a function's arguments."""
+    """The C++ for these values, as a function's argument list."""
     return ", ".join(as_code(value).text for value in values)
 
 

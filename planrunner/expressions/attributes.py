@@ -17,7 +17,7 @@ _BUILT_IN_METHODS: dict[type, tuple[str, ...]] = {
 
 @cache
 def attributes_of(kind: type) -> tuple[str, ...]:
-    """A class lists them in `exposed`. A dataclass that does not exposes its public fields."""
+    """The attributes that a class lists in `exposed`, or else a dataclass's public fields."""
     if hasattr(kind, "exposed"):
         return tuple(kind.exposed)
     fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()

@@ -27,11 +27,11 @@ _SINGLE_VALUES = (int, float, str, bool)
 
 
 class NotANumber(PlanMistake):
-    """NaN came where an order or a truth was needed. It fails an `assert`: the data is bad."""
+    """NaN was ordered or tested for truth. The data is bad, so this fails an `assert`."""
 
 
 def compare(name: str, left: Any, right: Any) -> Any:
-    """`name` is that of the operator's class in `ast`."""
+    """Compare two values. `name` is the name of the operator's class in `ast`."""
     # A plugin may give a tuple, which would equal no list.
     left, right = (list(side) if isinstance(side, tuple) else side for side in (left, right))
     if name in _ORDERS:
@@ -50,7 +50,7 @@ def compare(name: str, left: Any, right: Any) -> Any:
 
 
 def check_lookup(wanted: object, among: Collection[Any]) -> None:
-    """Refuse to miss `wanted` only for being of the wrong kind."""
+    """Refuse a look-up that missed only because `wanted` is of the wrong type."""
     kind = _kind(wanted)
     if kind in ("list", "mapping") or not any(_kind(item) == kind for item in among):
         for item in among:
@@ -65,7 +65,7 @@ def check_sets(left: Collection[Any], right: Collection[Any]) -> None:
 
 
 def check_extreme(values: Collection[Any], chosen: object) -> None:
-    """Refuse what `max` or `min` chose from text, if by number it would have been another."""
+    """Refuse a `max` or `min` of text if comparing as numbers would choose another value."""
     if isinstance(chosen, str):
         for value in values:
             _check_order(value, chosen)
@@ -77,7 +77,7 @@ def refuse_nan(value: object, user: str) -> None:
 
 
 def _kind(value: object) -> str:
-    """Of what a value is taken to be. Text that spells a number or a boolean is a kind apart."""
+    """Classify a value. Text that spells a number or a boolean is a kind of its own."""
     if isinstance(value, str):
         text = value.strip()
         if len(text) > _LONGEST_NUMBER:
@@ -105,7 +105,7 @@ _NEVER_EQUAL = {
 
 
 def _check_equality(left: Any, right: Any) -> None:
-    """Of two values that are unequal. A word such as `auto` may well stand in for a number."""
+    """Refuse two values that could never be equal. A word like `auto` may replace a number."""
     for version, other in ((left, right), (right, left)):
         if isinstance(version, Version) and (_kind(other) == "number" or _numbers_in(other)):
             raise not_a_version(other)

@@ -72,7 +72,7 @@ class _Rewriter(ast.NodeTransformer):
         return _metered("refuse", mistake) if mistake else rewritten
 
     def _tested(self, node: ast.expr) -> ast.expr:
-        """In `rows and all(rows)`, the first `rows` rightly asks only whether there are any."""
+        """Add a check to a truth test, unless it is sound, as in `rows and all(rows)`."""
         is_sound = isinstance(node, ast.Compare) or ast.dump(node) in self._looked_into
         rewritten: ast.expr = self.visit(node)
         return rewritten if is_sound else _metered("tested", rewritten)

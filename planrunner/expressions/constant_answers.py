@@ -13,7 +13,7 @@ _LEAST_BUILD_NUMBER = 100
 
 
 def mistake_in(node: ast.AST) -> str | None:
-    """Why this very node is sure to be wrong. To work it out is an error."""
+    """Why this node, ignoring its children, is surely wrong. Evaluating it is an error."""
     match node:
         case ast.Compare():
             for side, other in _sides(node):
@@ -29,7 +29,7 @@ def mistake_in(node: ast.AST) -> str | None:
 
 
 def doubts_about(tree: ast.expr) -> Iterator[str]:
-    """Every mistake, and what is most likely one."""
+    """Yield every certain mistake in an expression, and every likely one."""
     for node in ast.walk(tree):
         if mistake := mistake_in(node):
             yield mistake
@@ -64,7 +64,7 @@ def _sides(node: ast.Compare) -> Iterator[tuple[ast.expr, ast.expr]]:
 
 
 def _gives_text(node: ast.expr) -> bool:
-    """Or null, for text that is not there."""
+    """Whether a node always gives text, or null for text that is absent."""
     match node:
         case (
             ast.JoinedStr()

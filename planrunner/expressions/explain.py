@@ -46,7 +46,7 @@ def explain(condition: Expression, scope: Scope) -> Explanation:
 
 
 def explain_nan(condition: Expression, scope: Scope, error: NotANumber) -> Explanation:
-    """A condition that met NaN has no value, but the names in it do."""
+    """Explain a condition that met NaN, by showing the names that hold it."""
     names = sorted(condition.names & scope.keys())
     culprits = [name for name in names if any(v != v for v in leaves(scope[name]))]
     where = ", ".join(f"{name} is {show(scope[name])}" for name in culprits)
@@ -61,7 +61,7 @@ def _shown_alike(operands: list[ast.expr], scope: Scope) -> list[str]:
 
 
 def _hidden_difference(left: object, right: object) -> str:
-    """Two long values may differ only in what was cut off."""
+    """Say where two long values differ, since that may be in the part that was cut off."""
     if isinstance(left, dict) and isinstance(right, dict):
         left, right = ([list(pair) for pair in side.items()] for side in (left, right))
     if not (isinstance(left, list | str) and isinstance(right, list | str)) or left == right:

@@ -36,7 +36,7 @@ class Expression:
     @staticmethod
     @lru_cache(maxsize=4096)
     def parse(source: str) -> Expression:
-        """`source` has no leading `$`."""
+        """Parse an expression, given without its leading `$`."""
         return Expression(source, syntax.parse(source))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -21,7 +21,7 @@ def uses_index(node: ast.expr) -> bool:
 
 
 def check_formula(node: ast.expr) -> None:
-    """The parts that use the index must be ones that `vectorised` can work out."""
+    """Refuse a formula if `vectorised` cannot evaluate a part that uses the index."""
     if uses_index(node):
         for operand in _operands(node):
             check_formula(operand)

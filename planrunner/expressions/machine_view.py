@@ -17,7 +17,7 @@ from planrunner.expressions.versions import Version
 class NodeView:
     kind: str
     cpus: tuple[int, ...]
-    """Those that this process may use."""
+    """The CPUs that this process may use."""
     all_cpus: tuple[int, ...]
     cpu_groups: list[list[int]]
     """`cpus` by processor group: one list, except on a large Windows machine."""

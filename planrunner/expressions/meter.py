@@ -1,4 +1,4 @@
-"""Every operation whose cost depends on its operands. Each pays before it runs.
+"""Operations whose cost depends on their operands. Each is charged to a budget before it runs.
 
 Matrix expressions run in the supervisor, where no timeout protects us.
 """
@@ -40,7 +40,7 @@ _COST_OF_A_NEW_TEXT = 8
 _CHARACTERS_PER_UNIT = 4
 _BITS_PER_UNIT = 32
 _KEYS_LOOKED_AT = 8
-"""To see of what kind a mapping's keys are. `get` does not pay for the whole of it."""
+"""The keys sampled to find a mapping's key type, so that `get` need not pay for them all."""
 
 
 class Meter:
@@ -51,7 +51,7 @@ class Meter:
     def __init__(self, budget: int = limits.EXPRESSION_COST) -> None:
         self._budget = self._left = budget
         self.last_compared: Any = None
-        """In `a < b < c`, b is worked out once."""
+        """Kept so that in `a < b < c`, b is evaluated once."""
 
     def pay(self, cost: int) -> None:
         self._left -= cost
@@ -105,7 +105,7 @@ class Meter:
         return compare(name, self.weigh(left), self.weigh(right))
 
     def tested(self, value: Any) -> Any:
-        """A value whose truth is about to decide something."""
+        """Check a value whose truth is about to be tested, and return it."""
         if not isinstance(value, bool):
             check_truth(self.weigh(value))
         return value

@@ -44,7 +44,7 @@ def quantity_in(node: ast.expr, value_of: Callable[[ast.expr], object]) -> Quant
 
 
 def show_alike(values: Sequence[Any], like: Quantity | None) -> list[str]:
-    """Each value is a number or a short list of them. If one is not, all are shown as they are."""
+    """Show numbers, or short lists of them, in one unit. Other values are shown unchanged."""
     rows = [value if isinstance(value, list) else [value] for value in values]
     numbers = [number for row in rows for number in row[: _LONGEST_LIST + 1]]
     if like is None or len(numbers) > _LONGEST_LIST or not all(map(_is_amount, numbers)):
@@ -63,7 +63,7 @@ def _is_amount(value: object) -> bool:
 
 
 def _spell(numbers: list[Any], like: Quantity) -> dict[Any, str]:
-    """In the largest unit that tells them all apart, with two decimals."""
+    """Format numbers with two decimals, in the largest unit that tells them all apart."""
     sizes = [abs(number) for number in numbers if number] or [1]
     for unit in _units(like):
         factor = parse_quantity(f"1{unit}") or 1

@@ -53,7 +53,7 @@ _REMEDIES = {
 
 
 def parse(source: str) -> ast.expr:
-    """A quantity such as `4MiB` comes back as a name with that spelling."""
+    """Parse and check an expression. A quantity such as `4MiB` becomes a name, so spelled."""
     if len(source) > limits.EXPRESSION_CHARACTERS:
         raise PlanMistake(
             f"this expression is longer than {limits.EXPRESSION_CHARACTERS:,} characters; "
@@ -113,7 +113,7 @@ def _check_depth(tree: ast.AST) -> None:
 
 
 def _check_integers(tree: ast.AST) -> None:
-    """Before any message quotes one: Python refuses to print a huge integer."""
+    """Refuse huge integers before any message quotes one, since Python cannot print them."""
     for node in ast.walk(tree):
         match node:
             case ast.Constant(int(number)) if number.bit_length() > limits.INTEGER_BITS:

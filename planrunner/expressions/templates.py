@@ -39,12 +39,12 @@ Template = Literal | Expression | ListTemplate | MappingTemplate
 
 
 def _meter() -> Meter:
-    """A chain such as `b: [$a, $a]`, `c: [$b, $b]` doubles with every link."""
+    """A meter for a value's size: a chain such as `b: [$a, $a]`, `c: [$b, $b]` keeps doubling."""
     return Meter(limits.HELD_ITEMS)
 
 
 def split_mapping(template: Template) -> dict[Any, Template] | None:
-    """Each value of a mapping apart, if it was written as one."""
+    """A template for each value of a mapping, or None if it was not written as one."""
     if isinstance(template, Literal) and isinstance(template.value, dict):
         return {key: Literal(value) for key, value in template.value.items()}
     return template.items if isinstance(template, MappingTemplate) else None

@@ -1,4 +1,4 @@
-"""Truth as Python has it, but for a list of answers, which is true however false they are."""
+"""Python's truth tests, refusing a list of booleans, which is true even if all are false."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -9,7 +9,7 @@ from planrunner.expressions.comparisons import refuse_nan
 
 
 def check_truth(value: object) -> None:
-    """Of what `not`, `and` or an `if` inside an expression is about to test."""
+    """Refuse NaN or a collection of booleans as the operand of `not`, `and` or `if`."""
     if not isinstance(value, list | tuple | set | dict):
         refuse_nan(value, "a test of truth")
     elif set(map(type, leaves(value))) == {bool}:

@@ -1,4 +1,4 @@
-"""Works a formula out for many indexes at once, with the results that it has for each alone.
+"""Evaluates a formula for many indexes at once, with the same results as one at a time.
 
 Values are arrays of int64 or float64 wherever numpy's answer is certain to be Python's. Elsewhere
 they are arrays of Python's own numbers, which are slower and never overflow.
@@ -46,7 +46,7 @@ class _NotIntegers(Exception):
 
 
 class Formula:
-    """Of an expression that `check_formula` has accepted."""
+    """Evaluates an expression that `check_formula` has accepted."""
 
     def __init__(self, expression: Expression, scope: Scope) -> None:
         self._expression = expression
@@ -56,7 +56,7 @@ class Formula:
         self._tables: dict[ast.expr, Numbers] = {}
 
     def values(self, start: int, stop: int) -> Numbers:
-        """A mistake names the first index that has no value."""
+        """The values for a range of indexes. An error names the first index that has none."""
         try:
             with np.errstate(all="ignore"):
                 return self._evaluate(self._expression.tree, np.arange(start, stop, dtype="int64"))
@@ -123,7 +123,7 @@ class Formula:
         return index
 
     def _mask(self, op: ast.operator, right: ast.expr) -> int | None:
-        """For `& mask` or `% 2**k`, as in a hash, which need only 64 bits of their left side."""
+        """The mask of `& mask` or `% 2**k`, which need only the low 64 bits of their left side."""
         if isinstance(op, ast.BitAnd | ast.Mod) and self._is_constant(right):
             number = self._constant(right)
             if isinstance(number, int) and isinstance(op, ast.BitAnd):
@@ -147,7 +147,7 @@ class Formula:
         return np.broadcast_to(values.astype("uint64"), index.shape)
 
     def _compare(self, node: ast.Compare, index: Numbers) -> Numbers:
-        """In `a < b < c`, c is worked out only where a < b."""
+        """Evaluate a comparison chain. In `a < b < c`, c is evaluated only where a < b."""
         places, left = np.arange(len(index)), self._evaluate(node.left, index)
         for op, comparator in zip(node.ops, node.comparators, strict=True):
             right = self._evaluate(comparator, index[places])
@@ -161,7 +161,7 @@ class Formula:
 
 
 def _numbers(values: Iterable[Any]) -> Numbers:
-    """In the quickest type that holds them exactly. True and false are 1 and 0."""
+    """An array of the fastest type that holds the values exactly. Booleans become 1 and 0."""
     items = list(values)
     if not (types := set(map(type, items))) <= {int, float}:
         for item in items:
@@ -203,7 +203,7 @@ def _truth(values: Numbers) -> Numbers:
 
 
 def _joined(parts: list[Numbers]) -> Numbers:
-    """numpy would make reals of the integers."""
+    """Concatenate arrays without letting numpy turn integers into floats."""
     types = {part.dtype for part in parts if len(part)}
     c_type = types.pop() if len(types) == 1 else object
     return np.concatenate([part.astype(c_type) for part in parts])
@@ -217,7 +217,7 @@ def _merge(mask: Numbers, inside: Numbers, outside: Numbers) -> Numbers:
 
 
 def _comparable(left: Numbers, right: Numbers) -> tuple[Numbers, Numbers]:
-    """To compare an integer with a real, numpy would round it."""
+    """Convert two arrays so that numpy does not round integers to compare them with floats."""
     integers = (each for each in (left, right) if _is_integer(each))
     if left.dtype != right.dtype and any(_magnitude(each) > _EXACT_AS_FLOAT for each in integers):
         return left.astype(object), right.astype(object)

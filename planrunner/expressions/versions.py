@@ -9,7 +9,7 @@ from planrunner.core.values import describe
 
 
 class Version(list[int]):
-    """Missing numbers are zeros, so 6.3 equals `[6, 3, 0]`, and 6.3.3 is past `[6, 3]`."""
+    """A version. Missing numbers are zeros: 6.3 equals `[6, 3, 0]`, and 6.3.3 exceeds `[6, 3]`."""
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list):

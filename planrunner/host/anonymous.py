@@ -29,7 +29,7 @@ class AnonymousMemory:
 
     @classmethod
     def simulated(cls, size: int, alignment: int) -> AnonymousMemory:
-        """Where the real pages do not matter. Huge ones spare most of a simulation's faults."""
+        """Memory for a simulation. It uses huge pages, which spare most of the page faults."""
         if sys.platform != "linux" or size not in _WORTH_HUGE_PAGES:
             return cls(size, alignment)
         memory = cls(size, max(alignment, _WORTH_HUGE_PAGES.start))
@@ -51,7 +51,7 @@ if sys.platform == "win32":
             return _map_sparse_file(size)
 
     def _map_sparse_file(size: int) -> mmap.mmap:
-        """Windows never overcommits, but it does not count the holes of a file."""
+        """Map a sparse file: Windows never overcommits, but it does not count a file's holes."""
         import msvcrt
         import tempfile
 

@@ -27,7 +27,7 @@ def forbidden_nodes(machine: Machine, among: Collection[int] | None = None) -> s
 
 
 def forbidden_cpus(machine: Machine, among: Collection[int] | None = None) -> str:
-    """The same for CPUs."""
+    """A sentence about the CPUs that are out of bounds. Empty if there are none."""
     cpus = _left_out({cpu for node in machine.nodes for cpu in node.cpus}, machine.cpus, among)
     if not cpus:
         return ""
@@ -49,7 +49,7 @@ def _memlock_limit(machine: Machine) -> str:
 
 
 def memlock_hint(machine: Machine, error: CallFailed) -> str:
-    """For a call that found no memory to pin. Drivers differ in whether they obey the limit."""
+    """A hint if the memlock limit may explain a failure to pin. Not every driver obeys it."""
     limit = _memlock_limit(machine)
     if limit and error.status == "hipErrorOutOfMemory" and _CALL_THAT_PINS.search(error.call):
         return f"{limit}, which may be the cause"
@@ -57,7 +57,7 @@ def memlock_hint(machine: Machine, error: CallFailed) -> str:
 
 
 def notes(machine: Machine, step_names: Iterable[str]) -> list[str]:
-    """What narrows a run that has these steps."""
+    """Notes on the limits that narrow a run with these steps."""
     found = [
         f"{sentence}, so the run covers part of the machine"
         for sentence in (forbidden_nodes(machine), forbidden_cpus(machine))

@@ -1,4 +1,4 @@
-"""The keys of `Machine.blocked`: what a host probes apart, because each can be missing alone."""
+"""The keys of `Machine.blocked`: features that are probed separately, as each can be missing."""
 
 from collections.abc import Collection
 
@@ -30,7 +30,7 @@ ALL = (
 
 
 def mode_feature(mode: Mode) -> str:
-    """For a mode that this kernel or system is too old, or too different, to have."""
+    """The key for a policy mode that this kernel or system does not have."""
     return f"the {mode.name.lower()} policy"
 
 

@@ -6,7 +6,7 @@ from planrunner.host.protocol import Host
 
 
 def open_host() -> Host:
-    """Call this on the main thread, before starting others: it clears an inherited policy."""
+    """Open the host. Call it on the main thread before others start: it clears the policy."""
     if sys.platform == "linux":
         from planrunner.host.linux import LinuxHost, syscalls
 

@@ -54,7 +54,7 @@ class AddressMap(Generic[Value]):
             self._entries[start] = (start + size, value)
 
     def find(self, address: int, size: int = 1) -> Value | None:
-        """That of a range which overlaps this one."""
+        """The value of a range that overlaps this one, if there is one."""
         with self._lock:
             index = bisect_right(self._starts, address + size - 1)
             if not index:

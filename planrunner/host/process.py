@@ -11,7 +11,7 @@ from planrunner.host.protocol import Usage
 if sys.platform == "win32":
 
     def process_usage() -> Usage:
-        """Handles stand in for files. Only Python's own threads are counted."""
+        """Usage on Windows. Handles stand in for files, and only Python's threads are counted."""
         kernel32 = ctypes.WinDLL("kernel32")
         this_process = ctypes.c_void_p(-1)
         handles = ctypes.c_uint32()

@@ -52,18 +52,18 @@ class Usage:
 
 
 class Host(Protocol):
-    """Policy and CPUs belong to the calling thread. Every method may be called from any thread."""
+    """A host. Policy and CPUs are per thread, and any thread may call any method."""
 
     machine: Machine
-    """As it was found at start-up. A real host knows of no GPUs."""
+    """The machine as found at start-up. A real host knows of no GPUs."""
 
     def set_policy(self, policy: Policy) -> None:
-        """As the kernel does it: nodes that cannot be used are dropped in silence."""
+        """Set this thread's policy. As in the kernel, unusable nodes are silently dropped."""
 
     def get_policy(self) -> Policy: ...
 
     def run_on(self, cpus: Sequence[int]) -> None:
-        """As the kernel does it: CPUs that cannot be used are dropped in silence.
+        """Set this thread's CPUs. As in the kernel, unusable CPUs are silently dropped.
 
         CPUs of several processor groups are `Unsupported`.
         """
@@ -102,4 +102,4 @@ class Host(Protocol):
         """The node of a PCI device, given its full address, or None if that is unknown."""
 
     def usage(self) -> Usage:
-        """Of this real process, even on a simulated host."""
+        """The resource usage of this real process, even on a simulated host."""

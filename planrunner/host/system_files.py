@@ -22,7 +22,7 @@ _RECORD = re.compile(r"\d+,\d+,(\d+),[^;]*;(.*)")
 
 
 def read_bytes(path: Path) -> bytes | None:
-    """None if it cannot be read, or must not be."""
+    """Read a file. None if it cannot be read, or if reading would consume its contents."""
     with suppress(OSError):
         if stat.S_ISREG(path.stat().st_mode) and path.resolve().name not in _CONSUMED_BY_READING:
             with path.open("rb") as file:

@@ -50,7 +50,7 @@ class _History:
 
     labels: dict[str, str]
     failures: dict[_Symptom, str] = field(default_factory=dict)
-    """With a message of each."""
+    """An example message for each symptom."""
     bad_on: set[str] = field(default_factory=set)
     passed_on: set[str] = field(default_factory=set)
     obstacle: str = ""
@@ -91,7 +91,7 @@ def draft_expectations(results: Sequence[Result]) -> Draft:
 
 
 def _condition(machine: Machine) -> str:
-    """So that the entry lapses on another architecture or release, where it may be untrue."""
+    """The entry's `if`, which limits it to this backend, architecture and release."""
     parts = [f"machine.backend == {machine.backend!r}"]
     if machine.gpus:
         parts.append(f"machine.gpu(0).arch == {machine.gpus[0].arch!r}")

@@ -25,13 +25,13 @@ class Heartbeat:
         self._last_shown = 0.0
 
     def beat(self, elapsed_s: float, done: int, status: object) -> None:
-        """Cheap enough for every case: `status` is spelled only when it is shown."""
+        """Show progress if it is due. `status` is formatted only then, so calls are cheap."""
         if elapsed_s - self._last_shown >= self._interval_s:
             self._last_shown = elapsed_s
             self._show(elapsed_s, done, str(status))
 
     def stop(self) -> None:
-        """Lines leave nothing to clear away."""
+        """Clear the display. Plain lines leave nothing to clear."""
 
     def _show(self, elapsed_s: float, done: int, status: str) -> None:
         total = "" if self._total is None else f" of {self._total:,}"

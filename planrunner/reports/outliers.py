@@ -17,7 +17,7 @@ from planrunner.reports.wording import listing
 
 
 def with_outliers_failed(results: Sequence[Result], waivers: Sequence[Waiver]) -> list[Result]:
-    """The same results, in the same order."""
+    """The results in the same order, with failures added for the hosts that are outliers."""
     hosts = merge(results, all_shards=False)
     summary = Summary(hosts)
     for index, host in enumerate(hosts):

@@ -23,7 +23,7 @@ _MOST_ANNOUNCED = 10
 _SETTLED_S = 2.0
 """Under `--jobs` tests overlap, so one counts as over only when it has been quiet this long."""
 _LONG_RUN_S = 15.0
-"""The summary has the banners. They are shown early too, once it is clear that it is far off."""
+"""After this long the banners are shown at once, and not only in the summary."""
 
 
 @contextmanager
@@ -55,7 +55,7 @@ class Progress:
         self._started = clock()
         self._heartbeat = start_pulse(screen, None if header.soak_s else header.planned)
         self._is_interleaved = bool(header.soak_s) or header.shuffle is not None
-        """Then no test is over until the run is."""
+        """If tests are interleaved, none is over until the run is."""
         self._banners = header_banners(header)
         self._done = 0
         self._tally = Tally()

@@ -35,7 +35,7 @@ class _Gauges:
 
 
 def write_prometheus(path: Path, exit_code: int, finished: float, summary: Summary | None) -> None:
-    """`summary` is None if the command gave no results. The file is replaced in one step."""
+    """Replace the file atomically. `summary` is None if the command gave no results."""
     gauges = _Gauges()
     gauges.set("exit_status", "The exit status of the last run. 0 is a pass.", exit_code)
     gauges.set("finish_time_seconds", "When the last run ended, in Unix time.", finished)

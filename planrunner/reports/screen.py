@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _MOST_ROWS = 20
 _HANGING_INDENT = 4
 _WORD = r" *(?:`[^`]*`|\[[^][]*\]|[^ ])+"
-"""With the spaces before it. A command in backticks and a case's id each count as one word."""
+"""A word with its leading spaces. A command in backticks or a case's id is one word."""
 
 Span = str | tuple[str, str]
 """Text, or text and its style in rich's terms."""
@@ -47,7 +47,7 @@ def captions(*names: str) -> list[Span]:
 
 
 class Screen:
-    """Nothing written here can steer the terminal, break its encoding, or end the run."""
+    """An output stream. No text can control the terminal, break its encoding or end the run."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -63,7 +63,7 @@ class Screen:
         return Console(file=self._stream, color_system=colours, highlight=False)  # type: ignore[arg-type]
 
     def line(self, *spans: Span) -> None:
-        """Never broken, so that it can be pasted."""
+        """Print a line without wrapping it, so that it can be pasted."""
         pairs = self._pairs(spans)
         with self.tolerant():
             if self.is_terminal:
@@ -75,7 +75,7 @@ class Screen:
                 self._stream.flush()
 
     def prose(self, *spans: Span) -> None:
-        """On a terminal, the last span breaks between words and goes on under its own start."""
+        """Print a line. On a terminal its last span wraps between words, with a hanging indent."""
         if not self.is_terminal:
             self.line(*spans)
             return
@@ -131,7 +131,7 @@ class Screen:
 
     @contextmanager
     def tolerant(self) -> Iterator[None]:
-        """Once the reader has gone, as under `| head`, write to nowhere and carry on."""
+        """Discard output once the reader has gone, as under `| head`, and carry on."""
         try:
             yield
         except OSError:

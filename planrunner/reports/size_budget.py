@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 
 class Reserve:
-    """Half goes to whoever comes first. Half is kept for the first of each kind, such as a test."""
+    """A size budget: half is first come, first served, and half is for the first of each kind."""
 
     def __init__(self, size: int) -> None:
         self._left = size

@@ -23,7 +23,7 @@ _MISTAKE = "mistake in the plan"
 
 
 def verdict_line(summary: Summary) -> str:
-    """The part at fault comes first, since `sinfo -R` shows only the start of a reason."""
+    """The verdict in one line, with the faulty part first: `sinfo -R` shows only the start."""
     bad = {index: troubles for index, troubles in enumerate(summary.troubles) if troubles.worst}
     if not bad:
         text, remark = f"{summary.verdict.lower()}: {summary.tally}", ""
@@ -41,13 +41,13 @@ def verdict_line(summary: Summary) -> str:
 
 
 def bad_hosts(summary: Summary) -> list[str]:
-    """Those with a bad case or a gap. If nothing ran anywhere, no host has passed."""
+    """The hosts with a bad case or a gap, or all of them if nothing ran anywhere."""
     hosts = (each.host for each in summary.troubles if each.worst or not summary.tally.ran)
     return list(dict.fromkeys(one_line(_own_name(host)) for host in hosts))
 
 
 def _own_name(host: Host) -> str:
-    """Reports number a host that comes twice, and name one with no journal by its folder's path."""
+    """A host's real name, without the number or folder path that reports may give it."""
     return host.header.host if host.header else PurePath(host.name).name
 
 

@@ -29,7 +29,7 @@ def _digits(value: float, digits: int) -> str:
 
 
 def change(fraction: float, tolerance: float = 0.0) -> str:
-    """A percentage, which does not read as the tolerance that it exceeds."""
+    """Format a change as a percentage, with enough digits to differ from the tolerance."""
     if math.isinf(fraction):
         return "from zero"
     limits = (-100 * tolerance, 100 * tolerance)
@@ -48,7 +48,7 @@ def moment(iso_utc: str) -> str:
 
 
 def listing(words: Sequence[str], most: int = 6, joiner: str = "and") -> str:
-    """`a, b and c`, or `a, b and 40 more`."""
+    """Join words as `a, b and c`, or `a, b and 40 more`."""
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
@@ -59,7 +59,7 @@ def first_line(text: str) -> str:
 
 
 def split_at_code(text: str) -> list[str]:
-    """Prose, and what stood between backticks, by turns."""
+    """Split text into alternating prose and the code that stood between backticks."""
     return _CODE.split(text)
 
 

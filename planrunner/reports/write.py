@@ -21,13 +21,13 @@ COMPARISON_FILE = "compare.html"
 
 
 def withdraw_reports(out: Path) -> None:
-    """If no new verdict follows, an earlier one must not be left looking current."""
+    """Delete earlier reports, so that they do not look current if no new ones follow."""
     for name in REPORT_FILES:
         (out / name).unlink(missing_ok=True)
 
 
 def load_writers() -> None:
-    """For a caller with time to spare: do the imports that `write_reports` would."""
+    """Import the writers ahead of `write_reports`, while the caller has time to spare."""
     for module in ("junit.writer", "page.report"):
         import_module(f"planrunner.reports.{module}")
 

@@ -16,11 +16,11 @@ from planrunner.expressions import Expression
 from planrunner.expressions.templates import ListTemplate, Literal, MappingTemplate
 
 OUTSIDE = "outside"
-"""Begins the identity of every handle that the loop did not make."""
+"""The prefix of the identity of every handle that the loop did not create."""
 
 
 def names_read_by(steps: object) -> Iterator[str]:
-    """A procedure's steps see none of its caller's names, so they are not searched."""
+    """The names that steps read. Procedures cannot see their caller's, so are not searched."""
     match steps:
         case Expression():
             yield from steps.names
@@ -51,7 +51,7 @@ def resources_in(value: object) -> Iterator[Handle | Image]:
 
 
 def shape_of(value: object) -> Hashable:
-    """All of a value that the translation can depend on, which is all but handles' addresses."""
+    """A cache key for a value: all that translation depends on, which excludes addresses."""
     if isinstance(value, Buffer):
         return value.kind, value.device, value.size, bool(value.registration)
     if isinstance(value, Handle):
@@ -66,11 +66,11 @@ def is_a_number(value: object) -> bool:
 
 
 class Inputs:
-    """Each is a 64-bit word. The first are the resources, in the order of `resources_in`."""
+    """A loop's inputs, as 64-bit words. Resources come first, in the order of `resources_in`."""
 
     def __init__(self, resources: int) -> None:
         self.constants: list[int] = []
-        """The words that follow those."""
+        """The words that follow the resources."""
         self.registered: set[object] = set()
         self._resources = resources
         self._taken = 0

@@ -24,7 +24,7 @@ _LINES_OF_LOG = 12
 
 
 def load(source: str) -> ctypes.CDLL:
-    """Raises `Unsupported` where that cannot be done."""
+    """Compile and load a loop, using the cache. Raises `Unsupported` if that is impossible."""
     if sys.platform != "linux":
         raise Unsupported("native loops need Linux")
     try:

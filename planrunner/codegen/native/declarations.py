@@ -15,14 +15,14 @@ _OTHERWISE = "otherwise"
 
 
 class Declarations(Api):
-    """With HIP's names and the vendor's numbers and layouts. Every handle is a `void*`."""
+    """Declarations with HIP's names and the vendor's numbers and layouts. Handles are `void*`."""
 
     def __init__(self, context: Context) -> None:
         machine = context.machine
         super().__init__("nvidia" if machine.vendor == "nvidia" else "amd", machine)
         self._context = context
         self._structs: dict[str, str] = {}
-        """Each one's name, by its definition. Those inside another come before it."""
+        """Each struct's name, by its definition. Inner structs come before outer ones."""
 
     def function(self, call: Call) -> str:
         return call.name

@@ -27,7 +27,7 @@ _COMPILING = Lock()
 
 
 class _End(IntEnum):
-    """As in native.h."""
+    """How a loop ended, as in native.h."""
 
     NONE, CANCELLED, BAD_STATUS, FALSE_CHECK, DESERTED = range(5)
 
@@ -50,7 +50,7 @@ class _Compiled(NamedTuple):
 
 
 def run_native(context: Context, loop: NativeLoop, outline: Outline) -> int:
-    """Gives the number of passes."""
+    """Compile and run a native loop, and return the number of passes."""
     if context.machine.backend == "sim":
         raise Unsupported("the simulator cannot run a native loop; use --backend emulated")
     scope, case = context.scope, context.case

@@ -50,7 +50,7 @@ class Translation:
     constants: list[int]
     sites: list[Site]
     devices: set[int | None]
-    """Those that it makes current."""
+    """The devices that the loop makes current."""
     has_late_copies: bool
 
     @property
@@ -137,7 +137,7 @@ class _Native(Target):
 def translate(
     context: Context, loop: NativeLoop, names: dict[str, Any], outline: Outline
 ) -> Translation:
-    """Raises `Untranslatable`.
+    """Translate a native loop, or raise `Untranslatable`.
 
     It is first translated with every number known, which finds the most mistakes. But if it can be,
     it is run with the numbers as inputs, so that threads and cases share the compiled code.
@@ -188,7 +188,7 @@ def _translate(
 
 
 def _require_freed(t: Translator, target: _Native) -> None:
-    """A translation that was given up for another has left no line."""
+    """Refuse a resource that the pass never frees, ignoring lines that were discarded."""
     for line, step in target.unfreed.values():
         if line in t.out.lines:
             refusal = Untranslatable("a step whose result the same pass never frees")

@@ -30,7 +30,7 @@ from planrunner.hip.kinds import Values
 
 @around("hipPointerGetAttributes")
 def _plain_attributes(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    """HIP marks managed memory in a field of its own, and gives other memory a device."""
+    """Normalise pointer attributes across vendors, as `steps/hip/pointers.py` does."""
     if (found := plain(t, function, given)) is None:
         return None
     sort = found["type"]
@@ -54,14 +54,14 @@ def _range_attribute(t: Translator, function: str, given: dict[str, Any]) -> Any
 
 
 def _devices(slots: Sequence) -> Sequence:
-    """The runtime marks the slots that it has no device for, which come last."""
+    """Drop the trailing slots that the runtime has marked as having no device."""
     used = operators.mapped(slots, lambda slot: compare("!=", slot, NO_DEVICE))
     return replace(slots, length=operators.total(used))
 
 
 @around("hipDrvPointerGetAttributes", "hipMemRangeGetAttributes")
 def _several_attributes(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    """Each result has room of its own, and is read as the call for one attribute would give it."""
+    """Query several attributes, and decode each as the single-attribute call would return it."""
     declared = CALLS[function]
     if "results" in given:
         return plain(t, function, given)

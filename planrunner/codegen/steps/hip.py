@@ -34,7 +34,7 @@ Special = Callable[[Translator, str, dict[str, Any]], Any]
 """From a function's name and the arguments that were given, to the step's result."""
 _SPECIAL: dict[str, Special] = {}
 _REPLACED: dict[str, Special] = {}
-"""For the named steps whose arguments are not the call's. `hip.call` does without these."""
+"""Rules for the steps whose arguments are not the call's. `hip.call` does not use them."""
 
 
 def _for(table: dict[str, Special], *functions: str) -> Callable[[Special], Special]:
@@ -238,7 +238,10 @@ def _import(t: Translator, function: str, given: dict[str, Any]) -> Any:
 
 @around("hipMemRetainAllocationHandle", "hipGraphAddMemAllocNode")
 def _left_to_the_exit(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    """ROCm does not count a retained handle, and a graph's buffer may have no memory to free."""
+    """Make the call, and leave its result unfreed.
+
+    ROCm does not count a retained handle, and a graph's buffer may have no memory to free.
+    """
     if result := plain(t, function, given):
         t.target.disown(t, result["params"]["buffer"] if isinstance(result, dict) else result)
     return result

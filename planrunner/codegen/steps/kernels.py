@@ -27,7 +27,7 @@ class Image(Opaque, Object):
     """The address of a code object."""
 
     path: str = ""
-    """Of its file, if it has one already."""
+    """The path of its file, if it already has one."""
 
     def attribute(self, name: str) -> Any:
         if name != "path":

@@ -28,7 +28,7 @@ _NODES_OF_A_GPU = 8
 
 
 def describe_machine() -> Machine:
-    """Everything but what is blocked, which takes probing."""
+    """Describe the machine, except for its blocked features, which need probing."""
     system = identify()
     cpus = _usable_cpus()
     reserved = reserved_bytes(_read("/proc/zoneinfo"))
@@ -57,14 +57,14 @@ def online_nodes() -> tuple[int, ...]:
 
 
 def allowed_memory_nodes() -> tuple[int, ...]:
-    """sysfs also lists the nodes that a cpuset forbids. Empty if the kernel does not say."""
+    """The nodes that the cpuset allows, unlike sysfs's list. Empty if the kernel does not say."""
     with suppress(CallFailed):
         return syscalls.allowed_memory_nodes()
     return parse_id_list(_status("Mems_allowed_list"))
 
 
 def huge_page_size() -> int | None:
-    """None if this process cannot have transparent huge pages."""
+    """The size of a transparent huge page, or None if this process cannot have them."""
     if "[never]" in _read(HUGE_PAGES / "enabled") or _status("THP_enabled") == "0":
         return None
     return _number(r"(\d+)", _read(HUGE_PAGES / "hpage_pmd_size"))
@@ -107,7 +107,7 @@ def _read_node(node_id: int, reserved: int) -> Node:
 
 
 def _with_gpu_memory_marked(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
-    """On Grace and POWER9, NVIDIA's driver hands each GPU's memory to Linux, and names its node."""
+    """Mark the nodes that are GPU memory, which NVIDIA's driver names on Grace and POWER9."""
     without_cpus = {node.id for node in nodes if not node.cpus}
     of_gpus: set[int] = set()
     for status in NVIDIA_GPUS.glob("*/numa_status") if without_cpus else ():

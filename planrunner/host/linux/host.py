@@ -37,7 +37,7 @@ class _Allocation(NamedTuple):
 
 
 class LinuxHost:
-    """Making one resets the calling thread's memory policy, and so that of its descendants.
+    """The Linux host. Creating it resets the memory policy of this thread and its descendants.
 
     A policy inherited from `numactl` or a scheduler would make `default` mean something else.
     Inherited CPUs and cpusets are limits, and stay.
@@ -106,7 +106,7 @@ class LinuxHost:
             return None
         allocation = self._allocations.find(address)
         if allocation and not allocation.has_policy:
-            return Policy()  # whatever `_shelter` has set since
+            return Policy()  # whatever `_exempt_from_balancing` has set since
         return syscalls.range_policy(address)
 
     def release(self, address: int, size: int) -> None:
@@ -178,7 +178,7 @@ def _map_aligned(size: int, alignment: int) -> int:
 
 
 def _choose_page_size(address: int, size: int, huge_pages: bool) -> None:
-    """Huge pages interleave and move as a whole, and could span two neighbouring buffers."""
+    """Use huge pages only on request: they move as a whole, and could span two buffers."""
     if huge_pages:
         syscalls.madvise(address, size, syscalls.MADV_HUGEPAGE)
         return

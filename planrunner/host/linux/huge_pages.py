@@ -31,12 +31,12 @@ class HugeRange:
         return self._unverified.intersection(pages_touched(address, size, self.page_size))
 
     def widen(self, address: int, size: int) -> tuple[int, int]:
-        """To whole huge pages."""
+        """Widen a range to whole huge pages."""
         start = address - address % self.page_size
         return start, min(round_up(address + size, self.page_size), self._stop) - start
 
     def verify(self, resident: set[int] | None = None) -> None:
-        """Skip the case if small pages stand in. Those in `resident` need no look after this."""
+        """Skip the case if it got small pages. Those in `resident` are not checked again."""
         if not self._unverified:
             return
         if small := _bytes_in_small_pages(self._start, self._stop, self.page_size):

@@ -20,7 +20,7 @@ def resident(pages: range, anonymous: bool) -> bytes:
     """A byte for each page: 1 if it is resident. `anonymous` says that no file is mapped there."""
     flags = _read_flags(pages)
     if any(value & _SWAPPED for value in set(flags)):
-        # So does a page look while compaction copies it, which is soon over.
+        # A page also looks swapped, briefly, while compaction copies it.
         time.sleep(_MIGRATION_SECONDS)
         flags = _read_flags(pages)
     return flags.translate(_IS_ANONYMOUS if anonymous else _IS_BACKED)

@@ -43,7 +43,7 @@ def locate_with_get_mempolicy(pages: range, anonymous: bool) -> array[int]:
 
 
 def locate_on_only_node(node: int, pages: range, anonymous: bool) -> array[int]:
-    """Where just one node has memory, a resident page can be nowhere else."""
+    """Locate pages where only one node has memory, so that any resident page is on it."""
     return array(
         "i", [node if is_in else UNKNOWN_NODE for is_in in pagemap.resident(pages, anonymous)]
     )
@@ -56,7 +56,7 @@ def move_with_move_pages(pages: range, node: int, locate: Locate) -> None:
 
 
 def move_with_mbind(pages: range, node: int, locate: Locate) -> None:
-    """Rebinds only what is resident, and only for a moment, so later writes are unaffected."""
+    """Move resident pages by binding them briefly, so that later writes are unaffected."""
     is_resident = bytes(found != UNKNOWN_NODE for found in locate(pages, False))
     for run in re.finditer(b"\x01+", is_resident):
         start, size = pages[run.start()], len(run[0]) * pages.step
@@ -113,7 +113,7 @@ def _reveal_hidden(pages: range, nodes: array[int], anonymous: bool) -> bool:
 
 @contextmanager
 def _no_migration_on_access() -> Iterator[None]:
-    """Balancing draws a page towards a thread that reads it, unless that thread has a policy."""
+    """Give this thread a policy for the block, so that balancing does not move what it reads."""
     changed = False
     with suppress(CallFailed):
         if syscalls.thread_policy().mode is Mode.DEFAULT:

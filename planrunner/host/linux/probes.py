@@ -1,4 +1,4 @@
-"""Tries each system call apart, and checks its effect: sandboxes refuse some and fake others."""
+"""Tries each system call and checks its effect, since sandboxes refuse some and fake others."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Abilities(NamedTuple):
 
 
 def probe(machine: Machine) -> Abilities:
-    """Leaves the calling thread with its CPUs as they were, and with the default policy."""
+    """Find which calls work. The thread keeps its CPUs, and is left with the default policy."""
     node = machine.memory_nodes[0]
     bind = Policy(Mode.BIND, (node,))
     huge_page_size = discovery.huge_page_size()

@@ -35,7 +35,7 @@ NUMBERS = {
     for architecture, number in zip(_ARCHITECTURES, numbers, strict=True)
     if architecture == identify().arch and sys.maxsize > 1 << 32
 }
-"""Empty on any other architecture."""
+"""System call numbers. Empty on any other architecture."""
 
 PAGE_SIZE = mmap.PAGESIZE
 MADV_HUGEPAGE, MADV_NOHUGEPAGE, MADV_POPULATE_WRITE = 14, 15, 23
@@ -71,7 +71,7 @@ def allowed_memory_nodes() -> tuple[int, ...]:
 
 
 def node_of_page(address: int) -> int:
-    """For resident pages only: any other is faulted in, or reported on the zero page's node."""
+    """A resident page's node. Any other page is faulted in, or gives the zero page's node."""
     node = array("i", [_NOT_WRITTEN])
     _syscall("get_mempolicy", address_of(node), 0, 0, address, _MPOL_F_NODE | _MPOL_F_ADDR)
     return node[0]

@@ -89,7 +89,7 @@ class PageAllocator:
         raise CallFailed("a page fault", "ENOMEM", detail)
 
     def _reach(self, start: int, nodes: tuple[int, ...], stride: int) -> int:
-        """A page up to which these nodes can be dealt to without overfilling one."""
+        """The page up to which these nodes can take turns without overfilling one."""
         rounds = min(self._free[node] // (turns * stride) for node, turns in Counter(nodes).items())
         if rounds:
             return start + rounds * stride * len(nodes)

@@ -33,7 +33,7 @@ class _ThreadState(threading.local):
 class _Allocation:
     memory: AnonymousMemory
     pages: range
-    """Numbered by address."""
+    """Page numbers, which are addresses divided by the page size."""
     unit: int
     """How many pages are placed and moved as one."""
     policy: Policy
@@ -45,7 +45,7 @@ class _Allocation:
         return self.pages.stop - self.pages.stop % self.unit
 
     def widen(self, start: int, stop: int) -> tuple[int, int]:
-        """To whole units, within the allocation."""
+        """Widen a range of pages to whole units, within the allocation."""
         return (
             start - start % self.unit if start < self.tail else start,
             round_up(stop, self.unit) if stop < self.tail else min(stop, self.pages.stop),
@@ -53,7 +53,7 @@ class _Allocation:
 
 
 class SimHost:
-    """Memory that it did not allocate is on no node, however it is written or moved."""
+    """A simulated host. Memory that it did not allocate is on no node, however it is used."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine

@@ -52,7 +52,7 @@ def _pci_devices(dlls: Dlls) -> Iterator[int]:
 
 
 def _property(dlls: Dlls, device: int, key: bytes) -> int | None:
-    """None where the device lacks it, as a node is lacking when the firmware gives none."""
+    """A device's numeric property. None if absent, as the node is if the firmware gives none."""
     kind, value, size = c_uint32(), c_int32(-1), c_uint32(4)
     failed = dlls.call(
         "CM_Get_DevNode_PropertyW", device, key, byref(kind), byref(value), byref(size), 0

@@ -70,7 +70,7 @@ def _nodes(dlls: Dlls, cpus_by_node: dict[int, tuple[int, ...]]) -> tuple[Node, 
 
 
 def _memory_nodes(nodes: tuple[Node, ...]) -> tuple[int, ...]:
-    """Having not one byte free is the only sign that Windows gives of a node without memory."""
+    """The nodes with memory. Windows marks a node without any only by its 0 free bytes."""
     with_memory = [node for node in nodes if node.free_bytes != 0]
     return tuple(node.id for node in with_memory or nodes)
 
@@ -107,7 +107,7 @@ def _refusal(attempt: Callable[[], object]) -> str | None:
 
 
 def _refusal_in_a_spare_thread(attempt: Callable[[], object]) -> str | None:
-    """A thread that was once confined to a group can never again span them all."""
+    """Try a call on a spare thread: one confined to a group can never span them all again."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(_refusal, attempt).result()
 

@@ -22,14 +22,14 @@ _ERRNO_NAMES = {
 
 class Dlls(Protocol):
     def call(self, function: str, *arguments: object) -> int:
-        """An argument is an integer, text or a ctypes buffer. Raises `Unsupported` if absent."""
+        """Call a function with integers, text or ctypes buffers. Raises `Unsupported` if absent."""
 
     def last_error(self) -> int:
-        """Of the calling thread's last call."""
+        """The error code of the calling thread's last call."""
 
 
 def checked(dlls: Dlls, function: str, *arguments: object) -> int:
-    """For the many functions that return zero when they fail."""
+    """Call a function that returns zero on failure, and raise if it does."""
     if result := dlls.call(function, *arguments):
         return result
     raise last_failure(dlls, function)
@@ -59,7 +59,7 @@ if sys.platform == "win32":
 
     @cache
     def _find(function: str, argument_count: int) -> Any:
-        """An argument takes a whole register or stack slot, however narrow its type."""
+        """Look up a function. Each argument takes a whole register or slot, whatever its type."""
         result = ctypes.c_size_t if function in _RETURN_A_POINTER else ctypes.c_uint32
         arguments = [ctypes.c_void_p] * argument_count
         prototype = ctypes.WINFUNCTYPE(result, *arguments, use_last_error=True)

@@ -87,7 +87,10 @@ class WindowsHost:
         return address
 
     def _narrow(self, policy: Policy) -> Policy:
-        """Windows can only prefer one node. Until that is full, this is as good as bind."""
+        """Reduce a policy to one preferred node, all that Windows has.
+
+        It acts as bind until full.
+        """
         if policy.mode is Mode.DEFAULT:
             return Policy()
         require_mode(self.machine, features.RANGE_POLICY, policy.mode)

@@ -37,7 +37,7 @@ def free_bytes(dlls: Dlls, node: int) -> int:
 
 
 def total_bytes(dlls: Dlls) -> int:
-    """Of the whole machine. Windows does not tell a node's share."""
+    """The whole machine's memory. Windows does not report a node's share."""
     status = create_string_buffer(_MEMORY_STATUS.pack(_MEMORY_STATUS.size, 0))
     checked(dlls, "GlobalMemoryStatusEx", status)
     return int(_MEMORY_STATUS.unpack_from(status)[1])
@@ -59,7 +59,7 @@ def release(dlls: Dlls, address: int) -> None:
 
 
 def page_nodes(dlls: Dlls, pages: range) -> array[int]:
-    """A page outside the working set is on no node, whatever the rest of its entry says."""
+    """Each page's node. One outside the working set is on no node, whatever its entry says."""
     nodes = array("i")
     for start in range(0, len(pages), _PAGES_PER_QUERY):
         attributes = _query_working_set(dlls, pages[start : start + _PAGES_PER_QUERY])

@@ -20,7 +20,7 @@ _PROCESSOR_NUMBER = struct.Struct("<HBx")  # group, bit
 
 
 def cpus_by_node(dlls: Dlls) -> dict[int, tuple[int, ...]]:
-    """The older question gives only a node's first group, and older systems refuse the newer."""
+    """Each node's CPUs. The newer query is tried first: the older gives only the first group."""
     try:
         return _ask_for_nodes(dlls, _RELATION_NUMA_NODE_EX)
     except (CallFailed, Unsupported):
@@ -80,7 +80,7 @@ def process_limit(dlls: Dlls) -> tuple[int, ...] | None:
 
 
 def thread_affinity(dlls: Dlls) -> tuple[int, ...]:
-    """Within the thread's primary group. One that was never confined may run in others too."""
+    """The thread's CPUs in its primary group. If never confined, it may run in others too."""
     affinity = create_string_buffer(_GROUP_AFFINITY.size)
     checked(dlls, "GetThreadGroupAffinity", _THIS_THREAD, affinity)
     return _cpus_in(*_GROUP_AFFINITY.unpack(affinity.raw))

@@ -42,7 +42,7 @@ class MatrixBuilder:
         )
 
     def _axes_only(self, matrix: Node) -> Node:
-        """GitHub Actions has `include` and `exclude` inside the matrix."""
+        """Report and drop `include` and `exclude` inside the matrix, as in GitHub Actions."""
         misplaced = matrix.entries.keys() & {"include", "exclude"}
         for key in misplaced:
             message = f"{key} is not an axis; move it out, level with `matrix`"

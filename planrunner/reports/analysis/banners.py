@@ -23,7 +23,7 @@ class Banner(NamedTuple):
 
 
 def banners(hosts: Sequence[Host]) -> list[Banner]:
-    """Hosts with the same news share a banner. So do a fleet's lost hosts, whatever the cause."""
+    """All the banners. Hosts with the same one share it, as do all a fleet's lost hosts."""
     is_fleet = len(hosts) > 1
     holders: dict[Banner, dict[str, None]] = {}
     for host in hosts:
@@ -43,7 +43,7 @@ def banners(hosts: Sequence[Host]) -> list[Banner]:
 
 
 def header_banners(header: RunHeader) -> list[Banner]:
-    """Those that are known before the first case runs."""
+    """The banners that are known before the first case runs."""
     simulated = [Banner(Realism.of_run(header).value, warning(header))] if header.simulated else []
     notes = [describe_omission(header.selection_text, header.left_out), *header.notes]
     if header.shuffle is not None:
@@ -52,7 +52,7 @@ def header_banners(header: RunHeader) -> list[Banner]:
 
 
 def describe_omission(selection: str, left_out: int | None) -> str:
-    """Empty for a run of the whole plan."""
+    """Say which cases were left out. Empty for a run of the whole plan."""
     if selection:
         return f"the selection {selection} left out {cases_left_out(left_out)}"
     return "" if left_out == 0 else f"these results leave out {cases_left_out(left_out)}"

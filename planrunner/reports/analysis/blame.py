@@ -1,7 +1,7 @@
-"""Puts failures down to a GPU, a pair of GPUs or a NUMA node, where the passes bear that out.
+"""Attributes failures to a GPU, a pair of GPUs or a NUMA node, where the passes support that.
 
-Each test is judged on its own, so that a bug that shows on every GPU neither hides a bad GPU nor
-is laid at its door. A test that cannot tell, having passed nowhere, follows those that can.
+Each test is judged on its own, so that a bug that shows on every GPU neither hides a bad GPU nor is
+blamed on it. A test that passed nowhere has no evidence, and follows the tests that do.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ class Clue(NamedTuple):
 
     @classmethod
     def of(cls, bad: CaseRecord, host: Host) -> Clue:
-        """The node on which pages were wanted says more than the row's, which may only be CPUs."""
+        """A bad case's parts. The node its pages should be on overrides the row's CPU node."""
         gpus = {part.number for part in gpus_in(bad, host)}
         nodes = _numbers([bad.labels.get(NODE_AXIS)])
         if failure := bad.failure:
@@ -85,7 +85,7 @@ def _already(suspects: Mapping[Suspect, None], failures: Counter[Clue]) -> list[
 
 
 def _standing_out(failures: Counter[Clue], passes: Counter[Clue]) -> list[Suspect]:
-    """The GPUs or else the nodes, whichever are fewer or have fewer passes to their name."""
+    """Blame GPUs or nodes: whichever needs fewer suspects, or contradicts fewer passes."""
     covers = [list(_cover(kind, failures)) for kind in (GPU, NODE)]
     sound = [cover for cover in covers if cover and _is_borne_out(cover, failures, passes)]
     return min(sound, key=lambda cover: (len(cover), _explained(cover, passes)), default=[])
@@ -127,7 +127,7 @@ def _explained(cover: Sequence[Suspect], clues: Counter[Clue]) -> int:
 
 
 def _passes(test: TestResults, host: Host, index: int) -> Counter[Clue]:
-    """A case with no node of its own is taken to use those of its GPUs."""
+    """Count a test's passes by clue. A case with no node is taken to use its GPUs' nodes."""
     evidence, devices = Evidence.gather([test], index, ()), gpus_of(host)
     axes = [axis for axis in gpu_axes(host.outlines.get(test.id)) if axis in evidence.columns]
     nodes = evidence.columns.get(NODE_AXIS, [None] * len(evidence.good))

@@ -21,7 +21,7 @@ class Condition:
 
 
 def condition(axis: str, labels: Set[str], spared: Set[str], on_every_row: bool) -> Condition:
-    """`spared` holds the axis's other labels."""
+    """Describe a set of labels on an axis. `spared` holds the axis's other labels."""
     total = len(labels) + len(spared)
     ordered = sorted(labels, key=label_order)
     if len(labels) > 2 and (bound := _threshold(ordered, spared)):

@@ -28,7 +28,7 @@ class Group(NamedTuple):
 
     cases: int
     place: str
-    """What follows `is` or `are`."""
+    """The text that follows `is` or `are` in the finding."""
 
 
 class Blamed(NamedTuple):
@@ -39,7 +39,7 @@ class Blamed(NamedTuple):
 
 @dataclass
 class Diagnosis:
-    """Of one host."""
+    """The finding that accounts for one host's failures."""
 
     host: Host
     cases: int = 0
@@ -47,7 +47,7 @@ class Diagnosis:
     brief: str = ""
     """A few words, for a list of hosts."""
     blamed: list[Blamed] = field(default_factory=list)
-    """The part with the most failures first."""
+    """The blamed parts, the one with the most failures first."""
     unblamed_gpus: Counter[int] = field(default_factory=Counter)
     """The other failures of each GPU. Empty if they are spread over most of the GPUs."""
 
@@ -61,7 +61,7 @@ class Diagnosis:
 
     @property
     def blamed_parts(self) -> str:
-        """By number alone."""
+        """The blamed parts, named by number alone."""
         return _parts(self.blamed)
 
     @property
@@ -72,7 +72,7 @@ class Diagnosis:
 
     @property
     def gpus(self) -> list[tuple[Part, int]]:
-        """Those that are worth a look, each with its failures."""
+        """The GPUs that are worth a look, each with its number of failures."""
         counts, devices = self.parts(GPU) + self.unblamed_gpus, gpus_of(self.host)
         return [(Part(number, devices[number]), cases) for number, cases in counts.most_common()]
 
@@ -86,7 +86,7 @@ class Diagnosis:
 def diagnose(
     troubles: Troubles, tests: Mapping[str, TestResults], index: int, noun: str = "failure"
 ) -> Diagnosis:
-    """`index` is the host's, in the tests. `noun` is what a failed case is to be called."""
+    """Diagnose one host. `index` is its index in the tests, and `noun` names a failed case."""
     host = troubles.host
     found = Diagnosis(host, troubles.cases)
     if not troubles.cases:
@@ -115,7 +115,7 @@ def diagnose(
 
 
 def across_hosts(diagnoses: Sequence[Diagnosis], hosts: int, noun: str = "failure") -> str:
-    """Empty if nothing failed. `hosts` counts those without a diagnosis too."""
+    """One finding for all the hosts, or empty if nothing failed. `hosts` counts them all."""
     failing = sorted((each for each in diagnoses if each.cases), key=lambda each: -each.cases)
     if hosts == 1 or not failing:
         return failing[0].text if failing else ""
@@ -192,7 +192,7 @@ def _reason(fault: CaseRecord) -> str:
 
 
 def _nouns(troubles: Troubles, noun: str) -> tuple[str, str]:
-    """As the counts beside the finding call them."""
+    """The singular and plural for these bad cases, matching the counts beside the finding."""
     if Status.ERROR not in troubles.statuses:
         return noun, f"{noun}s"
     error = noun.replace("failure", "error")

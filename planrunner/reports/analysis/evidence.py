@@ -37,7 +37,7 @@ class Evidence:
     def gather(
         cls, tests: Sequence[TestResults], host: int | None, fleet: Sequence[str]
     ) -> Evidence:
-        """Over the axes that all the tests have. The names in `fleet` make one more."""
+        """Collect cases over the axes that all the tests share. `fleet` adds an axis of hosts."""
         shared = [axis for axis in tests[0].axes if all(axis in test.axes for test in tests)]
         evidence = cls(b"", {})
         for test in tests:

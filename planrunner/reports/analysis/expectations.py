@@ -18,11 +18,11 @@ class Standing:
     met: int = 0
     passed: int = 0
     passed_on: dict[str, None] = field(default_factory=dict)
-    """The hosts, in a fleet."""
+    """In a fleet, the hosts on which a case passed."""
 
     @property
     def effect(self) -> str:
-        """For an entry that was met."""
+        """Describe what an entry did to the cases that met it."""
         if self.entry.expect == "flaky":
             return f"flaky: {self.met:,} of {self.met + self.passed:,} failed"
         words = {"fail": "failed", "error": "erred", "skip": "skipped"}
@@ -30,7 +30,7 @@ class Standing:
 
     @property
     def advice(self) -> str:
-        """For an entry that some case passed."""
+        """Advise what to do about an entry whose cases passed."""
         hosts = f" on {listing(list(self.passed_on), 3)}" if self.passed_on else ""
         remedy = f" and {self.met:,} did not; narrow it" if self.met else ""
         return f"{count(self.passed, 'case')} passed{hosts}{remedy}"
@@ -69,7 +69,7 @@ class ExpectationResults:
 
     @property
     def unmatched(self) -> list[Expectation]:
-        """Those that name another plan come last: one file often serves many."""
+        """The entries that matched nothing. Other plans' come last, as one file may serve many."""
         entries = [s.entry for s in self._standings.values() if s.entry.complaint]
         return sorted(entries, key=self._names_another_plan)
 

@@ -24,7 +24,7 @@ def call_text(call: TracedCall) -> str:
 
 
 def _most_telling(case: CaseRecord, most: int) -> list[TracedCall]:
-    """First the calls that never returned, then the failing thread's, then the newest."""
+    """Choose calls to show: those that never returned, the failing thread's, then the newest."""
     blamed = case.failure.thread if case.failure else None
 
     def rank(place: int) -> tuple[bool, bool, int]:
@@ -49,7 +49,7 @@ class Explanation(NamedTuple):
 
     @property
     def message(self) -> str:
-        """Never empty: to JUnit, a failure without a message is a pass."""
+        """The case's message. It is never empty, since JUnit takes that for a pass."""
         return printable(self.case.message).strip() or f"{self.case.status.value}, with no message"
 
     @property

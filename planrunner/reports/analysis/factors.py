@@ -1,7 +1,7 @@
-"""Works out from the matrix what the failures have in common.
+"""Finds from the matrix what the failures have in common.
 
-Every finding is a count, so it is true whatever the cause. The care is in leaving out the true
-things that mean nothing. Chances here are logarithms.
+Every finding is a count, so it is true whatever the cause. Most of the work is in leaving out
+patterns that could be chance. Probabilities here are logarithms.
 """
 
 from __future__ import annotations
@@ -16,9 +16,9 @@ from planrunner.reports.analysis.findings import Finding
 from planrunner.reports.analysis.results import TestResults
 
 _COINCIDENCE = math.log(0.05)
-"""A pattern that scattered failures would show more often than this is not worth a sentence."""
+"""The significance level: a pattern that random failures show more often is not reported."""
 _SOUGHT_COINCIDENCE = 2 * _COINCIDENCE
-"""The same for a pattern that was picked out of many."""
+"""The stricter level for a pattern that was picked out of many."""
 _MAJORITY = 0.75
 _MOST_POCKETS = 4
 
@@ -66,7 +66,7 @@ def _explain(test: TestResults, host: int | None, fleet: Sequence[str]) -> list[
 
 
 def _all_that_ran(test: TestResults, host: int | None, evidence: Evidence) -> Finding:
-    """Where the others were skipped, the labels of those that ran are still worth knowing."""
+    """A finding that names the labels of the cases that ran, where the others were skipped."""
     conditions = tuple(
         _condition(evidence, axis, labels.keys())
         for axis, labels in evidence.totals.items()
@@ -77,7 +77,7 @@ def _all_that_ran(test: TestResults, host: int | None, evidence: Evidence) -> Fi
 
 
 def _shared_cause(evidence: Evidence) -> Finding | None:
-    """Labels with which some cases pass would only blur what the tests' own findings say."""
+    """The labels that all the tests' failures share, but only if no case with them passed."""
     whole = _describe(evidence, evidence.bad) if 1 in evidence.good else None
     return whole if whole and not whole.passed else None
 
@@ -100,7 +100,7 @@ def _describe(evidence: Evidence, chosen: Mask) -> Finding | None:
 
 
 def _describe_majority(evidence: Evidence) -> Finding | None:
-    """A few stray failures must not hide what all the others share."""
+    """Describe what most failures share, so that a few stray ones do not hide it."""
     failures = evidence.bad.count(1)
     for axis in evidence.columns:
         for label, hits in evidence.labels(axis, evidence.bad).most_common(1):
@@ -123,13 +123,13 @@ def _is_striking(evidence: Evidence, axis: str, labels: Set[str], failures: int)
 
 
 def _chance(evidence: Evidence, axis: str, labels: Set[str], failures: int) -> float:
-    """That so many scattered failures all meet some condition like this one."""
+    """The log probability that so many random failures all meet some condition like this one."""
     share = sum(evidence.totals[axis][label] for label in labels) / len(evidence.bad)
     return _condition(evidence, axis, labels).ways + failures * math.log(share)
 
 
 def _pockets(evidence: Evidence, left: Mask, failure_rate: float) -> Iterator[Finding]:
-    """Boxes in which everything failed. Two faults at once have nothing else to show."""
+    """Find boxes in which every case failed, which is how two faults at once show."""
     for _ in range(_MOST_POCKETS):
         if left.count(1) < 2 or not (box := _narrow(evidence, left)):
             return
@@ -164,7 +164,7 @@ def _narrow(evidence: Evidence, failures: Mask) -> Box | None:
 
 
 def _widen(evidence: Evidence, box: Box) -> Box:
-    """Take in every label that brings failures and no pass."""
+    """Extend a box with every label that adds failures and no pass."""
     for axis in list(box):
         others = {other: labels for other, labels in box.items() if other != axis}
         passing = evidence.labels(axis, evidence.inside(others, evidence.good))

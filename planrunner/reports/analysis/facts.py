@@ -1,4 +1,4 @@
-"""A machine as a list of facts, to show and to set against other machines."""
+"""A machine as a list of facts, to show and to compare with other machines."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ def comparable_facts(headers: Sequence[RunHeader]) -> list[Facts]:
 
 
 def outline(machine: Machine) -> str:
-    """`4 nodes, 128 CPUs, 8 x MI250X`."""
+    """A machine in brief, such as `4 nodes, 128 CPUs, 8 x MI250X`."""
     gpus = _counted(gpu.name for gpu in machine.gpus) or "no GPU"
     return f"{count(len(machine.nodes), 'node')}, {count(len(machine.cpus), 'CPU')}, {gpus}"
 
@@ -89,7 +89,7 @@ def runtime_outline(machine: Machine) -> str:
 
 
 def library_facts(libraries: Iterable[Library]) -> Facts:
-    """By a name without the version, so that a library is matched with its successor."""
+    """A fact for each library, named without its version so that it matches its successor."""
     named: defaultdict[str, list[str]] = defaultdict(list)
     for library in libraries:
         # A journal from either system may be read on the other. This takes both kinds of slash.
@@ -133,7 +133,7 @@ def _layout_facts(machine: Machine, memory: Callable[[int | None], str]) -> Fact
 def _gpu_facts(
     reference: Sequence[Device], gpus: Sequence[Device], memory: Callable[[int | None], str]
 ) -> Facts:
-    """Each GPU goes by its counterpart's address, so that losing one changes only its own fact."""
+    """A fact for each GPU, keyed by its counterpart's address, so losing one shifts no other."""
     addresses = Counter(gpu.pci for gpu in reference)
     facts, holders = {}, defaultdict(list)
     for number, (gpu, other) in enumerate(zip(gpus, counterparts(reference, gpus), strict=True)):

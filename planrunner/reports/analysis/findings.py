@@ -11,7 +11,7 @@ from planrunner.reports.wording import listing
 @dataclass(frozen=True)
 class Finding:
     conditions: tuple[Condition, ...]
-    """None at all means that every case failed."""
+    """Empty if every case failed."""
     failures: int
     """How many failures meet the conditions."""
     out_of: int
@@ -36,13 +36,13 @@ class Finding:
 
     @property
     def scope(self) -> str:
-        """What was counted. Tests without a failure were not."""
+        """The tests and host that were counted. Tests without a failure were not."""
         tests = listing(self.tests, 3)
         return f"{tests} on {self.host}" if self.host else tests
 
     @property
     def subject(self) -> str:
-        """What comes before the conditions."""
+        """The part of the sentence before the conditions."""
         ran = self.failures + self.passed
         if self.passed:
             cases = f"{self.failures:,} of the {ran:,} cases"
@@ -52,7 +52,7 @@ class Finding:
 
     @property
     def predicate(self) -> str:
-        """What comes after them."""
+        """The part of the sentence after the conditions."""
         if not self.conditions:
             return "failed"
         if self.failures < self.out_of:

@@ -1,4 +1,4 @@
-"""Sets hosts against each other: which failed, which differ, and which measure oddly."""
+"""Compares hosts: which failed, which differ, and whose figures are outliers."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class HostStanding:
     reasons: list[str]
     """Why the host needs a look. Empty if it does not."""
     shortfall: str = ""
-    """The reason, if one is that it ran fewer cases than the majority."""
+    """Set if the host ran fewer cases than the majority. It is then among `reasons` too."""
 
     @property
     def state(self) -> str:
@@ -98,7 +98,7 @@ class Fleet:
 
 
 def survey(hosts: Sequence[Host], tests: Sequence[TestResults], places: Sequence[str]) -> Fleet:
-    """`places` has, for each host, the parts that its failures are on."""
+    """Compare the hosts. `places` has, for each host, the parts that its failures are on."""
     differences = _differences(hosts)
     reference = fullest(map(gpus_of, hosts))
     numberings = [Numbering(reference, host) for host in hosts]
@@ -142,7 +142,7 @@ def _standing(
 def _note_short_runs(
     finished: Sequence[HostStanding], hosts: Sequence[Host], tests: Sequence[TestResults]
 ) -> None:
-    """A host can pass by skipping what the others ran, or by having a smaller matrix."""
+    """Flag hosts that ran fewer cases than most, since they could pass by skipping."""
     is_soak = any(run.header.soak_s for host in hosts for run in host.runs)
     ran = [_ran_at_first(host.index, tests) if is_soak else host.tally.ran for host in finished]
     for usual, holders in Counter(ran).items():
@@ -153,7 +153,7 @@ def _note_short_runs(
 
 
 def _ran_at_first(host: int, tests: Sequence[TestResults]) -> int:
-    """In the first round. How many more fit in `--duration` differs among healthy hosts."""
+    """The cases run in the first round. Healthy hosts fit different numbers in `--duration`."""
     return sum(
         repetition == 1 and outcome != SKIPPED
         for test, span in ((test, test.span(host)) for test in tests)
@@ -201,7 +201,7 @@ def _differences(hosts: Sequence[Host]) -> list[Difference]:
 def _outliers(
     hosts: Sequence[Host], numberings: Sequence[Numbering], test: TestResults, series: Series
 ) -> Iterator[Outlier]:
-    """A figure is set only against the same case elsewhere, and never simulated against real."""
+    """Find outliers among hosts' figures for the same case, never mixing simulated and real."""
     realisms = [Realism.of_host(host) for host in hosts]
     columns = [test.column(axis) for axis in test.axes]
 

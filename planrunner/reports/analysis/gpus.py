@@ -38,7 +38,7 @@ def gpus_labelled(test: str, labels: Iterable[tuple[str, str | None]], host: Hos
 
 
 def whereabouts(parts: Iterable[Part]) -> str:
-    """Empty if it would say no more than the GPUs' numbers do."""
+    """The GPUs' addresses and serials. Empty if none is known."""
     return ", ".join(str(part) for part in parts if part.device.where)
 
 
@@ -72,7 +72,7 @@ def counterparts(reference: Sequence[Device], gpus: Sequence[Device]) -> list[in
 
 
 def _by(attribute: str, reference: Sequence[Device], gpus: Sequence[Device]) -> list[int | None]:
-    """Empty unless the attribute tells all the GPUs of each side apart."""
+    """Match GPUs by an attribute. Empty unless it is unique among each side's GPUs."""
     known, wanted = ([getattr(gpu, attribute) for gpu in side] for side in (reference, gpus))
     if any(None in side or len(set(side)) < len(side) for side in (known, wanted)):
         return []

@@ -26,7 +26,7 @@ class Link:
     value: float
     low: float
     high: float
-    """NaN is no bound."""
+    """The upper bound, or NaN if there is none."""
 
     @property
     def out_of_bounds(self) -> bool:
@@ -42,9 +42,9 @@ class LinkTable:
     row_axis: str
     column_axis: str
     axes: list[str]
-    """The others."""
+    """The test's other axes."""
     links: dict[_Setting, dict[_Pair, Link]]
-    """Over repeats and hosts, the median."""
+    """Each figure is the median over repeats and hosts."""
 
     @cached_property
     def rows(self) -> list[str]:

@@ -33,7 +33,7 @@ class Gap(NamedTuple):
     output: str = ""
     cases_not_run: int = 0
     is_error: bool = True
-    """False where `--fail-fast` made it: the failure that it stopped at keeps the report red."""
+    """False if `--fail-fast` caused it, since the failure that stopped the run keeps it red."""
 
     def as_case(self, kind: str) -> CaseRecord:
         status = Status.ERROR if self.is_error else Status.SKIPPED
@@ -47,7 +47,7 @@ class Host:
     name: str
     runs: list[Run] = field(default_factory=list)
     gaps: dict[str, Gap] = field(default_factory=dict)
-    """By kind. Complete once `cases` has been read."""
+    """The gaps by kind. Complete once `cases` has been read."""
     stopped_in: set[str] = field(default_factory=set)
     """The test of the last record of each journal that lacks some. Under `--shuffle`, all."""
     soaked_s: list[float] = field(default_factory=list)
@@ -163,7 +163,7 @@ def share_one_matrix(hosts: Sequence[Host]) -> bool:
 
 
 def _worded(case: CaseRecord) -> CaseRecord:
-    """A journal may hold any JSON where text belongs, such as the number that a check found."""
+    """Convert a case's text fields to strings, since a journal may hold any JSON there."""
     case.message = str(case.message)
     if failure := case.failure:
         expected, actual = (v if v is None else str(v) for v in (failure.expected, failure.actual))
@@ -175,7 +175,7 @@ def _worded(case: CaseRecord) -> CaseRecord:
 
 
 def _group(runs: Sequence[Run]) -> list[Host]:
-    """A run that overlaps an earlier one becomes a host of its own, so that no result is lost."""
+    """Group runs by host. An overlapping run becomes another host, so that no result is lost."""
     copies: dict[str, list[Host]] = defaultdict(list)
     for run in runs:
         name, shard = run.header.host or run.header.machine.hostname, run.header.shard
@@ -227,7 +227,7 @@ def _check_shards(hosts: Sequence[Host], needs_all: bool) -> None:
 
 
 def _skipped_all(run: Run) -> bool:
-    """An empty shard did not: the hash may give one no case."""
+    """Whether a run skipped every case. An empty shard does not count."""
     if _exit_code(run) != ExitCode.NOTHING_RAN:
         return False
     return {case.status for case in run.cases} == {Status.SKIPPED}
@@ -240,7 +240,7 @@ def _say_shards(indexes: Sequence[int], total: int, state: str) -> str:
 
 
 def _check_idle(hosts: Sequence[Host]) -> None:
-    """A host that proved nothing must not hide behind the passes of the others."""
+    """Add a gap to each host that ran nothing, so that the others' passes do not hide it."""
     idle = [h for h in hosts if all(_exit_code(run) == ExitCode.NOTHING_RAN for run in h.runs)]
     if len(idle) < len(hosts) and not share_one_matrix(hosts):
         for host in idle:

@@ -26,12 +26,12 @@ class Realism(Enum):
 
     @classmethod
     def of_host(cls, host: Host) -> Realism:
-        """One shard that was not real is enough to mark the host."""
+        """A host's realism. One shard that was not real is enough to mark it."""
         return next(iter(unreal([host])), cls.REAL)
 
     @property
     def has_judged_figures(self) -> bool:
-        """An emulated timing measures the emulator, so it is never good, bad, better or worse."""
+        """False if emulated, since such timings measure the emulator and are never judged."""
         return self is not Realism.EMULATED
 
     @property
@@ -59,7 +59,7 @@ def unreal(hosts: Iterable[Host]) -> list[Realism]:
 
 
 def by_realism(hosts: Sequence[Host]) -> dict[Realism, dict[int, str]]:
-    """The hosts whose figures may stand together: their places in the list, and their names."""
+    """Group the hosts whose figures can be compared, as their indexes and names."""
     groups: dict[Realism, dict[int, str]] = {realism: {} for realism in Realism}
     for index, host in enumerate(hosts):
         groups[Realism.of_host(host)][index] = host.name

@@ -62,7 +62,7 @@ class Series:
 
 
 class TestResults:
-    """A case is a position in every column. Hosts must be added in order."""
+    """One test's results, with each case at one position in every column. Add hosts in order."""
 
     __test__ = False  # for pytest, which collects by name
 

@@ -12,7 +12,7 @@ from planrunner.reports.analysis.gpus import counterparts
 
 
 def cards_by_fact(reference: Sequence[Device], gpus: Sequence[Device]) -> dict[str, str]:
-    """A GPU's fact has its counterpart's address. A technician needs its own, and its serial."""
+    """Map each GPU's fact, named by its counterpart's address, to its own address and serial."""
     return {
         f"GPU {gpu.pci if other is None else reference[other].pci}": gpu.named(number)
         for number, (gpu, other) in enumerate(zip(gpus, counterparts(reference, gpus), strict=True))
@@ -20,7 +20,7 @@ def cards_by_fact(reference: Sequence[Device], gpus: Sequence[Device]) -> dict[s
 
 
 class Rulings:
-    """For one host."""
+    """Turns one host's differences into faults, notes and failed cases."""
 
     def __init__(self, host: str, kind: str, waivers: Sequence[Waiver]) -> None:
         """`kind` starts the label of each fault's id."""
@@ -36,7 +36,7 @@ class Rulings:
             self.faults.append(CaseRecord(case_id, Status.FAILED, message=message))
 
     def on_case(self, case: CaseRecord, complaints: Sequence[str]) -> CaseRecord:
-        """A case whose every complaint is waived is an expected failure, or stays skipped."""
+        """Fail a case for its complaints. If all are waived it is xfailed, or stays skipped."""
         if not complaints or case.status.is_bad:
             return case
         reasons = {c: reason_to_waive(self._waivers, self._host, case.id, c) for c in complaints}
@@ -61,7 +61,7 @@ class Rulings:
 
 @dataclass(frozen=True, slots=True)
 class _Judged:
-    """Unlike a generator, it can be read again."""
+    """A run's faults and judged cases. Unlike a generator, it can be iterated again."""
 
     faults: Sequence[CaseRecord]
     cases: Iterable[CaseRecord]

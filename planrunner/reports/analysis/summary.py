@@ -52,7 +52,7 @@ class FailingGpu(NamedTuple):
 
 
 class Summary:
-    """`add` a host's cases and `finish` it, host by host, before reading anything."""
+    """The summary of a run. For each host, `add` its cases and `finish` it, before reading."""
 
     def __init__(self, hosts: Sequence[Host]) -> None:
         self.hosts = hosts
@@ -61,7 +61,7 @@ class Summary:
         self.trends = Trends()
         self.troubles = [Troubles(host) for host in hosts]
         self.diagnoses: dict[int, Diagnosis] = {}
-        """Of the hosts that have failures, by index."""
+        """The diagnosis of each host that has failures, by its index."""
         self.flaky: list[Example] = []
         self._skips: dict[str, SkipReason] = {}
         self._examples: list[tuple[tuple[int, int], Example]] = []
@@ -94,7 +94,7 @@ class Summary:
 
     @cached_property
     def finding(self) -> str:
-        """One that accounts for all the failures. Empty if there are none."""
+        """One finding that accounts for all the failures. Empty if there are none."""
         if not self.diagnoses:
             return ""
         from planrunner.reports.analysis.diagnosis import across_hosts
@@ -107,7 +107,7 @@ class Summary:
 
     @property
     def case_tally(self) -> Tally:
-        """Without the errors that stand for gaps, which the banners tell of."""
+        """The tally without the errors that stand for gaps, which the banners report."""
         tally = Tally(self.tally)
         tally[ERROR] -= sum(host.gap_errors for host in self.hosts)
         return tally
@@ -118,8 +118,9 @@ class Summary:
 
     @property
     def exit_code(self) -> ExitCode:
-        """The rule: a report is green only if every case of the whole plan has a fresh passing
-        result, or the report says plainly what was left out.
+        """The exit status, which is 0 only if no result is bad or missing without notice. A report
+        is green only if every case of the whole plan has a fresh passing result, or the report says
+        plainly what was left out.
 
         A run keeps no stale result, and counts in its header the cases that it leaves out. The
         verdict and the banners pass that on. Any other want of a result is a gap, and so an error.
@@ -150,7 +151,7 @@ class Summary:
 
     @property
     def failures(self) -> list[Example]:
-        """All of a few failures. Of many, a sample in which each kind and host has its turn."""
+        """The failures to show: all if few, or else a sample that covers each kind and host."""
         few = self.failure_count <= _MOST_EXAMPLES
         return [example for (repeats, _), example in self._examples if few or repeats < 2]
 
@@ -160,7 +161,7 @@ class Summary:
 
     @property
     def duration_s(self) -> float:
-        """Of the longest run, since hosts and shards run side by side."""
+        """The duration of the longest run, since hosts and shards run side by side."""
         ends = (run.end for host in self.hosts for run in host.runs if run.end)
         return max((end.duration_s for end in ends), default=0.0)
 

@@ -21,12 +21,12 @@ class Trend(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, float]:
-        """Those outside their bounds first, and then the steepest."""
+        """A sort key: slopes outside their bounds first, and then the steepest."""
         return not self.metric.breaks_slope, -abs(self.metric.slope or 0.0)
 
 
 class Trends(dict[tuple[str, str], list[Trend]]):
-    """By test and metric."""
+    """The trends that are worth drawing, by test and metric."""
 
     def add(self, case: CaseRecord, host: int, position: int) -> None:
         for name, metric in case.metrics.items():
@@ -41,7 +41,7 @@ class Trends(dict[tuple[str, str], list[Trend]]):
 
 
 def describe_slope(metric: Metric) -> str:
-    """`+4,096 B a sample, over 200 samples`."""
+    """Describe a slope, as in `+4,096 B a sample, over 200 samples`."""
     assert metric.slope is not None
     amount = figure(metric.slope, metric.unit, apart_from=(metric.min_slope, metric.max_slope))
     return f"{'+' * (metric.slope > 0)}{amount} a sample, over {metric.samples:,} samples"

@@ -14,7 +14,7 @@ from planrunner.reports.wording import first_line
 
 
 class Urgency(IntEnum):
-    """The most urgent first. Each tends to cause those after it."""
+    """Kinds of trouble, the most urgent first. Each tends to cause those after it."""
 
     HUNG_GPU = auto()
     WRONG_MACHINE = auto()
@@ -31,7 +31,7 @@ class Troubles:
         """The first of the most urgent bad cases."""
         self.urgency = Urgency.NONE
         self.cases = 0
-        """The bad ones, apart from those that stand for gaps."""
+        """The number of bad cases, apart from those that stand for gaps."""
         self.gpus: Counter[int] = Counter()
         """For each GPU's number, the bad cases that are about it and are not the plan's fault."""
         self.faults: list[CaseRecord] = []
@@ -43,7 +43,7 @@ class Troubles:
         self.messages: dict[Clue, str] = {}
         """The start of each clue's first message."""
         self.statuses: set[Status] = set()
-        """Of the cases that are neither faults nor gaps."""
+        """The statuses of the bad cases that are neither faults nor gaps."""
 
     def add(self, bad: CaseRecord) -> None:
         urgency = self._urgency_of(bad)

@@ -14,7 +14,7 @@ from planrunner.reports.analysis.rulings import cards_by_fact
 from planrunner.reports.wording import listing
 
 _OF_THE_RUN = ("Locked memory limit", "Blocked features", "planrunner", "Injected faults")
-"""These say how a run was started, and a job and a health check start it differently."""
+"""Facts about how a run was started, which differ between a job and a health check."""
 _TOLD_PART_BY_PART = ("GPUs", "CPUs of each node", "Memory of each node")
 
 

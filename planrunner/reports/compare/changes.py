@@ -70,7 +70,7 @@ class MetricChange:
         return (self.new - self.old) / abs(self.old)
 
     def exceeds(self, tolerance: float) -> bool:
-        """Rounding must not turn a change of exactly the tolerance into more."""
+        """Whether the change is beyond the tolerance, allowing for rounding error."""
         return abs(self.fraction) > tolerance + 1e-12
 
     @property

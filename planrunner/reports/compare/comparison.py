@@ -37,9 +37,9 @@ class Side:
     """Where its results were read from."""
     unmatched_hosts: list[str] = field(default_factory=list)
     unmatched_cases: int = 0
-    """Those that ran here, and were skipped or absent on the other side."""
+    """Cases that ran here, and were skipped or absent on the other side."""
     unknown_facts: dict[str, None] = field(default_factory=dict)
-    """Those of the machine that only the other side records."""
+    """The machine's facts that only the other side records."""
 
     @property
     def runs(self) -> list[Run]:
@@ -62,15 +62,15 @@ class Comparison:
     cases: list[CaseChange] = field(default_factory=list)
     """Every case but those that pass, skip or xfail just as before."""
     matched_cases: int = 0
-    """Those that ran on both sides."""
+    """Cases that ran on both sides."""
     idle_cases: int = 0
-    """Those that ran on neither."""
+    """Cases that ran on neither side."""
     metrics: list[MetricChange] = field(default_factory=list)
-    """Those beyond the tolerance, worst first."""
+    """The metrics that changed beyond the tolerance, worst first."""
     steady_metrics: int = 0
     emulated_metrics: int = 0
     remeasured_metrics: int = 0
-    """Those whose method differs between the sides."""
+    """Metrics that the two sides measured by different methods."""
     machine: dict[tuple[str, str, str], list[str]] = field(default_factory=dict)
     """The hosts on which a fact went from one value to another."""
     findings: list[Finding] = field(default_factory=list)
@@ -103,7 +103,7 @@ class Comparison:
 
     @property
     def verdict(self) -> Verdict:
-        """Success needs a sound new side, and no failure in it that might be a regression."""
+        """The verdict. Success needs a sound new side, with no failure that may be a regression."""
         if self.passes_lost or self.metrics_worse or self.of_kind("new fault"):
             return Verdict("Regressed", ExitCode.FAILED, "failed")
         if self.new.is_wrong_machine:

@@ -35,7 +35,7 @@ def refuse_mixed(old: Sequence[Host], new: Sequence[Host]) -> None:
 
 
 def compare_machines(comparison: Comparison, name: str, old: list[Host], new: list[Host]) -> None:
-    """A side may be several shards, and each may have met another machine."""
+    """Record the facts that changed. A side may be several shards, on different machines."""
     earlier, later = ([run.header for host in side for run in host.runs] for side in (old, new))
     if not (earlier and later):
         return
@@ -72,5 +72,5 @@ def _changed_cards(old: Sequence[Device], new: Sequence[Device]) -> Iterator[tup
 
 
 def _values(shards: Sequence[Facts], fact: str) -> str:
-    """Empty if no shard knows."""
+    """A fact's values across shards, as text. Empty if no shard knows it."""
     return " or ".join(sorted({facts.get(fact, ABSENT) for facts in shards} - {UNKNOWN}))

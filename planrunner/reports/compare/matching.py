@@ -53,7 +53,7 @@ class _Result:
 
 
 def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> Comparison:
-    """Cases match by id, and in a fleet by host too. `tolerance` is a fraction of the old value."""
+    """Compare results by case id, and by host in a fleet. `tolerance` is a fraction of old."""
     comparison = Comparison(Side(merge(old)), Side(merge(new)), tolerance)
     if not comparison.old.runs and not comparison.new.runs:
         raise CommandError("no host left a journal on either side, so there is nothing to compare")
@@ -109,7 +109,7 @@ def _is_whole(hosts: Sequence[Host]) -> bool:
 
 
 def _read(hosts: Sequence[Host], gpus: Sequence[Device], tally: Tally) -> dict[str, _Result]:
-    """By the id that each case would have on a machine with these GPUs."""
+    """Read results, keyed by the id that each case would have on a machine with these GPUs."""
     results: dict[str, _Result] = {}
     for host in hosts:
         numbering = Numbering(gpus, host)

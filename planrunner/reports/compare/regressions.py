@@ -38,7 +38,7 @@ class Regressions:
 
 
 def how_much_worse(metrics: Sequence[MetricChange]) -> str:
-    """A figure that was zero has changed by no percentage, and then nothing is said."""
+    """A sentence on how much worse the metrics are. Empty if one was zero before."""
     amounts = sorted(abs(metric.fraction) for metric in metrics if metric.kind == "worse")
     if not amounts or math.isinf(amounts[-1]):
         return ""

@@ -28,7 +28,7 @@ _NOT_REAL = {
 
 
 class CaseText(NamedTuple):
-    """GitLab shows only the body and Azure only the message, so the reason is in both."""
+    """A case's text. GitLab shows only the body and Azure the message, so both have the reason."""
 
     message: str = ""
     body: str = ""
@@ -51,7 +51,7 @@ class CaseFormatter:
         self._reserve = Reserve(_RESERVE)
 
     def tell(self, case: CaseRecord, host: Host, names: str) -> CaseText:
-        """As much as fits beside the case's names."""
+        """As much text for a case as fits in its share of the room, after its names."""
         self._room -= _TAG + _size(names)
         self._cases_left -= 1
         notable = case.status is not Status.PASSED or bool(case.attempts)
@@ -73,7 +73,7 @@ class CaseFormatter:
 
 
 def of_many(fold: CaseRecord, room: int) -> CaseText:
-    """For an entry that stands for many cases."""
+    """The text of an entry that stands for many cases."""
     text = _clip(printable(fold.message), room)
     if fold.status is Status.PASSED:
         return CaseText(output=text)
@@ -99,7 +99,7 @@ def _in_full(about: Explanation) -> CaseText:
 
 
 def _in_brief(about: Explanation, room: int) -> CaseText:
-    """A verdict always keeps some of its reason, and a flaky case its mark."""
+    """A shortened text, which always keeps some of the reason, and a flaky case's mark."""
     mark = ("",) if about.case.flaky else ()
     if about.case.status is Status.PASSED:
         case_text = CaseText(output="\n".join(about.metrics()), attempts=mark)

@@ -25,13 +25,13 @@ from planrunner.reports.junit.folding import Folds
 from planrunner.reports.junit.text import CaseFormatter, CaseText, of_many
 
 _MOST_CASES, _ROOM = 100_000, 29_000_000
-"""A run of up to so many cases has an entry for each, in so many bytes."""
+"""A run of up to this many cases has an entry for each, within this many bytes."""
 _MOST_NOTABLE, _ROOM_FOR_NOTABLE = 30_000, 16_000_000
 """A larger one has entries for its failures and flaky cases. The rest share a few."""
 _ROOM_FOR_FOLDS = 8_000_000
 _SHORTEST_FOLD = 60
 _CASES_PER_SUITE = 8
-"""A suite's properties take about as much room as these."""
+"""A suite's properties take about as much room as this many cases."""
 _SLACK = 200_000
 _CHUNK = 100
 _MOST_UNMATCHED = 50
@@ -40,7 +40,7 @@ _FACTS = ("Backend", "Kernel", "ROCm", "Runtime", "Driver")
 
 
 class JUnitWriter:
-    """`add` and then `conclude` go inside `suite`, and that inside `document`."""
+    """Writes junit.xml. Call `add` and then `conclude` inside `suite`, inside `document`."""
 
     def __init__(self, file: BinaryIO, hosts: Sequence[Host]) -> None:
         self._file = file
@@ -131,7 +131,7 @@ class JUnitWriter:
 
     @contextmanager
     def _counted(self, element: Element) -> Iterator[None]:
-        """Counts belong in the start tag and are known at the end, so leave blanks for them."""
+        """Write an element, leaving blanks in its start tag for the counts known at its end."""
         self._file.write(tostring(element, encoding="unicode").removesuffix("/>").encode())
         blanks = self._file.tell()
         self._file.write(b" " * _ROOM_FOR_COUNTS + b">\n")
@@ -159,7 +159,7 @@ class _Totals:
 
 @cache
 def _classname(test: str) -> str:
-    """Jenkins makes a package of what precedes the dot: a package a plan, and a class a test."""
+    """A test's id as `plan.test`, so that Jenkins shows a plan as a package of classes."""
     return one_line(test).replace(".", "_").replace("/", ".", 1)
 
 
@@ -198,7 +198,7 @@ def _properties(host: Host) -> dict[str, str]:
 
 
 def _unmatched_expectations(host: Host) -> dict[str, str]:
-    """An entry that now passes needs no property, since its cases are failures that name it."""
+    """Properties for entries that matched nothing. One that now passes fails its own cases."""
     if not (unmatched := ExpectationResults([host]).unmatched):
         return {}
     return {"expectations.unmatched": str(len(unmatched))} | {

@@ -62,7 +62,7 @@ class Notes:
         return self._blocks
 
     def _series_of(self, case: CaseRecord, kind: Hashable) -> Json:
-        """They have room of their own, so that they crowd out no message."""
+        """A case's series. They have their own size budget, so that they crowd out no message."""
         series = {name: metric.to_json() for name, metric in case.metrics.items() if metric.series}
         if not (series and self._series.is_open_to(kind)):
             return {}

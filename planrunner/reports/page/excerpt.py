@@ -19,15 +19,15 @@ Change = TypeVar("Change")
 @dataclass(frozen=True)
 class Excerpt(Generic[Change]):
     rows: list[Change]
-    """Those shown in full."""
+    """The changes that are shown in full."""
     lines: list[Change]
-    """Those that get one line each."""
+    """The changes that get one line each."""
     left_out: int
     by_test: Counter[str]
 
 
 def excerpt(changes: Sequence[Change], name: str) -> Excerpt[Change]:
-    """The tests take turns, and the order is kept. `name` is the attribute with the case's name."""
+    """Choose changes from each test in turn, in order. `name` is the case name's attribute."""
     by_test: Counter[str] = Counter()
     turns = []
     for case in map(attrgetter(name), changes):

@@ -24,7 +24,7 @@ _TEMPLATES = Path(__file__).parents[1] / "templates"
 
 
 class _OptionalCache(FileSystemBytecodeCache):
-    """Compiling the templates takes longer than a short run does. But a cache may never fail it."""
+    """A template cache whose errors are ignored. Compiling takes longer than a short run."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         try:

@@ -43,7 +43,7 @@ def _print_grids(screen: Screen, table: LinkTable, title: str) -> None:
 
 
 def _print_list(screen: Screen, table: LinkTable, title: str) -> None:
-    """Where one of the two axes has a single value, a setting needs only a row."""
+    """Print a row for each setting, for a table in which one axis has a single value."""
     down, across = _names(table.row_axis, table.rows), _names(table.column_axis, table.columns)
     (shared,), varied = (down, across) if len(down) == 1 else (across, down)
     names = [f"{name} " for name in varied]

@@ -20,7 +20,7 @@ _MOST_LINES = 40
 
 
 def print_metrics(screen: Screen, summary: Summary, however_many: bool) -> None:
-    """Many tables are left to the page, unless they are what the run was for."""
+    """Print the metrics. Many tables are left to the page, unless the run was for measuring."""
     if however_many or _is_for_measuring(summary) or _fits(summary):
         _print_figures(screen, summary)
     else:
@@ -50,7 +50,7 @@ def _fits(summary: Summary) -> bool:
 
 
 def _print_figures(screen: Screen, summary: Summary) -> None:
-    """Of those without a table, any outside their bounds come first, in case not all fit."""
+    """Print the tables, then the other figures, with any outside their bounds first."""
     print_links(screen, summary)
     tests = [test for test in summary.tests.values() if not layout_of(test)]
     for realism, hosts in by_realism(summary.hosts).items():

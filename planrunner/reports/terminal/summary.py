@@ -28,7 +28,7 @@ _MOST_RUNTIMES = 3
 
 
 def print_summary(summary: Summary, out: Path, stream: TextIO, all_metrics: bool = False) -> None:
-    """What matters most comes last, where the eye lands."""
+    """Print the summary, with what matters most at the end, where it stays on the screen."""
     screen = Screen(stream)
     if any(test.series for test in summary.tests.values()):
         from planrunner.reports.terminal.metrics import print_metrics
