@@ -118,7 +118,7 @@ startup_timeout_option = click.option(
     type=DURATION,
     default="60s",
     show_default=True,
-    help="How long a GPU runtime may take to start.",
+    help="How long a GPU runtime may take to start, and a worker to exit.",
 )
 
 machine_options = together(
@@ -178,7 +178,7 @@ expectations_option = click.option(
     type=PATH,
     metavar="FILE",
     multiple=True,
-    help="A YAML list of known failures: cases that are to fail, err, be skipped or be flaky.",
+    help="A YAML list of known failures: cases that fail, crash, are flaky or must be skipped.",
 )
 
 baseline_options = together(
@@ -186,15 +186,19 @@ baseline_options = together(
         "--baseline",
         type=PATH,
         metavar="DIR",
-        help="A good node's results. What differs from them, or is worse, is a failed case.",
+        help="A good node's results. Fail this machine where it differs from them or is slower.",
     ),
-    click.option("--tolerance", type=PERCENT, help="How much worse than the baseline. Default 5%."),
+    click.option(
+        "--tolerance",
+        type=PERCENT,
+        help="How much worse than the baseline a metric may be. Default 5%.",
+    ),
     click.option(
         "--waivers",
         type=PATH,
         metavar="FILE",
         multiple=True,
-        help="A YAML list of the differences that are accepted.",
+        help="A YAML list of accepted differences from the baseline or from the other hosts.",
     ),
 )
 
@@ -206,10 +210,16 @@ fail_outliers_option = click.option(
 
 selection_options = together(
     click.option(
-        "-k", "keywords", metavar="TEXT", multiple=True, help="Cases whose id has this text."
+        "-k",
+        "keywords",
+        metavar="TEXT",
+        multiple=True,
+        help="Select the cases whose id contains this text.",
     ),
-    click.option("--case", "ids", metavar="ID", multiple=True, help="This case, or this test."),
-    click.option("--tag", "tags", metavar="TAG", multiple=True, help="Tests with this tag."),
+    click.option("--case", "ids", metavar="ID", multiple=True, help="Select this case or test."),
+    click.option(
+        "--tag", "tags", metavar="TAG", multiple=True, help="Select the tests with this tag."
+    ),
     click.option(
         "--exclude-tag",
         "excluded_tags",
@@ -220,16 +230,16 @@ selection_options = together(
     click.option(
         "--coverage",
         type=click.Choice(["full", "pairwise", "each"], case_sensitive=False),
-        help="Of every matrix: all rows, enough for every pair of values, or for each value once.",
+        help="Select all rows of each matrix, enough for every pair of values, or for each value.",
     ),
     click.option(
         "--where",
         "conditions",
         metavar="CONDITION",
         multiple=True,
-        help="Cases whose values meet a condition, such as 'gpu == 3'.",
+        help="Select the cases whose values meet a condition, such as 'gpu == 3'.",
     ),
-    click.option("--shard", type=Shard(), help="Part I of N, counted from 1."),
+    click.option("--shard", type=Shard(), help="Select part I of N, counted from 1."),
 )
 
 run_options = together(
@@ -245,7 +255,12 @@ run_options = together(
     machine_options,
     selection_options,
     click.option(
-        "-j", "--jobs", type=click.IntRange(1, 1024), metavar="N", default=1, help="Cases at once."
+        "-j",
+        "--jobs",
+        type=click.IntRange(1, 1024),
+        metavar="N",
+        default=1,
+        help="Run up to N cases at once.",
     ),
     click.option(
         "--repeat", type=click.IntRange(1), metavar="N", default=1, help="Run each case N times."
@@ -268,18 +283,22 @@ run_options = together(
         type=click.IntRange(0),
         metavar="N",
         default=0,
-        help="Try a bad case again, up to N times. A pass then shows as flaky.",
+        help="After a failure or an error, try up to N more times. A pass is then marked flaky.",
     ),
-    click.option("--fail-fast", is_flag=True, help="Stop at the first bad case."),
-    click.option("--timeout", type=DURATION, help="For each case, instead of its test's."),
+    click.option("--fail-fast", is_flag=True, help="Stop at the first failure or error."),
+    click.option("--timeout", type=DURATION, help="Time limit for each case. Replaces the plan's."),
     expect_gpus_option,
     expectations_option,
     baseline_options,
-    click.option("--no-skips", is_flag=True, help="Fail every case that would be skipped."),
+    click.option(
+        "--no-skips",
+        is_flag=True,
+        help="Fail every case that would be skipped, even one that --baseline has judged.",
+    ),
     click.option(
         "--deadline",
         type=DURATION,
-        help="For the whole run. A case that it cuts short is an error.",
+        help="Time limit for the whole run. A case that it stops is an error.",
     ),
     click.option(
         "--prometheus",
@@ -294,7 +313,13 @@ run_options = together(
         help="Afterwards, delete all but the latest N earlier runs in --out.",
     ),
     click.option(
-        "--resume", is_flag=True, help="Run only what the run in --out has no result for."
+        "--resume",
+        is_flag=True,
+        help="Continue the run in --out: run the cases with no result or a stale one.",
     ),
-    click.option("--rerun-failed", is_flag=True, help="Run only what went wrong in --out."),
+    click.option(
+        "--rerun-failed",
+        is_flag=True,
+        help="Continue the run in --out: run the cases that went wrong or were not reached.",
+    ),
 )

@@ -19,7 +19,7 @@ from planrunner.reports.write import COMPARISON_FILE
     metavar="PERCENT",
     default="5%",
     show_default=True,
-    help="How far a metric may move.",
+    help="How far a metric may move before it counts as changed.",
 )
 @click.option(
     "--out", type=PATH, metavar="DIR", help=f"Where {COMPARISON_FILE} goes. By default, NEW."
@@ -29,7 +29,8 @@ def command(old: Path, new: Path, tolerance: str, out: Path | None) -> int:
 
     Each side is a run's folder, a fleet's, or a folder of such folders. Exits with status 1 if a
     pass became anything else or vanished, a metric got worse, the machine is no longer as
-    expected, NEW is incomplete, or NEW fails a case that OLD left out.
+    expected, NEW is incomplete, or NEW fails a case that OLD left out. Exits with 3 if the machine
+    is wrong on both sides, and with 5 if no case ran on both.
 
     \b
     Example:

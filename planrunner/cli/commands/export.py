@@ -45,7 +45,7 @@ _MOST_LISTED = 5
     help="Look for the case among all the rows of a pairwise matrix.",
 )
 @machine_options
-@click.option("--timeout", type=DURATION, help="For the case, instead of its test's.")
+@click.option("--timeout", type=DURATION, help="Time limit for the case. Replaces the plan's.")
 def command(case_id: str | None, out: Path, api: str | None, **given: Any) -> ExitCode:
     """Write one case as a C++ program that needs nothing but the runtime.
 

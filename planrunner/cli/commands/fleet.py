@@ -48,13 +48,16 @@ _fleet_options = together(
         "-w",
         "--nodelist",
         metavar="LIST",
-        help="Such as gpu[001-200]. By default the allocation's nodes, the earlier run's, or "
-        "the partition's.",
+        help="The nodes to test, such as gpu[001-200]. By default the allocation's, the earlier "
+        "run's or the partition's.",
     ),
     click.option(
-        "-p", "--partition", metavar="NAME", help="Passed to Slurm. Alone, all its nodes."
+        "-p",
+        "--partition",
+        metavar="NAME",
+        help="Slurm's partition. Without --nodelist, test all of its nodes.",
     ),
-    click.option("-t", "--time", metavar="LIMIT", help="Passed to Slurm, for each node."),
+    click.option("-t", "--time", metavar="LIMIT", help="Slurm's time limit for each node."),
     click.option(
         "--allow-partial",
         is_flag=True,
@@ -65,18 +68,18 @@ _fleet_options = together(
         type=DURATION,
         default="30m",
         show_default=True,
-        help="How long to wait for busy nodes, once no other is at work.",
+        help="How long to wait for busy nodes, once no other node is running.",
     ),
     click.option(
         "--silence-timeout",
         type=DURATION,
-        help="How long a node may write nothing. By default 5m, or three startup timeouts.",
+        help="How long a node may write nothing. Default 5m, or 3 x --startup-timeout if longer.",
     ),
     click.option(
         "--at-once",
         type=click.IntRange(1),
         metavar="N",
-        help="Nodes at once. By default all, or 200 inside an allocation.",
+        help="Test up to N nodes at once. By default all, or 200 inside an allocation.",
     ),
     fail_outliers_option,
 )

@@ -26,9 +26,9 @@ from planrunner.plan.cases.case import Case
 @machine_options
 @expect_gpus_option
 @selection_options
-@click.option("--json", "as_json", is_flag=True, help="A JSON list, with each case's values.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with each case's values.")
 def command(as_json: bool, **given: Any) -> ExitCode:
-    """List the cases that plans come to on this machine, one id a line.
+    """List the cases that plans have on this machine, one id on each line.
 
     \b
     Examples:

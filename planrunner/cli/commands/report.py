@@ -24,7 +24,10 @@ from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_re
 @click.command("report")
 @click.argument("folders", type=PATH, metavar="DIR...", nargs=-1, required=True)
 @click.option(
-    "--out", type=PATH, metavar="DIR", help="By default DIR itself, or merged/ for several."
+    "--out",
+    type=PATH,
+    metavar="DIR",
+    help="Where the reports go. By default DIR itself, or merged/ for several.",
 )
 @click.option("--some-shards", is_flag=True, help="Do not count an absent shard as an error.")
 @click.option(
@@ -34,9 +37,7 @@ from planrunner.reports.write import COMPARISON_FILE, withdraw_reports, write_re
     metavar="FILE",
     help="Also write the failures to this new file, as entries for `run --expectations`.",
 )
-@click.option(
-    "--metrics", "all_metrics", is_flag=True, help="Print the tables of metrics, however many."
-)
+@click.option("--metrics", "all_metrics", is_flag=True, help="Print all the tables of metrics.")
 @baseline_options
 @fail_outliers_option
 def command(

@@ -18,8 +18,10 @@ def _complete(_context: object, _parameter: object, start: str) -> list[str]:
 
 @click.command("steps")
 @click.argument("name", required=False, shell_complete=_complete)
-@click.option("--markdown", is_flag=True, help="The whole reference, as a Markdown page.")
-@click.option("--out", type=PATH, metavar="DIR", help="With --markdown, a page for each family.")
+@click.option("--markdown", is_flag=True, help="Print the whole reference as Markdown.")
+@click.option(
+    "--out", type=PATH, metavar="DIR", help="With --markdown, write a page for each family."
+)
 @plugin_option
 def command(name: str | None, markdown: bool, out: Path | None, plugins: tuple[Path, ...]) -> None:
     """List the steps, or find them by name, by C name, by family or by a word.
