@@ -1,4 +1,4 @@
-"""From the options of `run` and its like to what the executor takes."""
+"""Converts the options of `run` and similar commands to the executor's inputs."""
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path

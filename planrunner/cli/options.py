@@ -44,7 +44,7 @@ class Shard(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 
 
 class Seed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """Drawn as the flag is read, so that every node of a fleet is given the same."""
+    """A shuffle seed. A random one is drawn at once, so that every node gets the same."""
 
     name = "seed"
     ANY = "random"

@@ -41,7 +41,7 @@ class Subject(NamedTuple):
     machine: Machine
     threads: int
     device: int | None
-    """None if it uses no GPU."""
+    """The starting GPU, or None if the case uses no GPU."""
     timeout: float
 
 

@@ -33,7 +33,7 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 RULES: dict[str, Callable[..., Any]] = {}
-"""By step name. Each takes the translator and the step's arguments, and gives its result."""
+"""Rules by step name. Each takes the translator and the step's arguments, and gives its result."""
 CURRENT_DEVICE = Code("current_gpu()", "int", is_natural=True)
 
 

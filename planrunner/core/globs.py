@@ -47,7 +47,7 @@ class Glob:
 
 
 class IdIndex:
-    """For each word, the ids that have it, as the bits of an integer.
+    """An index from each word to the ids that contain it, stored as the bits of an integer.
 
     A matrix has many ids and few words, so a glob is tried only on the ids with all its fragments.
     """

@@ -51,7 +51,7 @@ class Allocation(Handle):
     """Memory that is `pageable`, `pinned`, `device` or `managed`, or a `registration` of part."""
 
     reservation: Reservation | None = None
-    """Only virtual memory has one."""
+    """The address reservation, for virtual memory only."""
     is_a_graphs = False
     awaits_launch = False
     """It has only an address, until a graph that allocates it is launched."""

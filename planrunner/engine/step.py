@@ -18,7 +18,7 @@ GpuRule = Callable[[Mapping[str, Any]], bool]
 """Whether a GPU is needed, given those arguments that are known before anything runs."""
 
 STEPS: dict[str, Step] = {}
-"""By name. `steps.registry` fills it in."""
+"""Every registered step, by name. `steps.registry` fills it in."""
 _UNTRACED = ("metric", "skip")
 _CONTROL_FORMS = {Form.STEPS, Form.CONDITIONS, Form.BINDINGS, Form.PROCEDURE}
 

@@ -59,7 +59,7 @@ class Discovery:
     backend: Backend
     unavailable: list[Unavailable] = field(default_factory=list)
     was_interrupted: bool = False
-    """If so, nothing is known of the GPUs."""
+    """Whether discovery was interrupted. If so, nothing is known of the GPUs."""
 
     def faults(self, request: MachineRequest, needs_gpu: bool) -> list[Unavailable]:
         """The reasons why this machine is not as required."""

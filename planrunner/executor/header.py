@@ -30,7 +30,7 @@ def make_header(
     suite: Suite,
     whole: Suite | None,
 ) -> RunHeader:
-    """For a run of `suite`, which leaves out the rest of `whole`."""
+    """Build the header for a run of `suite`, which leaves out the rest of `whole`."""
     found = preflight.found
     host = os.environ.get("SLURMD_NODENAME") or found.machine.hostname
     return RunHeader(

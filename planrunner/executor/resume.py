@@ -86,7 +86,7 @@ class Resumption:
     standing_exits: list[CaseRecord] = field(default_factory=list)
     retried_exits: list[CaseRecord] = field(default_factory=list)
     rounds_to_fill: int = 0
-    """In this many rounds, a selected case with no result is run."""
+    """The number of rounds in which a selected case with no result is run."""
     is_postponed: bool = False
     is_renewed: bool = False
     """Whether some result is stale, or some selected case has none."""

@@ -21,7 +21,7 @@ _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]+")
 _DOTTED = re.compile(r"([0-9]+(?:\.[0-9]+)*)(?:[-+]\S*)?")
-"""Such as the kernel release 5.15.0-91-generic."""
+"""A dotted version, such as the kernel release 5.15.0-91-generic."""
 _LONGEST_NUMBER = 100
 _SINGLE_VALUES = (int, float, str, bool)
 

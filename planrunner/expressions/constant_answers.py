@@ -55,7 +55,7 @@ def doubts_about(tree: ast.expr) -> Iterator[str]:
 
 
 def _sides(node: ast.Compare) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """Each two things compared, both ways round. `in` compares with each item of a written list."""
+    """Yield each compared pair, both ways round. `in` compares with each item of a list."""
     for op, (left, right) in zip(node.ops, pairwise([node.left, *node.comparators]), strict=True):
         others = getattr(right, "elts", []) if isinstance(op, ast.In | ast.NotIn) else [right]
         for other in others:

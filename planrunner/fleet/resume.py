@@ -1,6 +1,6 @@
 """`--resume` and `--rerun-failed` for a fleet: which nodes to return to.
 
-Which cases to run there is for each node's own `run` to say.
+Each node's own `run` then decides which cases to run there.
 """
 
 from __future__ import annotations

@@ -122,7 +122,7 @@ def expand(nodelist: str) -> list[str]:
 
 
 def describe_nodes() -> dict[str, SlurmNode]:
-    """Every node of the cluster, for one request."""
+    """Describe every node of the cluster, with one request to the controller."""
     lines = call("scontrol", "--all", "--oneliner", "show", "nodes").splitlines()
     return dict(parse_node(line) for line in lines if line.startswith("NodeName="))
 

@@ -15,7 +15,7 @@ _PLUMBING = re.compile(
     "|SLURM_(ARBITRARY_NODELIST|BCAST|EXIT_ERROR|EXPORT_ENV|HOSTFILE|LABELIO|REMOTE_CWD"
     "|SRUN_MULTI|STD(IN|OUT|ERR)MODE|WORKING_DIR)"
 )
-"""Where and how often a command runs, in what environment, and where its output goes."""
+"""Variables that set where and how often a command runs, its environment and its output."""
 
 _SHAPE = re.compile(
     "(SLURM|SRUN|SBATCH)_(CORE_SPEC|CPU_BIND|CPUS_PER_|DISTRIBUTION|EXACT|EXCLUSIVE|GPU_BIND|GPUS"

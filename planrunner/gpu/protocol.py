@@ -89,7 +89,7 @@ class Gpu(ABC):
         return traced(call.name, bound, values)
 
     def call(self, function: str, /, **values: Any) -> Any:
-        """`invoke`, by C name, for the runner's own calls. They disturb no stream capture."""
+        """Like `invoke` but by C name, for the runner's own calls. It disturbs no capture."""
         if not self.may_be_capturing:
             return self.invoke(CALLS[function], values)
         with self.beside_captures():

@@ -53,7 +53,7 @@ _ELEMENTS = {
     "half": "float_{}x16",
     "float": "float_{}x32",
 }
-"""Each by the runtime's name and the driver's."""
+"""Each element type, by the runtime's name and the driver's."""
 
 _LinearMemory = Pointer(spans="size_in_bytes")
 _LinearSize = Size(default=size_of("dev_ptr"))

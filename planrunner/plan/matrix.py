@@ -89,7 +89,7 @@ class Row(NamedTuple):
     labels: tuple[str, ...]
     """`axis=label`, for each of the values."""
     empty_axis: Axis | None = None
-    """If set, this stands for the rows that the axis has no value for, and is to be skipped."""
+    """If set, this axis has no values here, and the row is a placeholder that is skipped."""
 
 
 class Product:

@@ -41,7 +41,7 @@ class Times(NamedTuple):
 
     each: list[float]
     whole: float
-    """From the common start until the last lane has finished."""
+    """The time from the common start until the last lane has finished."""
 
 
 Work = Callable[[], None]

@@ -49,7 +49,7 @@ def command(old: Path, new: Path, tolerance: str, out: Path | None) -> int:
 
 
 def _withdraw_page(new: Path, out: Path | None) -> Path:
-    """Give the page's path, with no earlier page there that could pass for this comparison's."""
+    """Delete any earlier page, which could pass for this comparison's, and return its path."""
     with writing_to(out or new):
         is_journal = new.is_file() or (new.suffix == ".jsonl" and not new.is_dir())
         page = (out or (new.parent if is_journal else new)) / COMPARISON_FILE

@@ -86,7 +86,7 @@ _fleet_options = together(
 
 
 class _WithSlurmOptions(click.Command):
-    """Click would take what follows `--` for more plans."""
+    """A command that keeps what follows `--` for Slurm. Click would take it for more plans."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         dashes = args.index("--") if "--" in args else len(args)
@@ -151,7 +151,7 @@ def _options_from(context: click.Context, given: Mapping[str, Any]) -> FleetOpti
 
 
 def _validated_plans(given: Mapping[str, Any]) -> list[Plan]:
-    """Whatever every node would refuse is refused once, here."""
+    """Load and check the plans once here, so that a mistake is not reported by every node."""
     if given["backend"] == "emulated":  # The NUMA nodes that it names are not the login node's.
         given = {**given, "emulated_nodes": None}
     machine_request_from(given)

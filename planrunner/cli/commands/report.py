@@ -100,7 +100,7 @@ def _write_draft(results: Sequence[Result], path: Path) -> None:
 
 
 def _refuse_to_cover(out: Path, results: Sequence[Result]) -> None:
-    """The reports of older results would pass for those of the run that is there."""
+    """Refuse to write older results' reports into a folder that holds a newer run."""
     headers = [result.header for result in results if isinstance(result, Run)]
     with suppress(InvalidInput):
         own = read_run(out).header
@@ -112,7 +112,7 @@ def _refuse_to_cover(out: Path, results: Sequence[Result]) -> None:
 
 
 def _is_comparison_current(out: Path, folders: Sequence[Path]) -> bool:
-    """Only if it lies among the very results that it was made from."""
+    """Whether compare.html is newer than the journals here, and these are the only results."""
     with suppress(OSError):
         made = (out / COMPARISON_FILE).stat().st_mtime_ns
         return all(folder.samefile(out) for folder in folders) and all(

@@ -31,7 +31,7 @@ from planrunner.steps.hip import any_call, graph_lists, ipc
 from planrunner.steps.hip.late_copies import is_a_synchronous_copy
 
 Special = Callable[[Translator, str, dict[str, Any]], Any]
-"""From a function's name and the arguments that were given, to the step's result."""
+"""A rule that takes a function's name and the given arguments, and returns the step's result."""
 _SPECIAL: dict[str, Special] = {}
 _REPLACED: dict[str, Special] = {}
 """Rules for the steps whose arguments are not the call's. `hip.call` does not use them."""

@@ -31,15 +31,15 @@ class Status(str, Enum):
 
 
 class Cause(str, Enum):
-    """What a bad case is put down to, where that decides what to do about the machine."""
+    """The cause of a bad case, where it affects what should be done about the machine."""
 
     HUNG_GPU = "hung_gpu"
     MISTAKE = "mistake"
-    """One in the plan or a plugin, which says nothing against the machine."""
+    """A mistake in the plan or a plugin, which says nothing against the machine."""
 
 
 _CAUSES: dict[str | None, Cause] = {cause.value: cause for cause in Cause}
-"""A later release may know more of them."""
+"""A later release may write causes that are not listed here."""
 
 
 class StepMark(str, Enum):
@@ -88,7 +88,7 @@ class ThreadState:
     state: str
     """`running` (at a crash or timeout), `failed`, `cancelled` or `finished`."""
     native_pass: int | None = None
-    """From 1, if it was running in a native loop."""
+    """The pass that it was in, from 1, if it was running a native loop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,13 +99,13 @@ class TracedCall:
     call: str
     arguments: dict[str, str]
     status: str
-    """`success`, an error's name, `never returned`, or a step's `failed` or `did not finish`."""
+    """`success`, an error's name, `never returned`, or for a step `failed` or `did not finish`."""
     result: str = ""
     line: int | None = None
     at_s: float = 0.0
     """When it began, in seconds after the worker took the case."""
     by_runner: bool = False
-    """The plan does not name it: it serves a step, or prepares or cleans up the case."""
+    """The runner made the call itself, to support a step or to set up or clean up the case."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +126,7 @@ class Metric:
     slope: float | None = None
     """The least-squares change from one sample to the next. None unless there is a series."""
     series: list[list[float]] | None = None
-    """The lowest, mean and highest sample of each of some equal stretches."""
+    """The lowest, mean and highest sample in each of several equal intervals."""
 
     @property
     def breaks_slope(self) -> bool:
@@ -145,7 +145,7 @@ class Metric:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """A failed try that `--retries` followed with another."""
+    """A failed attempt that `--retries` ran again."""
 
     status: Status
     message: str
@@ -170,7 +170,7 @@ class CaseRecord:
     """For a worker's bad exit: the tests that it had run."""
     trace: list[TracedCall] = field(default_factory=list)
     expectations: dict[str, Sighting] = field(default_factory=dict)
-    """Those of the header that applied to it, by key."""
+    """The header's expectations that applied to this case, by key."""
     cause: Cause | None = None
     at_s: float = 0.0
     """Under `--duration`: how much of that time had gone when it ended."""
@@ -193,7 +193,7 @@ class CaseRecord:
 
     @property
     def labels(self) -> dict[str, str]:
-        """The row as the id spells it: `{"size": "4MiB", "flags": "mapped+numa_user"}`.
+        """The matrix row as the id spells it: `{"size": "4MiB", "flags": "mapped+numa_user"}`.
 
         Ids escape commas and brackets inside values, so splitting is safe.
         """

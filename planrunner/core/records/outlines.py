@@ -16,7 +16,7 @@ class StepOutline:
     """How many steps, such as `repeat` and `call`, enclose it."""
     label: str = ""
     file: str = ""
-    """The imported file that it stands in. Empty for the test's own file."""
+    """The imported file that contains the step. Empty for the test's own file."""
     options: dict[str, str] = field(default_factory=dict)
     """The keys beside it, as written: `if`, `as`, `expect_status` and `label`."""
 
@@ -45,4 +45,4 @@ class TestOutline:
     labels: dict[str, list[str]] = field(default_factory=dict)
     """Under `--shuffle`: each axis's labels in the plan's order, which the cases do not show."""
     is_exportable: bool = False
-    """Each of its steps has C++."""
+    """Whether every step can be translated to C++."""

@@ -44,18 +44,18 @@ class RunHeader:
     """Whether some of those may be cases that an earlier, cut-short run did not reach."""
     repeat: int = 1
     soak_s: float | None = None
-    """`--duration`. The end says how many cases that added to `planned`."""
+    """`--duration`, in seconds. `RunEnd.extra_cases` says how many cases it added to `planned`."""
     shuffle: int | None = None
     """The seed of the cases' order."""
     plan_digest: str = ""
-    """In a shard: of the tests and case ids of all the shards, as this machine sees them."""
+    """In a shard: a digest of all the shards' tests and case ids, as this machine sees them."""
     tests: list[TestOutline] = field(default_factory=list)
     rerun: list[str] = field(default_factory=list)
     """The command that runs these plans again, without any selection of cases."""
     export: list[str] = field(default_factory=list)
     """The command that writes one of their cases as C++, without the case."""
     cwd: str = ""
-    """The folder that those commands work in, as the run did."""
+    """The run's working folder, which those commands need."""
     notes: list[str] = field(default_factory=list)
     """What a reader of the results should know, such as why GPU cases were skipped."""
     expectations: list[Expectation] = field(default_factory=list)
@@ -73,7 +73,10 @@ class RunHeader:
         return self._typed(self.selection)
 
     def _command(self, words: list[str], case_id: str | None) -> str:
-        """It can be pasted anywhere. Paths in params and in plans need the folder too."""
+        """A command that works from any folder.
+
+        It starts with `cd`, since params and plans may contain relative paths too.
+        """
         command = self._typed([*words, "--case", case_id] if case_id else words)
         if not (words and self.cwd):
             return command
@@ -115,7 +118,7 @@ class RunEnd:
     stopped: str = ""
     """Why the run ended before its last case, if it did: a signal, `--fail-fast`, a full disk."""
     extra_cases: int = 0
-    """How many `--duration` started beyond the header's `planned`. `read_run` adds them to it."""
+    """The cases that `--duration` started beyond `planned`. `read_run` adds them to `planned`."""
 
     def to_json(self) -> Json:
         return {"type": "end"} | asdict(self)
@@ -127,7 +130,7 @@ class RunEnd:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """One journal."""
+    """One run, as read from its journal."""
 
     header: RunHeader
     cases: Iterable[CaseRecord]
@@ -137,7 +140,7 @@ class Run:
     output: str = ""
     """The end of the runner's log, if it was cut short and someone kept one."""
     retrying: Iterable[CaseRecord] = ()
-    """Earlier failures that this run set out to try again. Each stands until it has a result."""
+    """Earlier failures that this run was to retry. Each still counts until it has a new result."""
 
     @property
     def complete(self) -> bool:

@@ -81,7 +81,7 @@ def _faults(card: Path) -> list[str] | None:
 
 
 def _in_all(memory: int | None, sram: int | None) -> int | None:
-    """Most errors are the memory's, so without its count the total is not known."""
+    """Add the memory's and SRAM's counts. None without the memory's, which is most of it."""
     return None if memory is None else memory + (sram or 0)
 
 

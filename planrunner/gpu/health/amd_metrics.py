@@ -20,7 +20,7 @@ _THROTTLE_BITS = {
 }
 _RESIDENCIES = {(1, 6): 32, (1, 7): 40, (1, 8): 40}
 _RESIDENCY_REASONS = ("hardware_thermal", "power_cap", "thermal", "thermal", "thermal")
-"""After a count of the firmware's cycles come counts of those throttled for each of these."""
+"""The order of the counts of throttled cycles, which follow the firmware's count of all cycles."""
 _SECONDS_BETWEEN_READINGS = 0.02
 _LINK_STATUS = {(1, 7): 264, (1, 8): 264}
 _LINK_DOWN, _LINK_UP = 0, 1

@@ -52,7 +52,7 @@ class Health:
     repair_pending: bool | None = None
     repair_failed: bool | None = None
     pcie: list[PcieLink] = field(default_factory=list)
-    """From the GPU to the CPU."""
+    """The links in order, from the GPU to the CPU."""
     pcie_replays: int | None = None
     fabric_links_up: int | None = None
     fabric_links_down: int | None = None

@@ -56,7 +56,7 @@ DEVICE_ATTRIBUTES = (
     *("memory_pools_supported", "pci_bus_id", "pci_device_id", "pci_domain_id"),
     "total_constant_memory",
 )
-"""All that a simulated GPU has."""
+"""Every attribute that a simulated GPU has."""
 
 
 def nodes_with_cpus(machine: Machine) -> list[int]:

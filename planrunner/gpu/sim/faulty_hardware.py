@@ -15,7 +15,7 @@ _PAGE = 4 * KiB
 _LEAST_DAMAGED = 256 * KiB
 _STUCK_BYTE, _STUCK_BIT = 100_002, 5
 _TWIN_PAGES = (64 * KiB, 192 * KiB)
-"""Their addresses differ in one bit."""
+"""The offsets of two aliased pages, which differ in one address bit."""
 
 
 class _WithStuckBit(Region):

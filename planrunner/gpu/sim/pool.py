@@ -88,7 +88,7 @@ class Pool:
         self.attributes["used_mem_current"] -= block.size
 
     def drop_outgrown_cache(self) -> None:
-        """Before a free, ROCm empties a cache larger than what is used, whatever the threshold."""
+        """Empty the cache if it exceeds the memory in use, as ROCm does whatever the threshold."""
         if self._cached_bytes > self.attributes["used_mem_current"]:
             self.trim_to(0)
 

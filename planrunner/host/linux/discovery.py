@@ -86,7 +86,7 @@ def _usable_cpus() -> tuple[int, ...]:
 
 
 def reserved_bytes(zoneinfo: str) -> Counter[int]:
-    """By node, what counts as free but is below the watermarks, where pages already spill.
+    """Each node's free memory that is below the watermarks, where pages go to other nodes.
 
     On a node full of page cache that is all of its free memory, and can be gigabytes.
     """

@@ -70,7 +70,7 @@ class WindowsHost:
         return Location(cpu, self._node_of_cpu.get(cpu))
 
     def capture_thread_state(self) -> Callable[[], None]:
-        """A new thread takes its CPUs from the process, and not from the thread that starts it."""
+        """Pass on this thread's CPUs, since a new thread would take those of the process."""
         if not self._thread.is_confined:
             return lambda: None
         cpus = self.allowed_cpus()

@@ -34,7 +34,7 @@ class _Candidate(NamedTuple):
 
 class KnownFailures:
     def __init__(self, entries: Sequence[Entry] = (), tests: Sequence[BoundTest] = ()) -> None:
-        """Every case of these tests is considered, whatever the selection and the shard."""
+        """Match entries against every case of these tests, whatever the selection and shard."""
         self._entries = entries
         self._by_id: dict[str, list[Expectation]] = {}
         """By the id of a case, or of a test if they apply to all of its cases."""

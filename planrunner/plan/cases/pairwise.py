@@ -17,7 +17,7 @@ _MOST_ATTEMPTS = 30
 
 
 def cover(groups: Iterable[list[Row]]) -> list[list[Row]]:
-    """Each result takes one row from every group. Together they hold every possible pair."""
+    """Combine one row from each group, in few combinations that cover every possible pair."""
     return _Search(groups).run()
 
 

@@ -65,12 +65,12 @@ class Callee(NamedTuple):
 
 
 class _Site(NamedTuple):
-    """Where a step stands."""
+    """The context in which a step is checked."""
 
     names: Names
     depth: int = 0
     guarded: bool = False
-    """Under an `if`, which may be there to keep some values from it."""
+    """The step is under an `if`, which may keep some values from reaching it."""
 
 
 class RoutineBuilder:

@@ -45,7 +45,7 @@ class Node:
 
     @property
     def is_blank(self) -> bool:
-        """Nothing was written, not even `null`."""
+        """Whether nothing was written, not even `null`."""
         return self.value is None and not self.typed
 
     def only(self, keys: Container[Any]) -> Node:

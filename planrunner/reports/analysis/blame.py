@@ -51,7 +51,7 @@ class Clue(NamedTuple):
 class Suspect(NamedTuple):
     kind: str
     numbers: frozenset[int]
-    """One, or the GPUs that only fail together, as the ends of a bad link do."""
+    """One part's number, or those of GPUs that only fail together, as a bad link's ends do."""
 
     def explains(self, clue: Clue) -> bool:
         parts = clue.parts(self.kind)

@@ -80,7 +80,7 @@ def outline(machine: Machine) -> str:
 
 
 def runtime_outline(machine: Machine) -> str:
-    """`ROCm 6.3.3, /opt/rocm/lib/libamdhip64.so.6 (sha256 0123456789ab) and 1 more library`."""
+    """The runtime in brief: its release, its main library with its hash, and how many others."""
     main, *others = machine.libraries
     release = f"ROCm {_dotted(machine.rocm_version)}" if machine.rocm_version else ""
     parts = [release or _dotted(machine.runtime_version), _library_text(main)]

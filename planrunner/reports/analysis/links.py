@@ -35,7 +35,7 @@ class Link:
 
 @dataclass(frozen=True)
 class LinkTable:
-    """One metric of one test."""
+    """A table of one metric of one test."""
 
     test: str
     series: Series

@@ -118,7 +118,7 @@ class Summary:
 
     @property
     def exit_code(self) -> ExitCode:
-        """The exit status, which is 0 only if no result is bad or missing without notice. A report
+        """The exit status of all the results together. A report
         is green only if every case of the whole plan has a fresh passing result, or the report says
         plainly what was left out.
 

@@ -1,4 +1,4 @@
-"""Of the metrics that kept a series, the few that are most worth drawing."""
+"""Chooses, among the metrics that kept a series, the few that are most worth drawing."""
 
 from __future__ import annotations
 

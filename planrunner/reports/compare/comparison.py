@@ -17,7 +17,7 @@ from planrunner.reports.compare.changes import BAD, CaseChange, MetricChange
 from planrunner.reports.wording import listing
 
 _SIMULATED = Banner("simulated", "These results say nothing about real hardware.")
-"""For sides that differ in how they were simulated, which shows among the machine's changes."""
+"""The banner for sides that were simulated in different ways. The machine's changes say how."""
 
 
 class Verdict(NamedTuple):

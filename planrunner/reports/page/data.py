@@ -44,7 +44,7 @@ class Notes:
         self._series = Reserve(_ROOM_FOR_SERIES)
 
     def add(self, case: CaseRecord, host: int) -> int:
-        """Give the note's number, or 0 if the columns say it all."""
+        """Store a case's note, and return its number, or 0 if the columns hold everything."""
         plain = case.status is Status.PASSED and not (case.output or case.attempts or case.message)
         series = self._series_of(case, (host, case.test, case.status)) if case.metrics else {}
         if plain and not series and (case.params or "[" not in case.id):
