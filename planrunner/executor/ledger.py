@@ -65,7 +65,7 @@ class Ledger:
 
 @dataclass(frozen=True, slots=True)
 class Heeding:
-    """An earlier run's records. A long soak's take minutes to read, and a signal cannot wait."""
+    """An earlier run's records, read with checks for a signal: a soak's can take minutes."""
 
     cases: Iterable[CaseRecord]
     interrupts: Interrupts

@@ -41,7 +41,7 @@ class RunHeader:
     None if some do, and the whole plan cannot be expanded on this machine to count them.
     """
     has_unreached: bool = False
-    """Whether some of those may be cases that an earlier, cut-short run did not reach."""
+    """Whether the cases left out may include some that an interrupted run did not reach."""
     repeat: int = 1
     soak_s: float | None = None
     """`--duration`, in seconds. `RunEnd.extra_cases` says how many cases it added to `planned`."""

@@ -118,9 +118,10 @@ class Summary:
 
     @property
     def exit_code(self) -> ExitCode:
-        """The exit status of all the results together. A report
-        is green only if every case of the whole plan has a fresh passing result, or the report says
-        plainly what was left out.
+        """The exit status of all the results together.
+
+        A report is green only if every case of the whole plan has a fresh passing result, or the
+        report says plainly what was left out.
 
         A run keeps no stale result, and counts in its header the cases that it leaves out. The
         verdict and the banners pass that on. Any other want of a result is a gap, and so an error.
