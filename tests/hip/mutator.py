@@ -32,7 +32,8 @@ def _schedule():
                 case, settings=case.settings.model_copy(update={"env": env}), repetition=place
             )
 
-    Execution._cases = cases
+    assert hasattr(Execution, "_planned_cases")
+    Execution._planned_cases = cases
 
 
 def _mutate(call, spares_refusals):
