@@ -21,7 +21,8 @@ def protect_baseline(options: Mapping[str, Any]) -> None:
         return
     baseline: Path = options["baseline"].resolve()
     out: Path = options["out"].resolve()
-    if out == (baseline.parent if baseline.is_file() else baseline):
+    is_fleets_node = baseline.is_relative_to(out / "nodes")
+    if is_fleets_node or out == (baseline.parent if baseline.is_file() else baseline):
         raise CommandError(
             "this run would displace the results of --baseline; choose another --out"
         )

@@ -38,8 +38,23 @@ def machine_request_from(options: Mapping[str, Any]) -> MachineRequest:
         topology = load_topology(name)
     timeout, expect_gpus = options["startup_timeout"], options.get("expect_gpus")
     emulated = _emulated_hardware(options)
-    deadline = Deadline(options.get("deadline"))
+    deadline = _deadline(options)
     return MachineRequest(backend, topology, name, faults, timeout, expect_gpus, emulated, deadline)
+
+
+def _deadline(options: Mapping[str, Any]) -> Deadline:
+    deadline, duration = Deadline(options.get("deadline")), options.get("duration")
+    # A soak that is carried on may have little of its time left.
+    if (
+        duration
+        and duration >= deadline.left
+        and not (options["resume"] or options["rerun_failed"])
+    ):
+        raise CommandError(
+            f"{deadline} would cut --duration {duration} short, and so fail any machine; "
+            "give a later deadline"
+        )
+    return deadline
 
 
 def _emulated_hardware(options: Mapping[str, Any]) -> Hardware:

@@ -18,6 +18,7 @@ from planrunner.plan.cases.gpu_axes import gpu_axes
 _SECONDS_BETWEEN_LOOKS = 0.1
 _SECONDS_FOR_A_MEMSET = 10.0
 _PROBE_BYTES = 4096
+_NOT_RUN = "not run, since "
 _SHARE_OF_DEADLINE = 0.1
 """A case that ran for less of the deadline than this just came last, so its GPU is not blamed."""
 
@@ -48,7 +49,7 @@ class HungGpus:
         """An error, if the job needs a GPU that has hung."""
         for gpu in self._gpus_of(job) if self._hung_in else ():
             if gpu in self._hung_in:
-                message = f"not run, since {self._name(gpu)} hung in {self._hung_in[gpu]}"
+                message = f"{_NOT_RUN}{self._name(gpu)} hung in {self._hung_in[gpu]}"
                 return job.case.record(Status.ERROR, message)
         return None
 
@@ -93,6 +94,10 @@ class HungGpus:
                         return not self._interrupts
                 probe.receive()
         return False
+
+
+def was_refused(record: CaseRecord) -> bool:
+    return record.status is Status.ERROR and record.message.startswith(_NOT_RUN)
 
 
 def _set_memory(backend: Backend, device: int, link: Link) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator
 
-from planrunner.core.records import CaseRecord, Status
+from planrunner.core.records import CaseRecord, Cause, Status
+from planrunner.executor.hung_gpus import was_refused
 from planrunner.plan.cases.case import Case
 
 
@@ -19,7 +20,8 @@ class Soak:
         self._elapsed = 0.0
         self._origin = 0.0
         self._last_round = 0
-        self._skipped: set[str] = set()
+        self._idle: set[str] = set()
+        """Cases that do no work. Repeating them would only fill the disk."""
         self.extra_cases = 0
         """The number of cases started beyond those that the header plans."""
         self.is_over = not seconds
@@ -33,13 +35,15 @@ class Soak:
     def stamp(self, record: CaseRecord) -> None:
         if self._seconds:
             self._elapsed = round(time.monotonic() - self._origin, 3)
+            if was_refused(record) or (record.cause is Cause.MISTAKE and not record.duration_s):
+                self._idle.add(record.id)
         record.at_s = self._elapsed
         self._note(record)
 
     def _note(self, record: CaseRecord) -> None:
         self._last_round = max(self._last_round, record.repetition)
         if self._seconds and record.status is Status.SKIPPED and record.repetition == 1:
-            self._skipped.add(record.id)
+            self._idle.add(record.id)
 
     def after(
         self, planned: Iterator[Case], round_of: Callable[[int], Iterator[Case]]
@@ -55,7 +59,7 @@ class Soak:
             for case in round_of(self._last_round):
                 if self._elapsed >= self._seconds:
                     break
-                if case.settings and case.id not in self._skipped:
+                if case.settings and case.id not in self._idle:
                     self.extra_cases += 1
                     yield case
             if self.extra_cases == before:

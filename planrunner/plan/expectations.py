@@ -66,6 +66,16 @@ def read_list(path: Path, example: str) -> tuple[Checker, list[Node]]:
     return checker, root.items
 
 
+def entry_keys(checker: Checker, model: type[Keys], written: Node, owner: str) -> Node:
+    """As `Checker.keys`, but refuses a blank optional key, which would make the entry wider."""
+    node = checker.keys(model, written, owner)
+    for key in written.entries.keys() - node.entries.keys():
+        if key in model.model_fields and not model.model_fields[key].is_required():
+            remedy = "or remove it; text that starts with # needs quotes"
+            checker.error(written.key_positions[key], f"give {key} a value, {remedy}")
+    return node
+
+
 def _read(path: Path) -> list[Entry]:
     checker, nodes = read_list(path, "- {case: GLOB, expect: fail, reason: TEXT}")
     entries = [_entry(checker, node) for node in nodes]
@@ -75,7 +85,7 @@ def _read(path: Path) -> list[Entry]:
 
 
 def _entry(checker: Checker, node: Node) -> Entry | None:
-    node = checker.keys(_EntryKeys, node, "an expectation")
+    node = entry_keys(checker, _EntryKeys, node, "an expectation")
     keys = node.entries
     texts = node.only(("case", "expect", "reason", "match"))
     condition = _condition(checker, keys["if"]) if "if" in keys else None

@@ -9,7 +9,7 @@ from planrunner.core.errors import InvalidInput
 from planrunner.core.waivers import Waiver
 from planrunner.engine.arguments import Text
 from planrunner.plan.checking.checker import Checker
-from planrunner.plan.expectations import read_list
+from planrunner.plan.expectations import entry_keys, read_list
 from planrunner.plan.models import Keys, Title
 from planrunner.plan.yaml import Node
 
@@ -32,10 +32,8 @@ def load_waivers(paths: Sequence[Path]) -> list[Waiver]:
 
 
 def _waiver(checker: Checker, written: Node) -> Waiver | None:
-    node = checker.keys(_WaiverKeys, written, "a waiver")
+    node = entry_keys(checker, _WaiverKeys, written, "a waiver")
     keys = node.entries
-    for key in written.entries.keys() - keys.keys() & {"hosts", "match"}:
-        checker.error(written.key_positions[key], f"give {key} a value, or remove it")
     texts = node.only(("what", "reason", "match"))
     if checker.values(_WaiverKeys, texts, texts.data()) or {"what", "reason"} - {*keys}:
         return None

@@ -54,6 +54,12 @@ def test_the_deadline_cuts_a_hang_short_and_the_verdict_names_the_gpu(with_fault
     assert_reports(results.out)
 
 
+def test_a_soak_does_not_repeat_the_cases_of_a_hung_gpu(with_fault):
+    flags = ("--timeout=1s", "--deadline=5m", "--duration=4s", "-k", "card=1")
+    results = with_fault("gpu-hangs", *flags)
+    assert (results.exit_code, results.counts) == (1, {"error": 4})
+
+
 @pytest.mark.parametrize(
     "flags", [("--deadline", "5m"), ("--startup-timeout", "3s")], ids=["at once", "after a probe"]
 )

@@ -50,6 +50,7 @@ def test_a_file_may_have_no_entries(tmp_path, text):
         ("p/t[n=1,*]", "*gpu=3*", 1, "in quotes"),
         ("p/t[n=1,*]", "*", 1, "in quotes"),
         ("n > 0", "machine.vendr == 'amd'", 5, "did you mean 'vendor'"),
+        ("match: ", "match: #", 4, "give match a value"),
         ("n > 0", "", 5, "expected a condition"),
         ("- case", "  case", 1, "expected a list"),
         (GOOD, "- p/t", 1, "must be a mapping"),

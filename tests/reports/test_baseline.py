@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from planrunner.core.errors import CommandError
+from planrunner.core.expectations import Sighting
 from planrunner.core.machine import Library
 from planrunner.core.records import Metric, MissingRun
 from planrunner.core.units import GiB
@@ -181,6 +182,25 @@ def test_a_skip_hides_neither_a_slow_figure_nor_a_check_that_the_good_node_passe
     assert not failures(judged_against(good, [result(cases(25, "passed"))]))
 
 
+@pytest.mark.parametrize(
+    ("skipped", "sighting", "is_bad"),
+    [
+        ("p/t", None, True),  # as `requires` gives
+        ("p/t[a=1]", None, True),  # as an empty axis gives
+        ("p/t[a=1,b=1]", Sighting.NEITHER, True),
+        ("p/t[a=1,b=1]", Sighting.MET, False),
+        ("p/t[a=2]", None, False),
+        ("p/t[a=3]", None, False),
+        ("p/", None, False),
+    ],
+)
+def test_a_skip_that_stands_for_rows_which_the_good_node_passed_is_bad(skipped, sighting, is_bad):
+    rows = [case("p/t[a=1,b=1]"), case("p/t[a=2]", "skipped"), case("p/t[a=31,b=1]")]
+    own = case(skipped, "skipped", expectations={"key": sighting} if sighting else {})
+    judged = judged_against(baseline(result(rows, "golden")), [result([own])])
+    assert list(failures(judged)) == [skipped] * is_bad
+
+
 def test_what_could_not_be_judged_is_said():
     library = (Library("/opt/rocm/lib/libamdhip64.so", "ab" * 32),)
     good = result(host="golden", on=node(libraries=library), left_out=3)
@@ -200,6 +220,7 @@ def test_several_good_nodes_give_their_median():
     ("good", "why"),
     [
         ([result(bandwidth(least=30))], "went wrong on node1: too slow"),
+        ([result([case("p/t", "skipped")])], "no case passed"),
         ([result(end=None)], "the runner was killed"),
         ([MissingRun("n", "down")], "no host left a journal"),
         ([result(), result(host="b", on=node(kernel="5"))], "b and node1 differ in: Kernel"),

@@ -81,6 +81,22 @@ def test_shards_with_different_expectations_do_not_merge_as_green(world):
     assert done.status == 1 and "different --expectations" in done.text
 
 
+def test_a_shard_that_was_not_held_to_the_baseline_does_not_merge_as_green(world):
+    world.run("--out=good")
+    world.run("--shard=1/2", "--out=s1", "--baseline=good")
+    world.run("--shard=2/2", "--out=s2")
+    done = command("report", "s1", "s2")
+    assert done.status == 1 and "different --baseline" in done.text
+
+
+def test_a_change_of_defaults_makes_results_stale(world):
+    for value in (1, 2):
+        plan = "defaults: {env: {A: %d}}\ntests: [{name: t, steps: [assert: 1 < 2]}]"
+        Path("p.yaml").write_text(plan % value)
+        world.run("--resume")
+        assert ran(world) == ["p/t"]
+
+
 def rows(world):
     return [record.labels.items() for record in world.ran if record.test == "p/t"]
 
@@ -104,6 +120,13 @@ def test_less_coverage_counts_what_it_leaves_out(world):
 
     smoke, done = set(ran(world)), world.run("--resume")
     assert set(ran(world)) == whole - smoke and "LEFT OUT" not in done.text
+
+
+def test_each_value_is_covered_by_a_row_that_runs_if_it_has_one(world):
+    test = "{name: t, matrix: {a: [0, 1, 2], b: [0, 1, 2]}, skip: %s, steps: [assert: a != b]}"
+    Path("p.yaml").write_text(f"tests: [{test % '{if: a == b or a == 2, reason: r}'}]")
+    world.run("--coverage", "each")
+    assert ran(world) == ["p/t[a=0,b=1]", "p/t[a=0,b=2]", "p/t[a=1,b=0]", "p/t[a=2,b=2]"]
 
 
 def test_full_coverage_widens_the_plan_and_its_failures_stand(world):
@@ -153,6 +176,13 @@ def test_a_plan_is_not_taken_for_a_seed(world):
 
 def test_a_soak_runs_every_case_however_short_it_is(world):
     assert world.run("--duration=1ms", "--repeat=2").status == 0 and len(ran(world)) == 8
+
+
+def test_a_soak_must_fit_its_deadline_unless_it_is_carried_on(world):
+    done = world.run("--duration=5s", "--deadline=5s")
+    assert done.status == 2 and "--deadline 5s would cut --duration 5s short" in done.text
+    assert world.run("--duration=10s", "--deadline=1h").status == 0
+    assert world.run("--duration=10s", "--deadline=9s", "--resume").status == 0
 
 
 def test_a_soak_lasts_its_time_and_does_not_repeat_skips(world):

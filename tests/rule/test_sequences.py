@@ -59,7 +59,8 @@ class Sequence:
             shard=self.sometimes(0.08, (1, 2), (2, 2), (2, 3)),
             repeat=self.sometimes(0.12, 2, 3, otherwise=1),
             expect_gpus=self.sometimes(0.08, 2, 3),
-            others=self.sometimes(0.2, ("--fail-fast",), ("--no-skips",), otherwise=()),
+            others=self.sometimes(0.2, ("--fail-fast",), ("--no-skips",), otherwise=())
+            + self.sometimes(0.25, ("--shuffle=1",), ("--shuffle=2",), otherwise=()),
         )
 
     def run(self, name, request, may_stop=True):

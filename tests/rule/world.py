@@ -27,6 +27,7 @@ SELECTIONS = {
     ("-k", "p/g"): lambda case: case.startswith("p/g"),
     ("--case", "p/v"): lambda case: case == "p/v",
     ("--tag", "x"): lambda case: case[2] in "as",
+    ("--exclude-tag", "x"): lambda case: case[2] not in "as",
     ("--where", "n > 1"): lambda case: case in ("p/a[n=2]", "p/a[n=3]"),
 }
 

@@ -90,8 +90,12 @@ class BoundTest:
         if not (coverage and self.expansion):
             return None
         if coverage not in self._thinned:
-            self._thinned[coverage] = thinned(self._matrix, self.shared, coverage)
+            self._thinned[coverage] = thinned(self._matrix, self.shared, coverage, self._is_skipped)
         return self._thinned[coverage]
+
+    def _is_skipped(self, row: Row) -> bool:
+        verdict = self.case("", row, None, 1).verdict
+        return verdict is not None and verdict.status is Status.SKIPPED
 
     def _rows(self) -> Iterator[tuple[Row, str | None]]:
         any_rows = False

@@ -22,6 +22,8 @@ def _differences(shards: Sequence[RunHeader]) -> Iterator[str]:
         yield "the shards ran on different backends, or with different injected faults"
     if len({frozenset(entry.key for entry in shard.expectations) for shard in shards}) > 1:
         yield "the shards ran with different --expectations"
+    if len({shard.baseline for shard in shards}) > 1:
+        yield "the shards ran with different --baseline, --tolerance or --waivers"
     for host, own in groupby(shards, lambda shard: shard.host):
         if len({_runtime(shard) for shard in own}) > 1:
             yield f"the GPU runtime of {host} changed between its shards; run the older ones again"

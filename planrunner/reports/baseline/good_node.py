@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -28,7 +29,8 @@ class Baseline:
     ) -> None:
         self.name, self.tolerance, self.waivers = name, tolerance, waivers
         self.hosts = merge(results)
-        self.passes: set[str] = set()
+        self._passes: list[str] = []
+        self._skips: set[str] = set()
         self.figures: dict[str, dict[str, Metric]] = {}
         """For each case, by name."""
         headers = [run.header for host in self.hosts for run in host.runs]
@@ -50,9 +52,20 @@ class Baseline:
                 fact = next(iter(found))
                 self._refuse(f"{self.header.host} and {other.host} differ in: {fact}")
 
+    def has_passed(self, case_id: str) -> bool:
+        """Also true of a skip that stands for rows which passed, as `p/t` does for `p/t[gpu=0]`."""
+        if case_id in self._skips:
+            return False
+        start = f"{case_id[:-1]}," if case_id.endswith("]") else f"{case_id}["
+        return self._pass_from(case_id) == case_id or self._pass_from(start).startswith(start)
+
+    def _pass_from(self, text: str) -> str:
+        place = bisect_left(self._passes, text)
+        return self._passes[place] if place < len(self._passes) else ""
+
     def _read_cases(self) -> None:
         samples: defaultdict[tuple[str, str], list[Metric]] = defaultdict(list)
-        skips: set[str] = set()
+        passes: set[str] = set()
         for host in self.hosts:
             numbering = Numbering(self.header.machine.gpus, host)
             for case in host.cases():
@@ -61,11 +74,13 @@ class Baseline:
                 if case.status is Status.XFAILED:
                     continue
                 case_id = numbering.case_id(case)
-                (self.passes if case.status is Status.PASSED else skips).add(case_id)
+                (passes if case.status is Status.PASSED else self._skips).add(case_id)
                 for name, metric in case.metrics.items():
                     if math.isfinite(metric.value):
                         samples[case_id, name].append(metric)
-        self.passes -= skips
+        if not (passes or samples):
+            self._refuse("no case passed, and none measured anything")
+        self._passes = sorted(passes - self._skips)
         for (case_id, name), metrics in samples.items():
             middle = median(each.value for each in metrics if each.unit == metrics[0].unit)
             self.figures.setdefault(case_id, {})[name] = replace(metrics[0], value=middle)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from planrunner.core.errors import CommandError, ExitCode
+from planrunner.core.expectations import Sighting
 from planrunner.core.records import (
     CaseRecord,
     Cause,
@@ -62,14 +63,17 @@ class Judge:
             return replace(case, status=Status.ERROR, message=message, cause=Cause.MISTAKE)
         complaints = list(self._worse_figures(case, figures))
         if case.status is Status.SKIPPED:
-            is_intended = case.test in self._edited or case.expectations
-            if case_id in self._baseline.passes and not is_intended:
+            if self._baseline.has_passed(case_id) and not self._may_do_less(case):
                 complaints.append(
                     f"skipped, and the baseline passed it: {first_line(case.message)}"
                 )
             elif self._judged(figures).keys() & case.metrics:
                 case = replace(case, message=_WAS_JUDGED + case.message.removeprefix(_WAS_JUDGED))
         return self.rulings.on_case(case, complaints)
+
+    def _may_do_less(self, case: CaseRecord) -> bool:
+        """Its test has changed, or an expectation skipped it."""
+        return case.test in self._edited or Sighting.MET in case.expectations.values()
 
     def _judged(self, figures: dict[str, Metric]) -> dict[str, Metric]:
         if not self._baseline.realism.has_judged_figures:
@@ -81,7 +85,7 @@ class Judge:
         for name, good in self._judged(figures).items():
             own, wanted = case.metrics.get(name), figure(good.value, good.unit)
             if own is None or own.unit != good.unit or not math.isfinite(own.value):
-                if case.test not in self._edited and not case.expectations:
+                if not self._may_do_less(case):
                     yield f"{name} was not measured, where the baseline has {wanted}"
                 continue
             moved = MetricChange(

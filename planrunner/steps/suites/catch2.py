@@ -66,7 +66,9 @@ class Catch2(Framework):
             place = f"{runs[0].get('filename')}:{runs[0].get('line')}"
             return Verdict(failures or [f"{place}: failed, with no false assertion"], output=output)
         skips = [_text(skip) for run in runs for skip in run.iter("Skip")]
-        return Verdict((), skips[0] if skips else None, output=output, exit_code=_ALL_SKIPPED)
+        if not skips:
+            return Verdict(output=output)
+        return Verdict(skip_reason=skips[0], output=output, exit_code=_ALL_SKIPPED)
 
 
 def _spec(name: str) -> str:
