@@ -1,4 +1,4 @@
-"""From `--baseline` and its companions to what judges the results."""
+"""Builds the judge of the results from `--baseline` and its related options."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _TOLERANCE = 0.05
 
 
 def protect_baseline(options: Mapping[str, Any]) -> None:
-    """Call this before the output folder is touched."""
+    """Refuse a run that would displace its baseline. Call this before touching `--out`."""
     if options["baseline"] is None:
         return
     baseline: Path = options["baseline"].resolve()

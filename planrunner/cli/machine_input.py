@@ -1,6 +1,6 @@
-"""From the options about the machine to what discovery takes.
+"""Converts the options about the machine to a request for discovery.
 
-Apart from `inputs`, so that a GPU runtime can start while that is imported.
+It is separate from `inputs`, so that a GPU runtime can start while that is imported.
 """
 
 import re

@@ -22,7 +22,7 @@ from planrunner.reports.wording import first_line
 
 
 class Baseline:
-    """Several good hosts of one make give the median of their figures."""
+    """A good node's results. With several hosts of one make, each figure is their median."""
 
     def __init__(
         self, name: str, results: Sequence[Result], tolerance: float, waivers: Sequence[Waiver]
@@ -32,7 +32,7 @@ class Baseline:
         self._passes: list[str] = []
         self._skips: set[str] = set()
         self.figures: dict[str, dict[str, Metric]] = {}
-        """For each case, by name."""
+        """Each case's metrics, by name."""
         headers = [run.header for host in self.hosts for run in host.runs]
         if not headers:
             self._refuse("no host left a journal")

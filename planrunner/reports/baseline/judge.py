@@ -1,4 +1,4 @@
-"""Holds one host's machine and cases to a baseline."""
+"""Judges one host's machine and cases against a baseline."""
 
 from __future__ import annotations
 
