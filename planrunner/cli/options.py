@@ -1,65 +1,15 @@
 """The options that several commands share."""
 
-import random
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 from click.shell_completion import CompletionItem
 
-from planrunner.core.units import Duration, Percent, parse_quantity
+from planrunner.cli.option_types import DURATION, PATH, PERCENT, Shard
 from planrunner.gpu.emulator.hardware import ARCHITECTURES, MAX_GPUS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-PATH = click.Path(path_type=Path)
-
-
-class Quantity(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A duration or a percentage."""
-
-    def __init__(self, unit: type[Duration | Percent], example: str) -> None:
-        self.name = "duration" if unit is Duration else "percent"
-        self._unit = unit
-        self._example = example
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        text = str(value).strip()
-        is_bare_seconds = self._unit is Duration and re.fullmatch("[0-9.]+", text)
-        quantity = parse_quantity(f"{text}s" if is_bare_seconds else text)
-        if not isinstance(quantity, self._unit) or (self._unit is Duration and not quantity):
-            self.fail(f"{text!r} is not a {self.name} such as {self._example}", param, ctx)
-        return quantity
-
-
-class Shard(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    name = "I/N"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        match = re.fullmatch("([0-9]{1,9}) ?/ ?([0-9]{1,9})", str(value).strip())
-        if not match or not 1 <= int(match[1]) <= int(match[2]):
-            self.fail(f"{value!r} is not I/N with I from 1 to N, such as 1/4", param, ctx)
-        return int(match[1]), int(match[2])
-
-
-class Seed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
-    """A shuffle seed. A random one is drawn at once, so that every node gets the same."""
-
-    name = "seed"
-    ANY = "random"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if value == self.ANY:
-            return random.randrange(1, 1_000_000)
-        if not re.fullmatch("[0-9]{1,18}", str(value).strip()):
-            remedy = "to have one chosen, put --shuffle after the plans"
-            self.fail(f"{value!r} is not a whole number of up to 18 digits; {remedy}", param, ctx)
-        return int(value)
-
-
-DURATION = Quantity(Duration, "30s or 5m")
-PERCENT = Quantity(Percent, "5%")
 
 
 def _complete_topology(_ctx: object, _param: object, start: str) -> list[CompletionItem]:
@@ -240,86 +190,4 @@ selection_options = together(
         help="Select the cases whose values meet a condition, such as 'gpu == 3'.",
     ),
     click.option("--shard", type=Shard(), help="Select part I of N, counted from 1."),
-)
-
-run_options = together(
-    plan_options,
-    click.option(
-        "--out",
-        type=PATH,
-        metavar="DIR",
-        default="results",
-        show_default=True,
-        help="Where the journal and the reports go.",
-    ),
-    machine_options,
-    selection_options,
-    click.option(
-        "-j",
-        "--jobs",
-        type=click.IntRange(1, 1024),
-        metavar="N",
-        default=1,
-        help="Run up to N cases at once.",
-    ),
-    click.option(
-        "--repeat", type=click.IntRange(1), metavar="N", default=1, help="Run each case N times."
-    ),
-    click.option(
-        "--duration",
-        type=DURATION,
-        help="Repeat the cases for this long, such as 8h.",
-    ),
-    click.option(
-        "--shuffle",
-        type=Seed(),
-        is_flag=False,
-        flag_value=Seed.ANY,
-        metavar="[SEED]",
-        help="Run the cases in a random order. The reports give the seed that repeats it.",
-    ),
-    click.option(
-        "--retries",
-        type=click.IntRange(0),
-        metavar="N",
-        default=0,
-        help="After a failure or an error, try up to N more times. A pass is then marked flaky.",
-    ),
-    click.option("--fail-fast", is_flag=True, help="Stop at the first failure or error."),
-    click.option("--timeout", type=DURATION, help="Time limit for each case. Replaces the plan's."),
-    expect_gpus_option,
-    expectations_option,
-    baseline_options,
-    click.option(
-        "--no-skips",
-        is_flag=True,
-        help="Fail every case that would be skipped, even one that --baseline has judged.",
-    ),
-    click.option(
-        "--deadline",
-        type=DURATION,
-        help="Time limit for the whole run. A case that it stops is an error.",
-    ),
-    click.option(
-        "--prometheus",
-        type=PATH,
-        metavar="FILE",
-        help="Also write the results here, for node_exporter's textfile collector.",
-    ),
-    click.option(
-        "--keep",
-        type=click.IntRange(0),
-        metavar="N",
-        help="Afterwards, delete all but the latest N earlier runs in --out.",
-    ),
-    click.option(
-        "--resume",
-        is_flag=True,
-        help="Continue the run in --out: run the cases with no result or a stale one.",
-    ),
-    click.option(
-        "--rerun-failed",
-        is_flag=True,
-        help="Continue the run in --out: run the cases that went wrong or were not reached.",
-    ),
 )

@@ -19,19 +19,33 @@ from planrunner.reports.verdict import verdict_line
 
 _MOST_FIGURES = 10_000
 """Each is a time series, which the server must keep in memory."""
+_PASS = b"planrunner_exit_status 0.0"
 _Row = tuple[tuple[str, str], ...]
 
 
 class _Gauges:
     def __init__(self) -> None:
-        self.registry = CollectorRegistry()
+        self._registry = CollectorRegistry()
         self._gauges: dict[str, Gauge] = {}
 
     def set(self, name: str, about: str, value: float, /, **labels: object) -> None:
         if name not in self._gauges:
-            self._gauges[name] = Gauge(f"planrunner_{name}", about, labels, registry=self.registry)
+            self._gauges[name] = Gauge(f"planrunner_{name}", about, labels, registry=self._registry)
         texts = ["" if label is None else one_line(str(label)) for label in labels.values()]
         (self._gauges[name].labels(*texts) if texts else self._gauges[name]).set(value)
+
+    def write(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_to_textfile(str(path), self._registry)
+
+
+def withdraw_pass(path: Path, started: float) -> None:
+    """For the start of a run, which may be killed. A failure stays, or its alert would flap."""
+    if not path.exists() or _PASS in path.read_bytes().splitlines():
+        gauges = _Gauges()
+        about = "When a run began that has not ended, in Unix time."
+        gauges.set("unfinished_since_seconds", about, started)
+        gauges.write(path)
 
 
 def write_prometheus(path: Path, exit_code: int, finished: float, summary: Summary | None) -> None:
@@ -44,8 +58,7 @@ def write_prometheus(path: Path, exit_code: int, finished: float, summary: Summa
         gauges.set("verdict_info", "Its verdict.", 1, verdict=verdict_line(summary))
         _add_hosts(gauges, summary)
         _add_figures(gauges, summary)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_to_textfile(str(path), gauges.registry)
+    gauges.write(path)
 
 
 def _add_hosts(gauges: _Gauges, summary: Summary) -> None:

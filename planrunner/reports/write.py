@@ -26,6 +26,12 @@ def withdraw_reports(out: Path) -> None:
         (out / name).unlink(missing_ok=True)
 
 
+def withdraw_verdict(out: Path) -> None:
+    """Remove only the files that scripts read."""
+    for name in (VERDICT_FILE, BAD_HOSTS_FILE):
+        (out / name).unlink(missing_ok=True)
+
+
 def load_writers() -> None:
     """Import the writers ahead of `write_reports`, while the caller has time to spare."""
     for module in ("junit.writer", "page.report"):

@@ -5,9 +5,11 @@ import shutil
 
 import pytest
 
+from planrunner.cli.monitoring import exporting
 from planrunner.core.errors import InvalidInput
 from planrunner.core.waivers import Waiver
 from planrunner.plan.waivers import load_waivers
+from tests.rule.world import command
 from tests.support import cli
 
 PLAN = """
@@ -92,6 +94,7 @@ def test_report_judges_afterwards_and_leaves_no_verdict_if_it_cannot(tmp_path, g
     [
         (("--baseline", "results"), "would displace the results of --baseline"),
         (("--baseline", "results/previous/x", "--keep", 1), "--keep would delete"),
+        (("--baseline", "results/nodes/x/gpu1"), "would displace the results of --baseline"),
         (("--tolerance", "5%"), "--tolerance needs --baseline"),
     ],
 )
@@ -121,6 +124,41 @@ def test_a_file_that_cannot_be_exported_is_no_success_and_hides_no_failure(tmp_p
     results = run_on(tmp_path, machine(), *flags)
     assert results.exit_code == 4 and "choose another --prometheus" in results.done.stderr
     assert run_on(tmp_path, machine(), *flags, slow="0").exit_code == 1
+
+
+PASS, FAILURE = "planrunner_exit_status 0.0\n", "planrunner_exit_status 1.0\n"
+
+
+@pytest.mark.parametrize("name", ["run", "fleet"])
+@pytest.mark.parametrize(
+    "slip",
+    [("--no-such-flag", "1"), ("--deadline=soon",), ("--keep",), ("--baseline=results",)],
+)
+def test_a_slip_in_the_flags_leaves_no_old_pass(tmp_path, monkeypatch, name, slip):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "results").mkdir()
+    verdict = cli.write_plan(tmp_path / "results", "passed", "verdict.txt")
+    exported = cli.write_plan(tmp_path, PASS, "p.prom")
+    assert command(name, "plan.yaml", "--prometheus=p.prom", *slip).status == 2
+    assert not verdict.exists() and "\nplanrunner_exit_status 2.0\n" in exported.read_text()
+
+
+@pytest.mark.parametrize("earlier", [PASS, FAILURE])
+def test_a_kill_would_leave_an_old_failure_exported_but_no_old_pass(tmp_path, earlier):
+    exported, meanwhile = cli.write_plan(tmp_path, earlier, "p.prom"), []
+    exporting({"prometheus": exported}, lambda: (meanwhile.append(exported.read_text()) or 0, None))
+    if earlier == PASS:
+        assert "exit_status" not in meanwhile[0] and "\nplanrunner_unfinished_since" in meanwhile[0]
+    else:
+        assert meanwhile == [FAILURE]
+    assert PASS in exported.read_text() and "unfinished" not in exported.read_text()
+
+
+def test_a_plan_is_not_taken_for_the_file_to_export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plan = cli.write_plan(tmp_path, "tests: []")
+    done = command("run", "--prometheus", plan, "other.yaml")
+    assert done.status == 2 and "*.prom" in done.text and plan.read_text() == "tests: []"
 
 
 def waivers(folder, text):

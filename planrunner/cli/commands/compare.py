@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from planrunner.cli.options import PATH, PERCENT
+from planrunner.cli.option_types import PATH, PERCENT
 from planrunner.core.text import printable
 from planrunner.executor.folder import writing_to
 from planrunner.fleet.gather import gather

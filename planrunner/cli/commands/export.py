@@ -6,7 +6,8 @@ import click
 
 from planrunner.cli import inputs
 from planrunner.cli.machine_input import machine_request_from
-from planrunner.cli.options import DURATION, PATH, machine_options, plan_options
+from planrunner.cli.option_types import DURATION, PATH
+from planrunner.cli.options import machine_options, plan_options
 from planrunner.core.errors import CommandError, ExitCode
 from planrunner.core.text import printable
 from planrunner.executor import export

@@ -9,8 +9,10 @@ from planrunner.cli import inputs
 from planrunner.cli.baseline_input import baseline_from, protect_baseline, waivers_from
 from planrunner.cli.command_line import given_arguments
 from planrunner.cli.machine_input import machine_request_from
-from planrunner.cli.monitoring import exporting
-from planrunner.cli.options import DURATION, fail_outliers_option, run_options, together
+from planrunner.cli.monitoring import MonitoredCommand, exporting
+from planrunner.cli.option_types import DURATION
+from planrunner.cli.options import fail_outliers_option, together
+from planrunner.cli.run_options import run_options
 from planrunner.core.errors import ExitCode
 from planrunner.executor.folder import locked
 from planrunner.executor.interrupts import Interrupts
@@ -29,14 +31,8 @@ _FOR_THE_FLEET = {
 }
 _SET_FOR_EACH_NODE = {"out", "resume", "rerun_failed"}
 _NOT_IN_THE_DIGEST = {
-    *(
-        "jobs",
-        "retries",
-        "fail_fast",
-        "shuffle",
-        "startup_timeout",
-        "deadline",
-    ),  # They spoil no pass.
+    *("jobs", "retries", "fail_fast", "shuffle"),  # They spoil no pass,
+    *("startup_timeout", "deadline"),  # and nor do they.
     *("plans", "params_files", "plugins", "expectations"),  # Their contents count instead.
     *("baseline", "tolerance", "waivers"),  # The baseline's own digest does.
 }
@@ -85,7 +81,7 @@ _fleet_options = together(
 )
 
 
-class _WithSlurmOptions(click.Command):
+class _WithSlurmOptions(MonitoredCommand):
     """A command that keeps what follows `--` for Slurm. Click would take it for more plans."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -113,7 +109,7 @@ def command(context: click.Context, /, **given: Any) -> ExitCode:
       planrunner fleet plans/acceptance.yaml -w 'gpu[001-200]' -- --reservation=burn-in
       planrunner fleet plans/acceptance.yaml --rerun-failed
     """
-    return exporting(given["prometheus"], partial(_run, context, given))
+    return exporting(given, partial(_run, context, given))
 
 
 def _run(context: click.Context, given: Mapping[str, Any]) -> tuple[ExitCode, Summary]:

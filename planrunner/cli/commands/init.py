@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from planrunner.cli.options import PATH
+from planrunner.cli.option_types import PATH
 from planrunner.core import shipped
 from planrunner.core.errors import CommandError
 from planrunner.core.text import printable

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 from planrunner.cli.baseline_input import baseline_from, waivers_from
-from planrunner.cli.options import PATH, baseline_options, fail_outliers_option
+from planrunner.cli.option_types import PATH
+from planrunner.cli.options import baseline_options, fail_outliers_option
 from planrunner.core.errors import CommandError, ExitCode, InvalidInput, RunnerStopped
 from planrunner.core.records import Result, Run
 from planrunner.core.text import count, one_line

@@ -7,8 +7,8 @@ import click
 
 from planrunner.cli.baseline_input import protect_baseline
 from planrunner.cli.machine_input import machine_request_from
-from planrunner.cli.monitoring import exporting
-from planrunner.cli.options import run_options
+from planrunner.cli.monitoring import MonitoredCommand, exporting
+from planrunner.cli.run_options import run_options
 from planrunner.core.errors import ExitCode
 from planrunner.executor.discovery import Search
 from planrunner.executor.folder import locked
@@ -16,7 +16,7 @@ from planrunner.executor.interrupts import Interrupts
 from planrunner.reports.analysis.summary import Summary
 
 
-@click.command("run")
+@click.command("run", cls=MonitoredCommand)
 @run_options
 @click.pass_context
 def command(context: click.Context, /, **given: Any) -> ExitCode:
@@ -35,7 +35,7 @@ def command(context: click.Context, /, **given: Any) -> ExitCode:
       0 all well           2 bad plan or usage    4 the runner could not go on
       1 a case went wrong  3 the wrong machine    5 nothing ran
     """
-    return exporting(given["prometheus"], partial(_run, context, given))
+    return exporting(given, partial(_run, context, given))
 
 
 def _run(context: click.Context, given: dict[str, Any]) -> tuple[ExitCode, Summary]:

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import click
 
-from planrunner.cli.options import PATH, plugin_option
+from planrunner.cli.option_types import PATH
+from planrunner.cli.options import plugin_option
 from planrunner.core.errors import CommandError
 from planrunner.core.text import printable
 from planrunner.engine.step import STEPS

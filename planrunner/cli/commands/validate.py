@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from planrunner.cli import inputs
-from planrunner.cli.options import DURATION, expectations_option, plan_options
+from planrunner.cli.option_types import DURATION
+from planrunner.cli.options import expectations_option, plan_options
 from planrunner.core.text import count, one_line
 from planrunner.plan.cases.overruns import overruns_without_machine
 from planrunner.plan.expectations import load_expectations
