@@ -7,7 +7,8 @@ from planrunner.engine.step import Step
 _NATIVE = frozenset(
     {
         *("let", "when", "repeat", "call", "timed", "sleep", "barrier", "assert"),
-        *("buffer.fill", "buffer.expect", "buffer.read", "kernel.compile", "kernel.run"),
+        *("buffer.fill", "buffer.expect", "buffer.invert", "buffer.read"),
+        *("kernel.compile", "kernel.run"),
     }
 )
 _ONLY_EXPORTED = frozenset(

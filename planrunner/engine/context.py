@@ -22,6 +22,7 @@ from planrunner.engine.trail import Label, Trail
 from planrunner.expressions import Scope
 from planrunner.gpu.protocol import Gpu
 from planrunner.hip.resources import PER_THREAD
+from planrunner.hip.table import CALLS
 
 Result = TypeVar("Result")
 
@@ -74,7 +75,8 @@ class Context:
         """Make a device this thread's current one."""
         if 0 <= device < len(self.machine.gpus):
             self.devices.prepare(device)
-        self.gpu.call("hipSetDevice", device=device)
+        # Not by `call`, which during a capture makes a further call that would clear its error.
+        self.gpu.invoke(CALLS["hipSetDevice"], {"device": device})
         self.device = device
         self.case.devices_used.add(device)
 

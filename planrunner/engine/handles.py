@@ -181,7 +181,6 @@ def handle_kind(kind: str, named: Mapping[str, int] | None = None) -> Kind:
 
 
 ANY_BUFFER = Kind("The buffer.", _OR_MADE_UP, any_buffer, Form.HANDLE)
-AnyBuffer = Annotated[Buffer, ANY_BUFFER]
 RealBuffer = Annotated[Buffer, Kind("The buffer.", FROM_A_STEP, real_buffer, Form.HANDLE)]
 HostBuffer = Annotated[Buffer, Kind("A host buffer.", FROM_A_STEP, _host_buffer, Form.HANDLE)]
 Stream = Annotated[Handle, handle_kind("stream", resources.Stream.named)]

@@ -1,6 +1,6 @@
 """A sweep is one pass over a buffer, to fill or check it. This module makes one on the CPU.
 
-`sweep.hip` does the same on a GPU, and gives the same verdict.
+`data_kernels.hip` does the same on a GPU, and gives the same verdict.
 """
 
 from __future__ import annotations

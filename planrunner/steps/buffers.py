@@ -27,7 +27,7 @@ from planrunner.expressions.formulas import check_formula
 from planrunner.gpu import contents
 from planrunner.gpu.sweeps import Action, Sweep, Wanted
 from planrunner.hip.bits import HostRegisterFlag
-from planrunner.steps import mismatches, numa, patterns
+from planrunner.steps import content_guards, mismatches, numa, patterns
 from planrunner.steps.registry import step
 from planrunner.steps.sweeps import LEAST_FOR_A_KERNEL, run_sweep
 
@@ -154,8 +154,7 @@ def expect(
         value. It cannot be used with `byte`, `seed` or `pattern`.
     inverted: Expect the bitwise complement of the pattern.
     """
-    if tolerance and (byte is not None or seed is not None or pattern):
-        raise PlanMistake("tolerance goes with value, ramp, each or same_as, and not with bytes")
+    content_guards.check_tolerance(tolerance, (byte, seed, pattern) != (None, None, None))
     is_typed = bool(tolerance) or any(given is not None for given in (value, ramp, each))
     type_name = type if is_typed else "uint8"
     wanted: Wanted
@@ -163,7 +162,7 @@ def expect(
         wanted = contents.pattern(pattern, round, inverted)
     else:
         wanted = _wanted(context, buffer, byte, seed, value, ramp, each, same_as, type_name)
-    _count_elements(buffer, type_name)
+    content_guards.count_elements(buffer.size, type_name)
     sweep = Sweep(Action.CHECK, wanted, tolerance)
     if (verdict := run_sweep(context, buffer, sweep, by, is_pattern=bool(pattern))).wrong:
         raise mismatches.failure(verdict, sweep, buffer.size, is_typed)
@@ -208,15 +207,6 @@ def read(
     return scalars.unpack(type, access.read(context, buffer, index * width, width))
 
 
-def _count_elements(buffer: Buffer, type_name: str) -> int:
-    elements, spare = divmod(buffer.size, scalars.size_of(type_name))
-    if spare:
-        raise PlanMistake(
-            f"{count(buffer.size, 'byte')} is no whole number of {type_name} elements"
-        )
-    return elements
-
-
 def _wanted(
     context: Context,
     buffer: Buffer,
@@ -233,14 +223,12 @@ def _wanted(
     if seed is not None:
         return contents.seeded(seed)
     if same_as is not None:
-        if same_as.size != buffer.size:
-            raise PlanMistake(
-                f"the buffers have {buffer.size:,} and {same_as.size:,} bytes; slice the larger"
-            )
-        if same_as.allocation is buffer.allocation and same_as.offset == buffer.offset:
-            raise PlanMistake("same_as is the buffer itself, so this step would prove nothing")
+        content_guards.check_same_size(buffer.size, same_as.size)
+        content_guards.check_another_buffer(
+            same_as.allocation is buffer.allocation and same_as.offset == buffer.offset
+        )
         return patterns.SameAs(context, same_as, type_name)
-    elements = _count_elements(buffer, type_name)
+    elements = content_guards.count_elements(buffer.size, type_name)
     if each is not None:
         return patterns.Formula(each, context.scope, type_name)
     if ramp is None:

@@ -14,7 +14,6 @@ from planrunner.gpu.kernels import COPY_VECTORS, VECTOR_BYTES
 from planrunner.steps.kernels import check_reach
 from planrunner.steps.stopwatch import Lane, Stopwatch, Times, stopwatch
 
-_THREADS_PER_BLOCK = 256
 _BLOCKS_PER_UNIT = 4
 """Half of what a compute unit holds. It is enough to keep the GPU's own memory busy."""
 
@@ -110,6 +109,6 @@ def _launch(context: Context, lane: Lane, transfer: Transfer, passes: int, share
     dst, src = (access.device_pointer(context, end) for end in (transfer.dst, transfer.src))
     size = transfer.src.size
     blocks = max(1, compute_units(context, lane.device) * _BLOCKS_PER_UNIT // sharers)
-    threads = min(blocks * _THREADS_PER_BLOCK, max(size // VECTOR_BYTES, VECTOR_BYTES))
+    threads = min(blocks * launches.THREADS_PER_BLOCK, max(size // VECTOR_BYTES, VECTOR_BYTES))
     arguments = launches.words(src, dst, size, passes)
     launches.start(context, COPY_VECTORS, lane.device, threads, arguments, lane.stream)

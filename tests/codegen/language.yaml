@@ -5,6 +5,13 @@ procedures:
     params: [n]
     steps: [{hip.get_device_count: , as: two}]
     result: $n * two
+  inverted:
+    params: [buffer, round]
+    steps:
+      - buffer.fill: {buffer: $buffer, pattern: walking_bit, round: $(round | 1)}
+      - buffer.invert: &walking {buffer: $buffer, pattern: walking_bit, round: 3}
+      - buffer.invert: {<<: *walking, inverted: true, descending: true}
+      - buffer.expect: *walking
 
 tests:
   - name: arithmetic
@@ -142,3 +149,41 @@ tests:
   - name: fails-on-a-metric
     steps:
       - repeat: {for: i, in: 3, steps: [metric: {name: count, value: $i, min: 2}]}
+
+  - name: fails-on-a-slope
+    steps:
+      - {hip.get_device_count: , as: two}
+      - repeat:
+          for: i
+          in: 4
+          steps:
+            - metric: {name: falling, value: $(9 - i * two), max: 1KiB, min_slope: $(-two), max_slope: -2}
+            - metric: {name: leaked, value: $(i * two), max_slope: 1.9}
+
+  - name: fails-on-a-metric-before-a-skip
+    steps:
+      - {hip.get_device_count: , as: two}
+      - metric: {name: count, value: $two, min: 3}
+      - {skip: too few, if: two < 3}
+
+  - name: moving-inversions
+    steps:
+      - {hip.get_device_count: , as: two}
+      - {hip.malloc: $(1MiB + 8), as: on_gpu}
+      - {numa.alloc: 67, as: on_host}
+      - {call: {procedure: inverted, with: {buffer: $on_gpu, round: $two}}}
+      - {call: {procedure: inverted, with: {buffer: $on_host, round: $two}}}
+
+  - name: fails-in-an-inversion
+    steps:
+      - {hip.malloc: 2MiB, as: block}
+      - buffer.fill: {buffer: $block, pattern: address}
+      - buffer.fill: {buffer: "$block.slice(1MiB + 9, 1)", byte: 0xEE}
+      - buffer.invert: {buffer: $block, pattern: address, descending: true}
+      - buffer.expect: {buffer: $block, pattern: address, inverted: true}
+
+  - name: fails-on-a-number-that-is-not-infinite
+    steps:
+      - {numa.alloc: 8, as: pages}
+      - buffer.fill: {buffer: $pages, value: 1}
+      - buffer.expect: {buffer: $pages, value: .inf, tolerance: 1%}

@@ -158,6 +158,42 @@ tests:
       - {hip.malloc: 64, as: block, expect_status: success}
       - repeat: {in: 2, native: true, steps: [hip.memset: {buffer: $block, byte: 0, size: $size}]}
 
+  - name: proves-less
+    description: Each of these checks would pass in C++, having compared too little.
+    matrix:
+      <<: *both
+      mistake: [part-of-an-element, itself, a-larger-buffer, tolerant-bytes, does-not-fit]
+    steps:
+      - {numa.alloc: 64, as: block}
+      - buffer.fill: {buffer: $block, byte: 0}
+      - repeat:
+          in: 2
+          native: $native
+          steps:
+            - buffer.expect: {buffer: "$block.slice(0, 3)", value: 7}
+              if: mistake == 'part-of-an-element'
+            - buffer.expect: {buffer: $block, same_as: $block}
+              if: mistake == 'itself'
+            - buffer.expect: {buffer: "$block.slice(0, 8)", same_as: "$block.slice(8, 16)"}
+              if: mistake == 'a-larger-buffer'
+            - buffer.expect: {buffer: $block, byte: 1, tolerance: 1}
+              if: mistake == 'tolerant-bytes'
+            - buffer.expect: {buffer: $block, value: 256, type: uint8}
+              if: mistake == 'does-not-fit'
+
+  - name: part-of-an-element-in-one-pass
+    steps:
+      - {numa.alloc: 64, as: block}
+      - buffer.fill: {buffer: $block, pattern: zeros, inverted: true}
+      - repeat:
+          for: size
+          in: [8, 7]
+          native: true
+          steps:
+            - buffer.invert: {buffer: $block, pattern: zeros, inverted: true}
+            - buffer.expect: {buffer: "$block.slice(0, size)", value: 0}
+            - buffer.invert: {buffer: $block, pattern: zeros}
+
   - name: reads-device-memory
     steps:
       - {hip.malloc: 64, as: block}

@@ -90,6 +90,14 @@ def test_a_mistake_is_an_error_and_not_the_drivers_crash(results, test, message)
     assert results[test]["message"].startswith(message)
 
 
+def test_a_check_that_would_prove_less_is_refused_as_in_an_interpreted_loop(results):
+    cases = [case for case in results.cases if "/proves-less[" in case["id"]]
+    messages = {(case["params"]["mistake"], case["message"].splitlines()[0]) for case in cases}
+    assert ([case["status"] for case in cases], len(messages)) == (["error"] * 10, 5)
+    message = results["part-of-an-element-in-one-pass"]["message"]
+    assert "no whole number of float32 elements\nIn the 2nd pass" in message
+
+
 def test_without_a_compiler_the_case_skips_with_the_remedy(results):
     assert results["no-compiler"]["status"] == "skipped"
     assert "apt install g++" in results["no-compiler"]["message"]

@@ -6,6 +6,7 @@ from planrunner.engine.context import Context
 from planrunner.engine.handles import Allocation, Handle
 from planrunner.engine.in_flight import InFlight
 from planrunner.engine.resources import Resources
+from planrunner.gpu.sim import SimGpu
 from planrunner.hip.resources import PER_THREAD
 from tests.support import cli
 from tests.support.rocm import emulated
@@ -16,6 +17,15 @@ tests:
     steps: [{hip.set_device: -1, expect_status: any_error}]
   - name: sees-no-earlier-error
     steps: [{hip.peek_at_last_error: , expect_status: success}]
+  - name: keeps-an-error-while-capturing
+    steps:
+      - {hip.stream_create: , as: stream}
+      - hip.stream_begin_capture: {stream: $stream, mode: global}
+      - hip.set_device: 1
+      - hip.set_device: 0
+      - {hip.set_device: -1, expect_status: hipErrorInvalidDevice}
+      - {hip.get_last_error: , expect_status: hipErrorInvalidDevice}
+      - hip.stream_end_capture: $stream
   - name: left-waiting
     matrix: {until: [eq, nor]}
     steps:
@@ -68,6 +78,22 @@ def results(tmp_path_factory):
 )
 def test_what_a_case_leaves_behind_harms_nothing(results, case):
     assert results[case]["status"] == "passed", results[case]["message"]
+
+
+def test_the_runners_care_for_a_capture_does_not_clear_the_plans_last_error(results):
+    case = results["keeps-an-error-while-capturing"]
+    assert case["status"] == "passed", case["message"]
+
+
+def test_a_null_pitch_that_the_runtime_accepts_is_a_failure(run, monkeypatch):
+    def bind(gpu, call, real=SimGpu.bind):
+        if call.name != "hipMallocPitch":
+            return real(gpu, call)
+        return lambda values: (gpu.call("hipMalloc", size=16), None)
+
+    monkeypatch.setattr(SimGpu, "bind", bind)
+    step = "- {hip.malloc_pitch: {width: 4, height: 4, pitch: null}, expect_status: any_error}"
+    run(step).failed("the call succeeded")
 
 
 @pytest.mark.parametrize(

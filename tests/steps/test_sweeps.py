@@ -156,8 +156,10 @@ def test_the_memory_test_takes_nearly_all_and_says_how_much(run):
 
 
 @ON_A_SMALL_REAL_GPU
-def test_the_memory_test_does_not_pass_on_a_gpu_that_is_mostly_taken(run):
-    ran = run("- hip.malloc: 6MiB\n- call: test-memory", **TEST_MEMORY)
+@pytest.mark.parametrize("most", ["null", "9MiB"])
+def test_the_memory_test_does_not_pass_on_a_gpu_that_is_mostly_taken(run, most):
+    call = f"{{procedure: test-memory, with: {{most_bytes: ${most}}}}}"
+    ran = run(f"- hip.malloc: 6MiB\n- call: {call}", **TEST_MEMORY)
     ran.ended(Status.SKIPPED, "only 20% of GPU 0's memory was free")
 
 
@@ -170,3 +172,21 @@ def test_the_memory_test_does_not_pass_on_a_gpu_that_is_mostly_taken(run):
 )
 def test_the_memory_test_sees_what_ecc_hides(run, message):
     run("- call: test-memory", **TEST_MEMORY).failed(message)
+
+
+@pytest.mark.parametrize(("dropped", "label"), [(0, "to and from the GPU"), (1, "a copy from")])
+def test_the_pcie_load_fails_if_one_direction_copies_nothing(run, monkeypatch, dropped, label):
+    """The runner's own copies are smaller, and are all made."""
+    real, sources = SimGpu.invoke, []
+
+    def invoke(gpu, call, values):
+        if call.name == "hipMemcpyAsync" and values["size"] == 2 << 20:
+            sources.append(values["src"])
+            if sources[dropped:] and values["src"] == sources[dropped]:
+                return None
+        return real(gpu, call, values)
+
+    monkeypatch.setattr(SimGpu, "invoke", invoke)
+    rest = f"import: ['{PLANS / 'lib/load.yaml'}']\nparams: {{load_size: 2MiB}}"
+    ran = run("- call: {procedure: load-pcie, with: {gpu: 0}}", rest_of_plan=rest)
+    ran.failed(label)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from planrunner.codegen import expressions, operators
+from planrunner.codegen.comparisons import equal
 from planrunner.codegen.functions import buffer_slice
 from planrunner.codegen.kernel_arguments import element_type
 from planrunner.codegen.steps import numa
@@ -15,6 +16,7 @@ from planrunner.codegen.values import (
     REAL,
     Buffer,
     Code,
+    Level,
     Untranslatable,
     as_code,
     is_known,
@@ -25,9 +27,11 @@ from planrunner.core.units import Percent
 from planrunner.engine import scalars
 from planrunner.expressions import Scope
 from planrunner.expressions.formulas import INDEX
+from planrunner.steps import content_guards
 from planrunner.steps.buffers import ALLOCATORS
 
 _INDEX = Code("_i", is_natural=True)
+_OF_BYTES = ("byte", "seed", "pattern")
 _PATTERNS = {
     "zeros": "0ull",
     "checkerboard": "{index} % 2 ? 0xAAAAAAAAAAAAAAAA : 0x5555555555555555ull",
@@ -69,9 +73,16 @@ def _fill(t: Translator, arguments: Arguments) -> None:
 @translates("buffer.expect")
 def _expect(t: Translator, arguments: Arguments) -> None:
     tolerance, more = arguments.read("tolerance"), []
+    content_guards.check_tolerance(tolerance, not _given(arguments).isdisjoint(_OF_BYTES))
     if tolerance:
         more = [0, tolerance] if isinstance(tolerance, Percent) else [tolerance]
     t.expect(_on(t, arguments["buffer"], "holds", _contents(t, arguments), *more))
+
+
+@translates("buffer.invert")
+def _invert(t: Translator, arguments: Arguments) -> None:
+    contents = _contents(t, arguments)
+    t.expect(_on(t, arguments["buffer"], "inverts", contents, arguments.read("descending")))
 
 
 @translates("buffer.read")
@@ -108,8 +119,7 @@ def _gpu_of(t: Translator, buffer: Buffer) -> Any:
     return t.place.device if buffer.device is None else buffer.device
 
 
-def _on(t: Translator, given: Any, helper: str, contents: _Contents, *more: Any) -> str:
-    buffer = _usable(t, given)
+def _on(t: Translator, buffer: Buffer, helper: str, contents: _Contents, *more: Any) -> str:
     place = [buffer, buffer.size]
     if _is_remote(buffer):
         helper, place = f"{helper}_on_gpu", [_gpu_of(t, buffer), *place]
@@ -126,29 +136,56 @@ def _readable(t: Translator, buffer: Buffer) -> str:
     return f"{name}.data()"
 
 
+def _given(arguments: Arguments) -> set[str]:
+    return {name for name, value in arguments.items() if value is not None}
+
+
 def _contents(t: Translator, arguments: Arguments) -> _Contents:
-    given = {name for name, value in arguments.items() if value is not None}
-    c_type = element_type(arguments.fixed("type"))
+    given, buffer = _given(arguments), _usable(t, arguments["buffer"])
     if arguments.fixed("by") == "gpu":
         raise Untranslatable("`by: gpu`, since contents are made and checked on the host")
     if "seed" in given or "pattern" in given:
         return _words(arguments, given)
     if "byte" in given:
-        contents = _Contents("uint8_t", spelt(arguments.read("byte")))
-    elif "same_as" in given:
-        c_type = c_type if arguments.get("tolerance") else "uint8_t"
-        source = _readable(t, _usable(t, arguments["same_as"]))
-        contents = _Contents(c_type, f"element<{c_type}>({source}, {_INDEX.text})")
-    elif "each" in given:
-        scope = Scope(t.place.scope, **{INDEX: _INDEX})
-        contents = _Contents(c_type, spelt(expressions.evaluate(arguments["each"], scope)))
-    elif "ramp" in given:
+        return _Contents("uint8_t", spelt(arguments.read("byte")))
+    is_typed = "same_as" not in given or arguments.get("tolerance")
+    type_name = arguments.fixed("type") if is_typed else "uint8"
+    _require_whole_elements(t, buffer, type_name)
+    c_type = element_type(type_name)
+    if "same_as" in given:
+        source = _source(t, buffer, _usable(t, arguments["same_as"]))
+        return _Contents(c_type, f"element<{c_type}>({source}, {_INDEX.text})")
+    return _Contents(c_type, spelt(_number(t, arguments, given, type_name)))
+
+
+def _require_whole_elements(t: Translator, buffer: Buffer, type_name: str) -> None:
+    if isinstance(buffer.size, int):
+        content_guards.count_elements(buffer.size, type_name)
+    elif (width := scalars.size_of(type_name)) > 1:
+        is_whole = equal(operators.arithmetic("%", buffer.size, width), 0)
+        t.expect(as_code(is_whole), f"the buffer is no whole number of {type_name} elements")
+
+
+def _source(t: Translator, buffer: Buffer, other: Buffer) -> str:
+    """Where the bytes of `same_as` can be read."""
+    if isinstance(buffer.size, int) and isinstance(other.size, int):
+        content_guards.check_same_size(buffer.size, other.size)
+    elif spelt(buffer.size) != spelt(other.size):
+        t.expect(as_code(equal(buffer.size, other.size)), "the buffers differ in size")
+    content_guards.check_another_buffer(other.text == buffer.text)
+    return _readable(t, other)
+
+
+def _number(t: Translator, arguments: Arguments, given: set[str], type_name: str) -> Any:
+    if "each" in given:
+        return expressions.evaluate(arguments["each"], Scope(t.place.scope, **{INDEX: _INDEX}))
+    if "ramp" in given:
         ramp = {"start": 0, "step": 1} | arguments["ramp"]
         rise = _INDEX if ramp["step"] == 1 else operators.arithmetic("*", _INDEX, ramp["step"])
-        contents = _Contents(c_type, spelt(operators.arithmetic("+", rise, ramp["start"])))
-    else:
-        contents = _Contents(c_type, spelt(arguments.read("value")))
-    return contents
+        return operators.arithmetic("+", rise, ramp["start"])
+    if is_known(value := arguments.read("value")):
+        scalars.pack(type_name, value)  # C++ would make it fit without a word.
+    return value
 
 
 def _words(arguments: Arguments, given: set[str]) -> _Contents:
@@ -157,7 +194,7 @@ def _words(arguments: Arguments, given: set[str]) -> _Contents:
     size = arguments["buffer"].size
     is_whole = isinstance(size, int) and not size % 8
     index = _INDEX.text if is_whole else f"({_INDEX.text} / 8)"
-    word = _PATTERNS[name].format(index=index, number=number.text)
+    word = _PATTERNS[name].format(index=index, number=number.within(Level.PRODUCT))
     if arguments.fixed("inverted"):
         word = f"~({word})"
     if is_whole:

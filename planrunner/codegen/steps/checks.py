@@ -6,8 +6,10 @@ from typing import Any
 
 from planrunner.codegen import expressions
 from planrunner.codegen.expressions import Object
+from planrunner.codegen.operators import convert
 from planrunner.codegen.translator import Arguments, Translator, translates
 from planrunner.codegen.values import (
+    REAL,
     Code,
     Handle,
     Record,
@@ -42,15 +44,23 @@ def _metric(t: Translator, arguments: Arguments) -> None:
         t.text_of(each) if (each := arguments.instruction.arguments.get(key)) else ""
         for key in ("name", "unit")
     )
-    bounds = [arguments.read("min"), arguments.read("max")]
     is_timing = t.place.step in t.timings or is_unit_of_time_or_rate(unit)
-    if is_timing and t.machine.backend == "emulated":  # Its speed says nothing.
-        bounds = [None, None]
-    least, most = (
-        sign + "INFINITY" if b is None else spelt(b) for sign, b in zip("-+", bounds, strict=True)
-    )
-    sample = spelt(name, unit, arguments.read("value"))
-    t.statement(f"add_sample({sample}, {least}, {most})")
+    parts = [spelt(name, unit, arguments.read("value"))]
+    if not (is_timing and t.machine.backend == "emulated"):  # Its speed says nothing.
+        parts += [_bounds(arguments, "min", "max"), _bounds(arguments, "min_slope", "max_slope")]
+    while parts[-1] == "{}":
+        parts.pop()
+    t.statement(f"add_sample({', '.join(parts)})")
+
+
+def _bounds(arguments: Arguments, *names: str) -> str:
+    def real(bound: Any) -> str:
+        return convert(bound, REAL).text if isinstance(bound, Code) else spelt(float(bound))
+
+    least, most = map(arguments.read, names)
+    if most is None:
+        return "{}" if least is None else f"{{{real(least)}}}"
+    return f"{{{'-INFINITY' if least is None else real(least)}, {real(most)}}}"
 
 
 @translates("process.usage")

@@ -91,6 +91,7 @@ def _skip(t: Translator, arguments: Arguments) -> None:
     reason = t.text_of(arguments.instruction.arguments["reason"])
     if t.place.is_certain and not t.place.loops:
         raise Untranslatable(f"a case that is skipped: {reason}")
+    t.out.add("judge_metrics();", only_with="add_sample")
     t.statement(f"skip({quoted(reason)})")
 
 

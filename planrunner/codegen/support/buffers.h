@@ -28,10 +28,25 @@ bool holds(const void *buffer, size_t size, F wanted, double tolerance = 0, doub
         if (found == right || (found != found && right != right))
             continue;
         const long double gap = magnitude((long double)found - right);
-        if (gap <= tolerance + share * magnitude((long double)right))
+        if (__builtin_isfinite(gap) && gap <= tolerance + share * magnitude((long double)right))
             continue;
         report("element %zu is %.21Lg, wanted %.21Lg\n", i, (long double)found, (long double)right);
         return false;
+    }
+    return true;
+}
+
+//: inverts
+// Checks each element, and writes its complement straight afterwards.
+template <class T, class F> bool inverts(void *buffer, size_t size, F wanted, bool descends) {
+    for (size_t done = 0, count = size / sizeof(T); done < count; done++) {
+        const size_t i = descends ? count - 1 - done : done;
+        const T found = element<T>(buffer, i), right = (T)wanted(i), turned = (T)~found;
+        if (found != right) {
+            report("element %zu is %#llx, wanted %#llx\n", i, found + 0ull, right + 0ull);
+            return false;
+        }
+        memcpy((char *)buffer + i * sizeof turned, &turned, sizeof turned);
     }
     return true;
 }

@@ -158,6 +158,22 @@ bool holds_on_gpu(int gpu, void *buffer, size_t size, F wanted, Tolerance... tol
     return true;
 }
 
+//: inverts_on_gpu
+template <class T, class F>
+bool inverts_on_gpu(int gpu, void *buffer, size_t size, F wanted, bool descends) {
+    for (size_t done = 0, count = (size + MiB - 1) / MiB; done < count; done++) {
+        const size_t start = (descends ? count - 1 - done : done) * MiB;
+        auto bytes = fetch(gpu, at(buffer, start), smaller<size_t>(size - start, MiB));
+        const auto part = [&](size_t i) { return wanted(start / sizeof(T) + i); };
+        if (!inverts<T>(bytes.data(), bytes.size(), part, descends)) {
+            report("counting from byte %zu\n", start);
+            return false;
+        }
+        copy_aside(gpu, at(buffer, start), bytes.data(), bytes.size(), true);
+    }
+    return true;
+}
+
 //: PoolStats pool_stats
 struct PoolStats {
     long long used, used_high, reserved, reserved_high;

@@ -87,30 +87,47 @@ template <class F> void in_threads(long long count, F body) {
 #include <string>
 #include <vector>
 
+struct Bounds {
+    double least = -INFINITY, most = INFINITY;
+    bool admit(double value) const { return least <= value && value <= most; }
+};
+
 struct Metric {
     const char *unit;
-    double least, most;
+    Bounds median, slope;
     int line;
     std::vector<double> samples;
 };
 std::map<std::string, Metric> all_metrics;
+std::mutex metrics_mutex;
 
-void add_sample(const char *name, const char *unit, double value, double least, double most,
-                int line = __builtin_LINE()) {
-    static std::mutex mutex;
-    std::lock_guard<std::mutex> lock(mutex);
-    all_metrics.insert({name, {unit, least, most, line, {}}})
+void add_sample(const char *name, const char *unit, double value, Bounds median = {},
+                Bounds slope = {}, int line = __builtin_LINE()) {
+    std::lock_guard<std::mutex> lock(metrics_mutex);
+    all_metrics.insert({name, {unit, median, slope, line, {}}})
         .first->second.samples.push_back(value);
 }
 
+// The least-squares change from one sample to the next.
+double slope_of(const std::vector<double> &samples) {
+    const double count = samples.size();
+    double moment = 0;
+    for (size_t i = 0; i < samples.size(); i++)
+        moment += (i - (count - 1) / 2) * (samples[i] - samples[0]);
+    return moment ? moment / (count * (count * count - 1) / 12) : 0;
+}
+
 void judge_metrics() {
+    std::lock_guard<std::mutex> lock(metrics_mutex);
     for (auto &[name, metric] : all_metrics) {
-        auto &samples = metric.samples;
+        auto samples = metric.samples;
         std::sort(samples.begin(), samples.end());
         const double median = (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
         printf("%s = %g %s\n", name.c_str(), median, metric.unit);
-        if (!(metric.least <= median && median <= metric.most))
+        if (!metric.median.admit(median))
             fail(metric.line, name.c_str(), "the median is out of bounds");
+        if (!metric.slope.admit(slope_of(metric.samples)))
+            fail(metric.line, name.c_str(), "the slope is out of bounds");
     }
 }
 

@@ -17,7 +17,8 @@ from planrunner.hip.resources import DeviceMemory, Stream
 from planrunner.hip.structs import Copy3D, CopyKind, Extent
 from planrunner.hip.table import Call
 
-NewRows = Creates(DeviceMemory, size=lambda a: a.pitch * a.height)
+NewRows = Creates(DeviceMemory, size=lambda a: a.pitch * a.height if a.pitch else 0)
+"""A negative test may give a null pointer for the pitch, and a runtime may accept that."""
 NewBox = Creates(DeviceMemory, size=lambda a: a.pitch * a.extent.height * a.extent.depth)
 _RECTANGLE: dict[str, Any] = {
     "dst": TargetRows,
