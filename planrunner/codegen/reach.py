@@ -28,7 +28,7 @@ _NEEDS_THE_RUNNER = re.compile(
     "register|reset|wait_value|malloc_managed|host_node"
     "|graph_get_(root_)?nodes|graph_get_edges|graph_node_get_depend"
 )
-"""Calls whose guards or results the runner must see to, each time that they are made."""
+"""Calls whose guards or results need the runner each time, and so cannot be native."""
 
 
 def _is_a_declared_call(step: Step) -> bool:

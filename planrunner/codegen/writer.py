@@ -30,17 +30,17 @@ _DECLARATION = re.compile(re.escape(_MAYBE_UNUSED) + r"([\w*& ]+) (\w+)(\[| = {}
 
 @dataclass(eq=False)
 class Line:
-    """Its text may be changed later, or emptied, as more becomes known."""
+    """A line of C++. Its text may be changed or emptied later, as more becomes known."""
 
     text: str
     depth: int
     comment: str = ""
     only_with: str = ""
-    """It is left out unless the program has this helper anyway."""
+    """The name of a helper. The line is left out unless the program uses that helper anyway."""
 
 
 def comment(text: str) -> str:
-    """One line, which ends in nothing that would join the next line to it."""
+    """A one-line comment, with no trailing backslash that would join the next line to it."""
     words = "".join(each if each.isprintable() else " " for each in text).split()
     return "// " + shorten(" ".join(words), _LONGEST_COMMENT).rstrip("\\/ ")
 
@@ -56,7 +56,7 @@ class Writer:
         return self.lines[-1]
 
     def name(self, wanted: str) -> str:
-        """Like the plan's, in lower case so that it is no macro's."""
+        """A unique variable name like the wanted one, in lower case to avoid macros."""
         stem = re.sub(r"[^a-z0-9]+", "_", wanted.lower()).strip("_").removesuffix("_t") or "value"
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
         name = next(each for each in names if each not in self.names)

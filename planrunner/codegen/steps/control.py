@@ -47,7 +47,7 @@ def _let(t: Translator, arguments: Arguments) -> None:
 
 
 def _named(t: Translator, name: str, value: Any) -> Any:
-    """In a variable, unless it is known or in one already."""
+    """Put a value in a variable, unless it is known or is in one already."""
     if type(value) in (Code, Buffer) and not value.text.isidentifier() and value.null is None:
         t.out.add(f"[[maybe_unused]] {value.type} {(kept := t.out.name(name))} = {value.text};")
         return value.at(kept)
@@ -130,7 +130,7 @@ def _items(arguments: Arguments) -> list[Any] | Sequence:
 
 
 def _counter(t: Translator, arguments: Arguments, items: Any, default: str) -> Code:
-    """If each item is its own number, the counter takes the item's name."""
+    """Name a loop's counter. If each item is its own index, the counter takes the item's name."""
     probe = Code("")
     is_a_count = isinstance(items, Sequence) and items.item(probe) is probe
     return Code(t.out.name((is_a_count and arguments.get("for")) or default), is_natural=True)
