@@ -55,8 +55,7 @@ class Context:
         self._step_name = ""
         self._imported_from: Path | None = None
         self.has_runtime_state = False
-        """The plan has left a last error or a context on this thread, which `aside` must preserve.
-        """
+        """The plan has left a last error or a context on this thread, which `aside` preserves."""
         self.per_thread_streams: set[int] = set()
         """The GPUs on which this thread has used its own stream."""
         self._in_use: list[Allocation] = []
@@ -82,9 +81,7 @@ class Context:
 
     @contextmanager
     def on_device(self, device: int | None) -> Iterator[int]:
-        """Make `device` current for the block, unless it is None, and then restore the previous
-        one.
-        """
+        """Make `device` current for the block, unless it is None, and then restore the old one."""
         home = self.device
         if device is None or device == home:
             yield home

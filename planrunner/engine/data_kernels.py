@@ -21,8 +21,9 @@ _WORD, _DOUBLE = struct.Struct("=Q"), struct.Struct("=d")
 
 
 class DataKernels:
-    """The kernels that fill and check buffers. They report through pinned memory, so a verdict
-    needs no copy engine and no device memory.
+    """The kernels that fill and check buffers.
+
+    They report through pinned memory, so a verdict needs no copy engine and no device memory.
 
     Their GPU must be the current one. Hold `lock` from `start_sweep` until `verdict`.
     """

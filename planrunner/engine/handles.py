@@ -33,8 +33,7 @@ class Handle:
         """The handle that this one cannot outlive, such as a function's module."""
         self.released = False
         self.is_the_runtimes = False
-        """The runtime owns it, so any change that the case makes to it would affect the next case.
-        """
+        """The runtime owns it, so a change that the case makes to it would affect the next case."""
 
     @property
     def live(self) -> bool:
