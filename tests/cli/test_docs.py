@@ -1,24 +1,22 @@
 """The docs' plans run, and their links lead somewhere."""
 
 import re
-import textwrap
 
 import pytest
 
 from tests.support import cli
-from tests.support.needs import ROOT
+from tests.support.docs import PAGES, blocks_in
 from tests.support.rocm import emulated
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-YAML_BLOCK = re.compile(r"^ *```yaml\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 TESTED_ELSEWHERE = ("tutorial.md", "suites.md")
 """Their plans fail on purpose, or need a program."""
 IS_WHOLE_PLAN = re.compile(r"^tests:", re.MULTILINE)
+IMPORTS = re.compile(r"^import:", re.MULTILINE)
 
 
 def plans_in(page):
-    blocks = map(textwrap.dedent, YAML_BLOCK.findall(page.read_text(encoding="utf-8")))
-    return [block for block in blocks if IS_WHOLE_PLAN.search(block)]
+    blocks = blocks_in(page, "yaml")
+    return [block for block in blocks if IS_WHOLE_PLAN.search(block) and not IMPORTS.search(block)]
 
 
 @pytest.mark.parametrize(
