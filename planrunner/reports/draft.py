@@ -26,6 +26,7 @@ _CRASH = re.compile(
     r"timed out after|the (worker|test program) (was killed by \w+|crashed|exited with status)"
 )
 _BEFORE_THE_STEPS = re.compile("while starting up|before this case began")
+_WORSE_THAN_OTHERS = re.compile("the baseline (has|passed it)| against a median of ")
 _ASSERTION = re.compile(r"`[^`]+` is false")
 _FIGURE = re.compile(r"\S*\d\S*")
 _PASSES = re.compile(r"In the \d.*\.")
@@ -129,6 +130,8 @@ def _obstacle(case: CaseRecord, tried: Attempt, host: Host) -> str:
         return "this is a fault of the machine or the run, which no entry excuses"
     if headline.startswith((PASSED_THOUGH, NO_SKIPS)):
         return headline
+    if _WORSE_THAN_OTHERS.search(headline):
+        return f"its own checks did not fail, so it needs a waiver: {headline}"
     is_crash = _CRASH.match(headline) and not _BEFORE_THE_STEPS.search(headline)
     if tried.status is Status.ERROR and not is_crash:
         return f"this is no crash or hang in its steps, and may be the plan's mistake: {headline}"

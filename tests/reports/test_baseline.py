@@ -11,6 +11,7 @@ from planrunner.core.records import Metric, MissingRun
 from planrunner.core.units import GiB
 from planrunner.core.waivers import Waiver
 from planrunner.reports.baseline import Baseline, judged_against
+from planrunner.reports.draft import draft_expectations
 from planrunner.reports.outliers import with_outliers_failed
 from tests.support.records import COPY, bandwidth, case, machine, outline, run
 
@@ -208,6 +209,21 @@ def test_what_could_not_be_judged_is_said():
     notes = "\n".join(judged_against(baseline(good), [own])[0].header.notes)
     for words in ("lacks it: libamdhip64", "did not run numa/pinned", "a part of", "other steps"):
         assert words in notes
+
+
+@pytest.mark.parametrize(("match", "faults"), [("6.9.1", 0), ("6.8.0-45", 1)])
+def test_a_waiver_matches_what_the_host_has_and_not_what_the_baseline_has(match, faults):
+    good = result(host="golden", on=node(kernel="6.8.0-45"))
+    held_to = baseline(good, waivers=[Waiver("Kernel", "rolling out", match=match)])
+    assert len(failures(judged_against(held_to, [result(on=node(kernel="6.9.1"))]))) == faults
+
+
+def test_a_draft_has_no_entry_for_a_case_that_is_only_worse_than_others():
+    slow = result(one_slow_link(12))
+    peers = [result(host=name, on=node(name, runtime_version=(9,))) for name in "ab"]
+    for judged in (judged_against(baseline(), [slow]), with_outliers_failed([slow, *peers], [])):
+        draft = draft_expectations(judged)
+        assert draft.entries == 0 and f"{LINK}: its own checks did not fail" in draft.text
 
 
 def test_several_good_nodes_give_their_median():

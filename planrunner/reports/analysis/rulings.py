@@ -29,7 +29,9 @@ class Rulings:
         self.notes: list[str] = []
 
     def on_machine(self, fact: str, message: str) -> None:
-        if reason := reason_to_waive(self._waivers, self._host, fact, message):
+        # A waiver for one kernel must not cover all others once the baseline has that kernel.
+        own_side = message.partition(" where ")[0]
+        if reason := reason_to_waive(self._waivers, self._host, fact, own_side):
             self.notes.append(f"waived ({reason}): {message}")
         else:
             case_id = f"{RUNNER_TEST}[{self._kind} {fact}]"
