@@ -34,6 +34,7 @@ from planrunner.codegen.values import (
     is_known,
     spelt,
 )
+from planrunner.core.errors import PlanMistake
 
 _LITERAL = re.compile(r"\d\w*( \* .iB)?")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -61,6 +62,8 @@ def contains(whole: Any, part: Any) -> Condition:
     if isinstance(whole, Tally):
         return compare(">", whole.count(part), 0)
     if isinstance(whole, Text | str):
+        if not isinstance(part, Text | str):
+            raise PlanMistake("only text can be looked for in text")
         return Code(f"strstr({spelt(whole, part)}) != nullptr", BOOLEAN, Level.COMPARISON)
     return some(whole.of if isinstance(whole, Distinct) else whole, lambda item: equal(part, item))
 
@@ -123,7 +126,7 @@ def _equal_scalars(left: Code, right: Any) -> Condition:
     if isinstance(left, Text) and isinstance(other, Text):
         return Code(f"strcmp({left.text}, {other.text}) == 0", BOOLEAN, Level.COMPARISON)
     if isinstance(left, Handle | Text) or isinstance(other, Handle | Text):
-        if right is not None and isinstance(left, Handle) != isinstance(other, Handle):
+        if right is not None and not (isinstance(left, Handle) and isinstance(other, Handle)):
             return False
         text = f"{left.within(Level.SUM)} == {other.within(Level.SUM)}"
         return Code(text, BOOLEAN, Level.COMPARISON)

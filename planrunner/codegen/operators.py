@@ -31,6 +31,7 @@ from planrunner.codegen.values import (
     items_of,
     spelt,
 )
+from planrunner.core.errors import PlanMistake
 
 Condition = bool | Code
 _LEVELS = {
@@ -63,7 +64,8 @@ def arithmetic(symbol: str, left: Any, right: Any) -> Any:
     if symbol == "+" and type(right) is int and right == 0:
         return left
     a, b = number(left), number(right)
-    c_type = REAL if a.is_real or b.is_real or symbol == "/" else INTEGER
+    divides = symbol == "/" or (symbol == "**" and is_known(right) and right < 0)
+    c_type = REAL if a.is_real or b.is_real or divides else INTEGER
     is_natural = a.is_natural and b.is_natural and symbol != "-"
     if symbol == "**":
         return Code(f"power<{c_type}>({a.text}, {b.text})", c_type, is_natural=a.is_natural)
@@ -75,7 +77,8 @@ def arithmetic(symbol: str, left: Any, right: Any) -> Any:
     if a.type != c_type and (b.type != c_type or symbol == "<<"):
         a = convert(a, c_type)
     level = _LEVELS[symbol]
-    is_bitwise = level > Level.SUM
+    if (is_bitwise := level > Level.SUM) and c_type == REAL:
+        raise PlanMistake(f"{symbol} is for whole numbers")
     first = a.within(Level.UNARY if is_bitwise else level)
     second = b.within(Level.UNARY if is_bitwise else Level(level - 1))
     return Code(

@@ -104,6 +104,10 @@ class Translator:
                 refusal = Untranslatable(f"a mistake in the plan: {mistake}")
                 refusal.step = place.base + instruction.offset
                 raise refusal from mistake
+            except (AttributeError, TypeError) as error:  # Only known values have been parsed.
+                refusal = Untranslatable(f"a value of the wrong type for its place ({error})")
+                refusal.step = place.base + instruction.offset
+                raise refusal from error
             except Untranslatable as refusal:
                 refusal.step = place.step if refusal.step is None else refusal.step
                 raise

@@ -22,6 +22,7 @@ tests:
       - assert:
           - -7 // two == -4 and -7 % two == 1 and 7 // -two == -4 and 7 % -two == -1
           - 7 / two == 3.5 and 7.5 // two == 3 and two ** 10 == 1024 and 1 << 20 * two == 1TiB
+          - two ** -1 == 0.5 and two != 'all' and two in ['all', 2]
           - two * 2000000000 == 4000000000 and 10 - (5 - two) == 7 and 24 // (two * 3) == 4
           - (two | 5) ^ 1 == 6 and ~two == -3 and two & 3 == 2 and -(-two) == 2
           - memory.free - memory.total <= 0 and memory.total > -1

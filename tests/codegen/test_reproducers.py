@@ -3,6 +3,7 @@
 Here every shipped test is exported, many are compiled, and a few are run. `sweep.py` runs them all.
 """
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -79,6 +80,19 @@ def test_a_reproducer_makes_the_runners_bytes(found, tmp_path):
     plan.write_text(yaml.safe_dump({"tests": [{"name": "t", "steps": steps}]}))
     cases = sweep.one_case_of_each_test(found, [plan])
     assert assert_they_agree(cases, found, tmp_path, [plan]) == {"bytes/t": "passed"}
+
+
+def test_a_value_of_the_wrong_type_is_refused_at_its_step(found, tmp_path):
+    steps = [{"assert": each} for each in ("[two]['a'] == 1", "two in 'abc'", "1.5 << two == 6")]
+    steps += [{"numa.expect": {"buffer": "$two", "nodes": 0}}, {"stream.release": "$(1)"}]
+    first = {"hip.get_device_count": {}, "as": "two"}
+    tests = [
+        {"name": f"t{number}", "steps": [first, step, {"assert": "two > 0"}]}
+        for number, step in enumerate(steps)
+    ]
+    (plan := tmp_path / "plan.yaml").write_text(json.dumps({"tests": tests}))
+    _, refusals = sweep.export_all(sweep.one_case_of_each_test(found, [plan]), found, "amd")
+    assert [why.partition(":")[0] for why in refusals.values()] == [next(iter(s)) for s in steps]
 
 
 @pytest.mark.parametrize("vendor", ["amd", "nvidia"])
