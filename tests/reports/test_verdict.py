@@ -111,6 +111,8 @@ def test_promtool_accepts_the_file_whatever_the_results_hold(report, tmp_path):
     promtool("check", "metrics", input=path.read_text(encoding="utf-8"), encoding="utf-8")
     assert values(path, "simulated", host='c"\\') == [0]
     page = (ROOT / "docs/health-check.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"planrunner_\w+", page)) == {each.name for each in samples(path)}
+    prometheus.withdraw_pass(meanwhile := tmp_path / "meanwhile.prom", 0)
+    written = {each.name for file in (path, meanwhile) for each in samples(file)}
+    assert set(re.findall(r"planrunner_\w+", page)) == written
     (tmp_path / "rules.yaml").write_text(re.search(r"groups:.*?(?=```)", page, re.DOTALL)[0])
     promtool("check", "rules", tmp_path / "rules.yaml")
