@@ -34,6 +34,10 @@ params:
   - name: least_gb_per_s
     type: number
     description: The least speed of pinned copies, each way between a GPU and its own node.
+  - name: link_bytes
+    type: size
+    default: $('16MiB' if machine.backend in ['emulated', 'sim'] else '256MiB')
+    description: The size of those copies.
   - name: least_runtime_version
     type: version
     description: The oldest version of HIP or CUDA, such as 6.3.
@@ -260,16 +264,14 @@ tests:
         $([] if machine.gpu(gpu).node == null
         else machine.node(machine.gpu(gpu).node).nearest_memory[:1])
       direction: [to_device, to_host]
-    let:
-      size: $('16MiB' if machine.backend in ['emulated', 'sim'] else '256MiB')
     device: $gpu
     exclusive: true
     steps:
       - numa.run_on: {nodes: $node}
         if: node in machine.cpu_nodes
-      - call: {procedure: pin-on-node, with: {node: $node, size: $size}}
+      - call: {procedure: pin-on-node, with: {node: $node, size: $link_bytes}}
         as: host
-      - hip.malloc: $size
+      - hip.malloc: $link_bytes
         as: device
       - let:
           src: $(host if direction == 'to_device' else device)

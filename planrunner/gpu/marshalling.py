@@ -220,10 +220,11 @@ class ListCodec(_Array):
         return (self._item.c_type * length)()
 
     def room_to_fill(self, siblings: Siblings, keep: list[object]) -> Any:
-        array = self.room(siblings)
-        if isinstance(self._item, _Ref):
-            for cell in self._cells(array):
-                self._item.point_at_room(cell, keep)
+        if not isinstance(self._item, _Ref):
+            return self.room(siblings)
+        array = self.room(siblings, _LEAST_POINTERS)
+        for cell in self._cells(array):
+            self._item.point_at_room(cell, keep)
         return array
 
     def items(self, array: Any, siblings: Siblings) -> list[Any]:
@@ -295,6 +296,8 @@ def _aggregate(base: type, members: Mapping[str, Any]) -> Any:
 
 
 _LONGEST_LIST = 1_000_000
+_LEAST_POINTERS = 512
+"""ROCm's hipMemRangeGetAttributes checks as many pointers as its first result has bytes."""
 _DEPENDENT = (kinds.List, kinds.Choice)
 _CODECS: dict[type, type[_Compound]] = {
     kinds.Enum: _Enum,

@@ -107,6 +107,8 @@ tests:
         as: found
       - assert: found.read_mostly and found.preferred_location == cpu
       - assert: found.last_prefetch_location == 0
+      - {hip.mem_range_get_attributes: {buffer: $buffer, attributes: [accessed_by]}, as: found}
+      - assert: found.accessed_by == []
 
   - name: attached-memory-is-used-by-its-stream
     matrix: {flags: [single, global]}

@@ -1,7 +1,6 @@
 """Ways in which a run could pass although the machine, or the command, is wrong."""
 
 import re
-import shlex
 import subprocess
 
 import pytest
@@ -116,7 +115,7 @@ def test_list_says_when_the_machine_is_not_as_required(tmp_path):
 def test_no_slip_between_a_run_and_rerun_failed_loses_a_failure(tmp_path):
     first = cli.run_text(EACH_GPU % 0, *SIM, cwd=tmp_path)
     printed = re.search(r"rerun +(.*)", first.done.stdout)[1]
-    assert subprocess.run(shlex.split(printed), cwd=tmp_path, env=cli.environment()).returncode == 1
+    assert subprocess.run(printed, shell=True, env=cli.environment()).returncode == 1
     assert cli.Results(first.out / "rerun").counts == {"failed": 1}
 
     assert cli.run("plna.yaml", *SIM, cwd=tmp_path).exit_code == 2

@@ -20,7 +20,7 @@ def fleet(tmp_path, monkeypatch):
 
     def start(options, _folder):
         asked.append(options)
-        return SimpleNamespace(run=lambda *_: 0)
+        return SimpleNamespace(run=lambda *_: (0, None))
 
     def fleet(*flags):
         done = command("fleet", "p.yaml", "--expectations=k.yaml", "--nodelist=n1", *flags)

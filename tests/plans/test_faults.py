@@ -95,6 +95,6 @@ def test_a_shipped_plan_catches_the_fault(tmp_path, fault, topology):
     messages = [case["message"] for case in results.having("failed", "error")]
     assert messages
     assert [message for message in messages if not re.search(symptom, message)] == []
-    in_common = results.done.stdout.partition("in common")[2]
+    in_common = results.done.stdout.partition("Where each test fails")[2]
     for factor in COMMON_FACTORS.get(fault, ()):
         assert factor in in_common, results.done.stdout
