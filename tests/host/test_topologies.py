@@ -29,8 +29,8 @@ def test_a_file_is_a_consistent_machine_with_its_credits(name):
 
 def test_some_play_each_of_rocms_pool_allocators_and_say_which_release_that_is():
     machines = map(named_topology, topology_names())
-    versions = {(each.rocm_version, each.runtime_version, each.driver_version) for each in machines}
-    assert versions == {((6, 3, 3), (6, 3, 42134), ()), ((7, 2, 0), (7, 2, 26015), ())}
+    versions = {(each.rocm_version, each.runtime_version) for each in machines}
+    assert versions == {((6, 3, 3), (6, 3, 42134)), ((7, 2, 0), (7, 2, 26015))}
 
 
 def test_one_gpu_hangs_on_a_node_without_memory():
