@@ -127,7 +127,10 @@ class Meter:
         if isinstance(owner, dict):
             return get_key(owner, key)
         if not isinstance(owner, list | str):
-            raise PlanMistake(f"cannot index {describe(owner)}")
+            raise PlanMistake(
+                f"cannot index {describe(owner)}; only lists, mappings and text have items, "
+                "and `buffer.read` gives an element of a buffer"
+            )
         if isinstance(key, int) and not -len(owner) <= key < len(owner):
             raise PlanMistake(f"{describe(owner)} has no item {key}")
         return owner[key]

@@ -25,6 +25,12 @@ class Source(NamedTuple):
 
 def read_sources(checker: Checker, root: Node, path: Path) -> list[Source]:
     """Read each file once, after all that it imports. The plan's own comes last."""
+    if any("case" in item.entries for item in root.items):
+        checker.stop(
+            root,
+            "this is a list of known failures, not a plan; "
+            "give it to --expectations, and keep it outside a folder of plans",
+        )
     reader = _Reader(checker)
     reader.add(path, _top_level(checker, PlanKeys, root, "a plan"))
     return list(reader.sources.values())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plan.helpers import problems, with_plan_keys, with_steps, with_test_keys
+from tests.plan.helpers import load, problems, with_plan_keys, with_steps, with_test_keys
 
 
 def assert_one(text, place, fragment):
@@ -28,6 +28,7 @@ def assert_one(text, place, fragment):
         ("- numa.alloc 4MiB", "5:5", "numa.alloc: 4MiB"),
         ("- numa.alloc:\n  size: 4MiB", "6:5", "indent it under numa.alloc"),
         ("- numa.alloc: 4MiB\n    as: b", "6:9", "align the two"),
+        ("- numa.alloc: {size: 4MiB}\n    as: b", "6:7", "align the two"),
         ("- numa.alloc:\n    size: 1\n    as: b\n- numa.free: $b", "7:7", "level with numa.alloc"),
         ("- numa.alloc: 4MiB\n- as: b\n- numa.free: $b", "6:5", "remove its dash"),
         ("- numa.alloc: 4MiB\n  as: $b\n- numa.free: $b", "6:9", "without a $"),
@@ -199,3 +200,24 @@ def test_a_call_must_give_the_procedures_params(call, fragment):
 
 def test_a_procedure_does_not_see_its_callers_names():
     assert_one(FED.replace("$how]", "$chosen]"), "3:49", "unknown name 'chosen'")
+
+
+@pytest.mark.parametrize(
+    ("text", "fragment"),
+    [
+        (FED.replace("call: {procedure: set, with: {how: $chosen}}", "set: bind"), "write `call:"),
+        (with_steps("- when: {if: ready, steps: [sleep: 0]}"), "calls this argument `condition`"),
+        (with_test_keys("when: true"), "unknown key 'when'; choose from coverage, description"),
+        (with_steps("- buffer.expect: {equals: 1}"), "'equals'; choose from buffer, by, byte"),
+        ("- {case: a/b, expect: fail, reason: bug}", "give it to --expectations"),
+        (with_plan_keys("params: {a: 1, b: '$a[0]'}"), "`buffer.read` gives"),
+    ],
+)
+def test_a_newcomers_guess_is_told_what_to_write(text, fragment):
+    assert any(fragment in each for each in problems(text)), problems(text)
+
+
+def test_a_declaration_in_the_short_form_of_params_gets_a_warning():
+    (warning,) = load(with_plan_keys("params: {n: {type: count, default: 4}}")).warnings
+    assert "write the params as a list" in warning.message
+    assert not load(with_plan_keys("params: {n: {default: 4, gfx942: 8}}")).warnings

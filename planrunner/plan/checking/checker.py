@@ -38,6 +38,7 @@ class Checker:
         self.warnings: set[Problem] = set()
         self.gpu_fact_reads = 0
         """Counts the expressions that ask `machine` about GPUs."""
+        self.procedure_names: Collection[str] = ()
         self._faulted_scalars: set[Position] = set()
         self._spoilt_lines: set[tuple[str, int]] = set()
         self.add_slips(yaml_slips)
@@ -184,6 +185,8 @@ class Checker:
             return node.only(())
         complaints = {key: unknown(noun, key, fields) for key in node.entries if key not in fields}
         for key, complaint in complaints.items():
+            if ";" not in complaint and fields:  # Too many for `unknown`, but nothing else helps.
+                complaint += f"; choose from {', '.join(sorted(fields))}"
             self.error(node.key_positions[key], f"{owner} has an {complaint}")
         # A blank `if` stays, to be refused: without it a skip would apply to every case.
         written = {key for key, value in node.entries.items() if not value.is_blank or key == "if"}

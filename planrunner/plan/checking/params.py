@@ -95,6 +95,13 @@ def _declarations(checker: Checker, params: Node | None) -> list[_Declaration]:
     if not isinstance(params.value, dict):
         found = describe(params.data())
         checker.error(params, f"params: expected a mapping, or a list of declarations, not {found}")
+    for name, value in params.entries.items():
+        if "default" in value.entries and value.entries.keys() <= ParamKeys.model_fields.keys():
+            checker.warn(
+                params.key_positions[name],
+                f"the value of {name} is this whole mapping; to declare a type or a default, "
+                f"write the params as a list, as in `- {{name: {name}, type: ..., default: ...}}`",
+            )
     return [_Declaration(n, params.key_positions[n], v) for n, v in params.entries.items()]
 
 

@@ -20,6 +20,7 @@ class Procedures:
         self._checker = checker
         self._plan_file = str(sources[-1].path)
         self.definitions = _definitions(checker, sources)
+        checker.procedure_names = self.definitions.keys()
         self._shared = shared
         self._built: dict[str, Callee] = {}
         self._building: list[str] = []

@@ -39,7 +39,9 @@ def find_step(checker: Checker, item: Node) -> tuple[Step, Node, Position] | Non
         load_the_rest()
     name = next((key for key in keys if key in STEPS), keys[0])
     if name not in STEPS:
-        checker.error(item.key_positions[name], unknown_step(name))
+        call = f"{name} is a procedure; write `call: {{procedure: {name}, with: {{...}}}}`"
+        is_procedure = name in checker.procedure_names
+        checker.error(item.key_positions[name], call if is_procedure else unknown_step(name))
         return None
     strays = [key for key in keys if key != name]
     for key in strays:
@@ -116,6 +118,8 @@ def arguments_of(checker: Checker, step: Step, written: Node, position: Position
     misplaced = given.entries.keys() & set(STEP_OPTIONS) - step.parameters.keys()
     for key in misplaced:
         message = f"`{key}` is not an argument; put it on its own line, level with {step.name}"
+        if key == "if" and "condition" in step.parameters.keys() - given.entries.keys():
+            message = f"{step.name} calls this argument `condition`"
         checker.error(given.key_positions[key], message)
     given = given.only(given.entries.keys() - misplaced)
     given = checker.keys(step.model, given, step.name, "argument")

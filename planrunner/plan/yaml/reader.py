@@ -232,6 +232,9 @@ class _Reader:
                 return position, slip
         if slip := syntax_hints.needs_quotes(self._lines[here.line - 1][:1000]):
             return here, slip
+        above = self._lines[self._line_before(here).line - 1]
+        if syntax_hints.is_under_a_value(self._lines[here.line - 1][:1000], above[:1000]):
+            return here, syntax_hints.UNDER_A_VALUE
         context = f" {error.context} that starts on line {positions[-1].line}" if marks[1:] else ""
         return here, syntax_hints.from_parser(str(error.problem), context)
 

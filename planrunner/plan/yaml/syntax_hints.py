@@ -8,6 +8,7 @@ from planrunner.core import limits
 from planrunner.core.text import shorten
 
 TOO_DEEP = f"this nests deeper than {limits.NESTING} levels; use a procedure"
+UNDER_A_VALUE = "the line above already has a value, so this key cannot be under it; align the two"
 
 _INVISIBLE = re.compile("[\u00a0\u00ad\u2000-\u200f\u202f\u205f\u2060\u3000\ufeff]")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e"
@@ -98,9 +99,16 @@ def in_unparsable_line(line: str) -> str | None:
     return in_plain_scalar(match[0][-1]) if (match := _ODD_CHARACTER.match(line)) else None
 
 
+def is_under_a_value(line: str, above: str) -> bool:
+    """Whether a key is indented under one whose value ends in a bracket or a quote."""
+    key = re.match(r"( *)[\w.]+:", line)
+    parent = re.match(r"""([ -]*)[\w.]+: +(\{.*\}|\[.*\]|".*"|'.*') *(#.*)?$""", above)
+    return bool(key and parent and len(key[1]) > len(parent[1]))
+
+
 def from_parser(problem: str, context: str) -> str:
     if problem.startswith("mapping values are not allowed"):
-        return "the line above already has a value, so this key cannot be under it; align the two"
+        return UNDER_A_VALUE
     if "nesting depth" in problem:
         return TOO_DEEP
     if "scanning an alias" in context or "cannot start any token" in problem:
