@@ -77,7 +77,8 @@ def test_gtest(tmp_path):
     errors = {"Bad.Crashes", "Bad.ExitsEarly", "Bad.CrashesAtExit", "Slow.Hangs"}
     assert having(cases, "error") == errors
     message = cases["Bad.FailsTwice"]["message"]
-    assert message.startswith(f"{line_of('on node 1', 'gtest.cpp')}: Expected equality")
+    place = line_of("on node 1", "gtest.cpp")
+    assert message.startswith(f"{place}: Expected equality of pages (3) and 4\n")
     assert f"on node 1\n{line_of('gave up', 'gtest.cpp')}: Failed\ngave up" in message
     assert cases["Bad.FailsTwice"]["trace"][-1]["status"] == "failed"
     assert "waiting for the GPU" in cases["Slow.Hangs"]["output"]

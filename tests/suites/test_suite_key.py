@@ -128,6 +128,11 @@ def test_a_suite_that_could_prove_nothing_is_refused_with_its_line(here, keys, c
     assert problem.position.line >= 2
 
 
+def test_a_googletest_program_that_is_taken_for_catch2_runs_no_test(here):
+    with pytest.raises(InvalidInput, match=r"check `kind`.*Running 0 tests"):
+        suite(plan_with("suite: {kind: catch2, path: tests}"))
+
+
 def test_a_program_that_never_lists_is_stopped(here, monkeypatch):
     (here / "tests").write_text("#!/bin/sh\nexec sleep 60\n")
     monkeypatch.setattr(limits, "LISTING_SECONDS", 0.2)

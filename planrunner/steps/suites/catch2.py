@@ -18,7 +18,8 @@ class Catch2(Framework):
     title = "Catch2"
 
     def list_tests(self, pattern: str) -> Listing:
-        answer = self.ask(str(self.path), "--libidentify")
+        # A GoogleTest program ignores unknown flags, and would run all its tests.
+        answer = self.ask(str(self.path), "--libidentify", GTEST_FILTER="-*")
         if not (version := _VERSION.search(answer.stdout)):
             raise self.gave_no_list(answer)
         start = [str(self.path), *self.args, *([pattern] if pattern else [])]

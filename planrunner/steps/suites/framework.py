@@ -65,7 +65,7 @@ class Framework(ABC):
     def verdict(self, test: str, report: Element, printed: str) -> Verdict | None:
         """Read the test's verdict from the report, or None if it is not there."""
 
-    def ask(self, *argv: str) -> Completed:
+    def ask(self, *argv: str, **more_env: str) -> Completed:
         """Run a command that runs no test."""
         with TemporaryFile() as stdout, TemporaryFile() as stderr:
             try:
@@ -75,7 +75,7 @@ class Framework(ABC):
                     stdout=stdout,
                     stderr=stderr,
                     cwd=self.cwd,
-                    env=self.env,
+                    env=self.env | more_env,
                     timeout=limits.LISTING_SECONDS,
                     check=False,
                 )
@@ -103,7 +103,8 @@ class Framework(ABC):
             return root
 
     def gave_no_list(self, answer: Completed) -> PlanMistake:
-        said = one_line((answer.stderr.strip() or answer.stdout.strip())[-_QUOTED_CHARACTERS:])
+        ending = (answer.stderr.strip() or answer.stdout.strip())[-_QUOTED_CHARACTERS:]
+        said = one_line(" ".join(ending.split()))
         return PlanMistake(
             f"{self.name} gave no list of {self.title} tests; check `kind` and `args`. "
             f"It {describe_exit(answer.exit_code)}" + (f", and printed: {said}" if said else "")

@@ -10,6 +10,8 @@ from planrunner.steps.suites.framework import Framework, Listing, Verdict
 _SHARDING = ("GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX")
 _NEVER_STARTED = ("1969-", "1970-")
 """How the timestamp of a test that never started begins."""
+_OPERAND = r"\n  (\S.*)(?:\n    Which is: (.*))?"
+_UNEQUAL = re.compile(f"Expected equality of these values:{_OPERAND}{_OPERAND}")
 
 
 class GoogleTest(Framework):
@@ -38,7 +40,7 @@ class GoogleTest(Framework):
         # Newer releases report a failure in a suite's set-up or tear-down as a nameless test.
         nameless = [each for each in tests.values() if not each.get("name")]
         if failures := [failure for each in (run, *nameless) for failure in each.iter("failure")]:
-            return Verdict([(each.text or "failed").replace("\n", ": ", 1) for each in failures])
+            return Verdict([_message(each.text or "failed") for each in failures])
         if run.get("status") == "notrun":
             return Verdict(skip_reason="the test is disabled")
         if run.get("result") == "skipped":
@@ -47,6 +49,16 @@ class GoogleTest(Framework):
             # Older releases report it as passed.
             return Verdict(skip_reason="the program's global set-up skipped every test")
         return Verdict()
+
+
+def _message(failure: str) -> str:
+    """Bring the place and the values to the first line, which is all that a summary shows."""
+
+    def on_one_line(match: re.Match[str]) -> str:
+        left, right = (match[n] + (f" ({match[n + 1]})" if match[n + 1] else "") for n in (1, 3))
+        return f"Expected equality of {left} and {right}"
+
+    return _UNEQUAL.sub(on_one_line, failure.replace("\n", ": ", 1), count=1)
 
 
 def _tests_in(report: Element) -> list[tuple[str, Element]]:
