@@ -31,6 +31,17 @@ class _Mark(NamedTuple):
             return False
         return self.status in (None, finding.status) and self.match in finding.message
 
+    def difference_from(self, status: Status) -> str:
+        """Why a case that ended with this status is not excused."""
+        if self.status is Status.FAILED and status is Status.ERROR:
+            key = "expect" if self.entry else "status"
+            return f"This is an error, which takes `{key}: error`."
+        if self.status is Status.ERROR and status is Status.FAILED:
+            return "This is a failure, and it expects an error."
+        if self.match:
+            return "The message lacks its `match`."
+        return "This error is excused only with `match`."
+
 
 _STATUSES = {"fail": Status.FAILED, "error": Status.ERROR, "flaky": None}
 
@@ -64,6 +75,7 @@ def _judge_failure(record: CaseRecord, findings: list[Finding], marks: list[_Mar
     if not met:
         first = marks[0]
         record.message += f"\nThis is not the failure that {first.owner} expects ({first.reason})."
+        record.message += f" {first.difference_from(record.status)}"
         return
     excuses = [next((mark for mark in met if mark.excuses(each)), None) for each in findings]
     reasons = "; ".join(dict.fromkeys(mark.reason for mark in excuses if mark))

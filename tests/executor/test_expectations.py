@@ -51,6 +51,27 @@ def test_an_entry_excuses_only_what_it_says(results):
     assert results["skip"]["message"] == "why <skip>"
 
 
+@pytest.mark.parametrize(
+    ("name", "why"),
+    [
+        ("fail-otherwise", "lacks its `match`"),
+        ("fail-crashes", "takes `expect: error`"),
+        ("error-fails", "it expects an error"),
+        ("error-in-the-plan", "only with `match`"),
+        ("flaky-crashes", "only with `match`"),
+    ],
+)
+def test_a_case_says_why_its_entry_does_not_excuse_it(results, name, why):
+    assert why in results[name]["message"].splitlines()[-1]
+
+
+def test_an_entry_that_leaves_out_an_axis_is_shown_a_whole_id(tmp_path):
+    (tmp_path / "known.yaml").write_text("- {case: 'plan/t[b=2]', expect: fail, reason: bug}")
+    plan = "tests: [{name: t, matrix: {a: 1, b: 2}, steps: [assert: a < b]}]"
+    ran = cli.run_text(plan, "--backend", "none", "--expectations", "known.yaml", cwd=tmp_path)
+    assert "no case has such an id; this test's look like plan/t[a=1,b=2]" in ran.done.stdout
+
+
 @pytest.mark.parametrize("report", ["terminal", "report.html", "junit.xml"])
 def test_every_report_has_reasons_and_the_entries_to_tidy(results, report):
     if report == "terminal":
@@ -65,7 +86,7 @@ def test_every_report_has_reasons_and_the_entries_to_tidy(results, report):
     ):
         assert words in text
     assert "known.yaml:15" not in text
-    totals = "18 entries: 14 applied, 1 now passing, 1 with a false condition, 3 unmatched"
+    totals = "18 entries: 14 applied (1 now passing), 1 with a false condition, 3 unmatched"
     assert report == "junit.xml" or totals in text
 
 

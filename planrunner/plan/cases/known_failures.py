@@ -40,6 +40,8 @@ class KnownFailures:
         """By the id of a case, or of a test if they apply to all of its cases."""
         self._ruled_out: set[str] = set()
         self._problems: dict[str, str] = {}
+        self._examples: dict[str, str] = {}
+        """For an entry that names a test and some axes, one of that test's ids."""
         for bound in tests:
             self._match(bound)
 
@@ -59,7 +61,8 @@ class KnownFailures:
             return ""
         if key in self._problems:
             return f"its condition cannot be worked out: {self._problems[key]}"
-        return "no case has such an id"
+        example = self._examples.get(key)
+        return "no case has such an id" + (f"; this test's look like {example}" if example else "")
 
     def apply(self, case: Case) -> Case:
         case.expectations = self._of(case.id)
@@ -102,6 +105,8 @@ class KnownFailures:
         while by_case and (cases := list(islice(every, _IDS_AT_ONCE))):
             index = IdIndex([case_id for case_id, _, _ in cases])
             for each in by_case:
+                if each.entry.glob.text.startswith(f"{test_id}["):
+                    self._examples.setdefault(each.entry.written.key, cases[0][0])
                 for place in range(len(cases)) if each.is_for_all else index.find(each.entry.glob):
                     case_id, row, _ = cases[place]
                     if not each.reads or self._holds_for(each, bound, row):

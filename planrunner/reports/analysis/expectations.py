@@ -79,9 +79,9 @@ class ExpectationResults:
 
     def __str__(self) -> str:
         entries = [standing.entry for standing in self._standings.values()]
+        passing = f" ({len(self.now_passing):,} now passing)" if self.now_passing else ""
         parts = [
-            (sum(entry.applies for entry in entries), "applied"),
-            (len(self.now_passing), "now passing"),
+            (sum(entry.applies for entry in entries), f"applied{passing}"),
             (sum(not (e.applies or e.complaint) for e in entries), "with a false condition"),
             (len(self.unmatched), "unmatched"),
         ]
