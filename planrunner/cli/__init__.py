@@ -30,6 +30,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
+        # Click would cut the sentence short to fit one line.
+        command.short_help = command.short_help or (command.help or "").partition("\n")[0]
         return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:

@@ -131,3 +131,8 @@ def test_a_list_without_its_brackets_is_refused():
     done = cli.planrunner("validate", "plans/numa.yaml", "--set", "threads=1,4", cwd=ROOT)
     assert done.returncode == 2
     assert "for a list, write [1,4]" in done.stderr
+
+
+def test_the_list_of_commands_cuts_no_sentence_short(tmp_path):
+    commands = cli.planrunner("--help", cwd=tmp_path).stdout.partition("Commands:")[2]
+    assert "export" in commands and "..." not in commands
