@@ -91,8 +91,13 @@ def format_bytes(size: int) -> str:
 
 def format_amount(value: float, unit: str = "", apart_from: Iterable[float | None] = ()) -> str:
     """Format with six significant digits, or more if needed to differ from `apart_from`."""
-    text = spell_apart(value, apart_from, lambda number, digits: f"{number:,.{digits}g}", 6)
-    return f"{text} {unit}".rstrip()
+    return f"{spell_apart(value, apart_from, _in_digits, 6)} {unit}".rstrip()
+
+
+def _in_digits(number: float, digits: int) -> str:
+    """A count of bytes reads better whole than with an exponent."""
+    text = f"{number:,.{digits}g}"
+    return f"{number:,.0f}" if "e+" in text and abs(number) < 1e15 else text
 
 
 def spell_apart(

@@ -27,7 +27,7 @@ from planrunner.plan.cases.case import Case
 
 _LINES_OF_MESSAGE = 8
 _USUAL_FOLDER = Path("/opt/rocm/lib")
-_OUTCOMES = {
+OUTCOMES = {
     Status.PASSED: "passed",
     Status.FAILED: "failed",
     Status.ERROR: "ended in an error",
@@ -105,14 +105,25 @@ def build_command(program: Program, machine: Machine, file: str) -> list[str]:
         compiler, flags = "nvcc", ["-x", "c++"] * file.endswith(".hip")
     elif program.libraries:
         flags.append("-D__HIP_PLATFORM_AMD__")
-        # The runtime may be the user's own build, in another folder than the rest of ROCm.
-        loaded = machine.libraries if machine.vendor == "amd" else ()
-        paths = sorted((Path(each.path) for each in loaded), key=_is_not_the_runtime)
-        for folder in dict.fromkeys(path.parent for path in paths) or [_USUAL_FOLDER]:
+        for folder in _library_folders(machine) or [_USUAL_FOLDER]:
             flags += [f"-I{folder.parent / 'include'}", f"-L{folder}", f"-Wl,-rpath,{folder}"]
     source = f"./{file}" if file.startswith("-") else file
     libraries = (f"-l{library}" for library in (*program.libraries, "pthread"))
     return [compiler, "-std=c++17", "-O1", "-g", *flags, source, "-o", "reproducer", *libraries]
+
+
+def lacks_headers(program: Program, machine: Machine) -> bool:
+    """Whether the program needs HIP's headers, and the ROCm in use came without them."""
+    folders = _library_folders(machine) if "amdhip64" in program.libraries else []
+    has_them = [(each.parent / "include/hip/hip_runtime_api.h").exists() for each in folders]
+    return bool(folders) and not any(has_them)
+
+
+def _library_folders(machine: Machine) -> list[Path]:
+    """The runtime's comes first. It may be the user's own build, apart from the rest of ROCm."""
+    loaded = machine.libraries if machine.vendor == "amd" else ()
+    paths = sorted((Path(each.path) for each in loaded), key=_is_not_the_runtime)
+    return list(dict.fromkeys(path.parent for path in paths))
 
 
 def _is_not_the_runtime(library: Path) -> bool:
@@ -170,5 +181,5 @@ def _provenance(case: Case, found: Discovery, outcome: CaseRecord | None) -> lis
         lines.append(f"That machine had {gpus} ({machine.gpus[0].arch}) and runtime {version}.")
     if outcome:
         message = outcome.message.splitlines()[:_LINES_OF_MESSAGE]
-        lines += [f"There the case {_OUTCOMES[outcome.status]}{':' if message else '.'}", *message]
+        lines += [f"There the case {OUTCOMES[outcome.status]}{':' if message else '.'}", *message]
     return lines

@@ -29,6 +29,8 @@ def last_calls(
     """Choose the calls to keep: first the failing thread's, and any that never returned."""
     entries = _without_preparations(entries)
     newest_first = sorted(range(len(entries)), key=lambda at: -entries[at].time)
+    # A metric is judged after the clean-up, whose many frees would hide the plan's own calls.
+    newest_first.sort(key=lambda at: _is_routine(entries[at]))
     own = [at for at in newest_first if entries[at].thread == blamed][:_KEPT_FOR_THE_BLAMED]
     open_ = [at for at in newest_first if entries[at].status == NEVER_RETURNED]
     open_.sort(key=lambda at: entries[at].name == "barrier")
@@ -39,7 +41,11 @@ def last_calls(
 def _without_preparations(entries: Sequence[Entry]) -> list[Entry]:
     """Drop the runner threads' successful calls, except those of the clean-up."""
     end = max((entry.time for entry in entries if entry.thread != RUNNER.name), default=0.0)
-    return [e for e in entries if e.thread != RUNNER.name or e.status != SUCCESS or e.time > end]
+    return [entry for entry in entries if not _is_routine(entry) or entry.time > end]
+
+
+def _is_routine(entry: Entry) -> bool:
+    return entry.thread == RUNNER.name and entry.status == SUCCESS
 
 
 def read_trace(

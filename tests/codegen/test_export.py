@@ -73,9 +73,10 @@ def test_a_failures_details_give_a_command_whose_program_fails_alike(tmp_path):
     results = cli.run_text(PLAN, *flags, cwd=tmp_path, env=emulated())
     (command,) = re.findall("^  export +(.*)", results.done.stdout, re.M)
     assert command in html.unescape((results.out / "junit.xml").read_text())
-    subprocess.run(
-        command, shell=True, cwd=results.out, env=cli.environment(emulated()), check=True
-    )
+    env = cli.environment(emulated())
+    said = subprocess.check_output(command, shell=True, cwd=results.out, env=env, text=True)
+    assert "The case ran here, and failed." in said
+    assert ("set CPATH" in said) != (ROCM / "include/hip/hip_runtime_api.h").exists()
 
     source = (tmp_path / "reproducer.cpp").read_text()
     assert "There the case failed" in source
@@ -83,7 +84,7 @@ def test_a_failures_details_give_a_command_whose_program_fails_alike(tmp_path):
     assert "pass < 1000; pass++" in source
     done = build_and_run(tmp_path)
     assert done.returncode == 1
-    assert "element 0 is 1, wanted 2" in done.stderr
+    assert "element 0 is 1, wanted 2" in done.stderr and " of reproducer.cpp: " in done.stderr
 
 
 def test_a_case_that_crashes_is_exported_and_its_program_crashes(tmp_path):
@@ -124,6 +125,11 @@ def test_a_mistake_that_only_running_shows_is_refused(tmp_path):
     done = export("--case", "plan/mistaken", cwd=tmp_path)
     assert done.returncode == 2
     assert "has a mistake, so there is nothing to export: hip.stream_query" in done.stderr
+
+
+def test_a_mistakes_details_offer_no_export(tmp_path):
+    shown = cli.run_text(PLAN, "--backend", "sim", "-k", "mistaken", cwd=tmp_path).done.stdout
+    assert "  rerun " in shown and "  export " not in shown
 
 
 def test_a_cu_file_is_in_cudas_spelling(tmp_path):

@@ -53,6 +53,10 @@ PLAN = """
               steps: [hip.malloc: $i + 1]
           - hip.set_device: 99
           - assert: 1 < 2
+      - name: misses-a-bound
+        steps:
+          - repeat: {in: 50, steps: [hip.malloc: 1KiB]}
+          - metric: {name: used, value: 2, max: 1}
       - name: crashes-in-a-spawn
         steps:
           - hip.malloc: 1KiB
@@ -121,6 +125,10 @@ def test_only_the_last_calls_are_kept(results):
     *allocations, last = results["fails-after-many"]["trace"]
     assert [int(call["arguments"]["size"]) for call in allocations] == list(range(70, 101))
     assert (last["call"], last["status"]) == ("hipSetDevice", "hipErrorInvalidDevice")
+
+
+def test_a_long_clean_up_does_not_hide_the_plans_calls(results):
+    assert {call["call"] for call in results["misses-a-bound"]["trace"]} == {"hipMalloc"}
 
 
 def test_busy_threads_do_not_hide_the_call_that_hung(results):

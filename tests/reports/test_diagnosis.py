@@ -120,7 +120,8 @@ FINDINGS = {
             planned=1,
             tests=[outline("p/a")],
         ),
-        "Of 2 errors, 1 is due to a mistake or an outdated mark in the plan, and 1 is from a "
+        "Of 2 errors, 1 is due to a mistake in the plan or an outdated known failure, "
+        "and 1 is from a "
         "worker process that did not exit cleanly.",
         ("SIGSEGV", "; 2 bad cases in all"),
     ),

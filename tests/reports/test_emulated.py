@@ -35,7 +35,7 @@ def test_every_report_says_that_the_runtime_is_real_and_the_gpus_are_not(report)
     assert properties["simulated"] == "true" and properties["warning"].startswith(WARNING)
     junit = "".join(suite.itertext())
     assert "the runtime was real and the GPUs were emulated" in junit
-    assert "bandwidth = 25 GB/s (emulated, not judged)" in junit
+    assert "bandwidth = 25 GB/s (emulated, timings not judged)" in junit
     assert "simulat" not in (reports.terminal + visible(reports.page) + junit).lower()
 
 
@@ -51,8 +51,8 @@ def test_the_progress_line_and_the_machine_say_so_too():
 def test_the_terminal_holds_no_emulated_figure_against_a_bound(report):
     lone = case(metrics={"rate": Metric(1, min=20)})
     terminal = report(emulated([lone, *bandwidth(lambda row: 1, least=20)])).terminal
-    assert "in GB/s, emulated, not judged" in terminal
-    assert "Metrics (emulated, not judged)" in terminal
+    assert "in GB/s, emulated, timings not judged" in terminal
+    assert "Metrics (emulated, timings not judged)" in terminal
     assert "outside the plan's bounds" not in terminal and "1!" not in terminal
 
 

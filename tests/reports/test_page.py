@@ -279,7 +279,7 @@ def test_emulated_figures_are_neither_shaded_nor_judged_nor_mixed_with_real_ones
     emulated = run(slow, "laptop", backend="emulated", simulated=True)
     page = show(emulated, run(bandwidth(), "node1"))
     unjudged, real = page.locator(".metric").all()
-    expect(unjudged.locator(".badge")).to_have_text("Emulated, not judged")
+    expect(unjudged.locator(".badge")).to_have_text("Emulated, timings not judged")
     expect(unjudged.locator(".failed, .plot")).to_have_count(0)
     expect(unjudged).not_to_contain_text("is better")
     colours = "cells => cells.map(cell => getComputedStyle(cell).backgroundColor)"
@@ -287,7 +287,7 @@ def test_emulated_figures_are_neither_shaded_nor_judged_nor_mixed_with_real_ones
     assert set(real.locator(".cell").all_inner_texts()) == {"25"}
     unjudged.locator(".cell").first.click()
     expect(page.locator("#drawer .badge")).to_have_text("Real runtime, emulated GPUs")
-    expect(page.get_by_role("dialog")).to_contain_text("1 GB/s; not judged")
+    expect(page.get_by_role("dialog")).to_contain_text("1 GB/s; timings not judged")
     assert "simulated" not in page.inner_text("body").lower()
 
 

@@ -21,8 +21,9 @@ def loop(times, value, keys="", last=""):
         ("$(5 - 2 * i)", "min_slope: -1", "is -2 B a sample, wanted at least -1 B a sample"),
         ("$(2048 * max(i - 80, 0))", "max_slope: 64", "over 100 samples"),
         ("$(2048 * (i // 10))", "max_slope: 100B", "the slope of used is 202."),
+        ("$(i * 1MiB)", "max_slope: 1KiB", "is 1,048,576 B a sample, wanted at most 1,024 B"),
     ],
-    ids=["on-a-large-total", "falling", "late", "in-chunks"],
+    ids=["on-a-large-total", "falling", "late", "in-chunks", "in-whole-bytes"],
 )
 def test_a_leak_fails(run, value, keys, message):
     run(loop(100, value, keys)).failed(message)

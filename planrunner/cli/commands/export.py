@@ -21,6 +21,10 @@ from planrunner.plan.cases.selection import Selection
 
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".cu", ".hip")
 _MOST_LISTED = 5
+_NO_HEADERS = (
+    "This ROCm has no headers beside it. If the compiler finds no hip/hip_runtime_api.h, install "
+    "Debian's libamdhip64-dev, or set CPATH to another ROCm's include folder."
+)
 
 
 @click.command("export")
@@ -68,7 +72,7 @@ def command(case_id: str | None, out: Path, api: str | None, **given: Any) -> Ex
         case, found = _only_case(preflight), preflight.found
         is_cuda = api == "cuda" if api else found.machine.vendor == "nvidia" or out.suffix == ".cu"
         vendor: Vendor = "nvidia" if is_cuda else "amd"
-        export.translated(case, found, vendor, None)  # So that a refusal needs no wait.
+        program = export.translated(case, found, vendor, None)  # So that a refusal needs no wait.
         outcome = None
         if not given["no_run"]:
             policy = Policy(timeout=given["timeout"], startup_timeout=given["startup_timeout"])
@@ -79,8 +83,10 @@ def command(case_id: str | None, out: Path, api: str | None, **given: Any) -> Ex
         out.write_text(text, "utf-8", "replace")
     except OSError as error:
         raise CommandError(f"cannot write {out}: {error.strerror}") from None
-    here = f" Here the case's status is {outcome.status.value}." if outcome else ""
+    here = f" The case ran here, and {export.OUTCOMES[outcome.status]}." if outcome else ""
     click.echo(printable(f"Wrote {out}, whose first lines say how to build and run it.{here}"))
+    if export.lacks_headers(program, found.machine):
+        click.echo(_NO_HEADERS)
     return ExitCode.OK
 
 

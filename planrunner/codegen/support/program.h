@@ -13,7 +13,7 @@
 
 // Nothing is freed after a failure, and no other thread is waited for.
 [[noreturn]] void fail(int line, const char *what, const char *why) {
-    report("FAILED at line %d: %s%s%s\n", line, what, *why ? ": " : "", why);
+    report("FAILED at line %d of %s: %s%s%s\n", line, __FILE__, what, *why ? ": " : "", why);
     fflush(stdout);
     _Exit(1);
 }

@@ -152,7 +152,7 @@ def _other_groups(troubles: Troubles, found: Diagnosis, rest: Counter[Clue]) -> 
     if rest:
         yield Group(rest.total(), f"in {_tests(rest)}{_on_which_gpus(found, rest)}")
     if troubles.mistakes:
-        yield Group(troubles.mistakes, "due to a mistake or an outdated mark in the plan")
+        yield Group(troubles.mistakes, "due to a mistake in the plan or an outdated known failure")
     if troubles.bad_exits:
         yield Group(troubles.bad_exits, "from a worker process that did not exit cleanly")
 

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from planrunner.core.records import NEVER_RETURNED, CaseRecord, StepOutline, TestOutline, TracedCall
+from planrunner.core.records import (
+    NEVER_RETURNED,
+    SUCCESS,
+    CaseRecord,
+    Cause,
+    StepOutline,
+    TestOutline,
+    TracedCall,
+)
 from planrunner.core.text import count, one_line, printable, shorten
 from planrunner.reports.analysis.gpus import gpus_in, whereabouts
 from planrunner.reports.analysis.merge import Host
@@ -24,14 +32,18 @@ def call_text(call: TracedCall) -> str:
 
 
 def _most_telling(case: CaseRecord, most: int) -> list[TracedCall]:
-    """Choose calls to show: those that never returned, the failing thread's, then the newest."""
+    """Choose calls to show: those that never returned, the failing thread's, then the newest.
+
+    A clean-up that went well comes last.
+    """
     blamed = case.failure.thread if case.failure else None
 
-    def rank(place: int) -> tuple[bool, bool, int]:
+    def rank(place: int) -> tuple[bool, bool, bool, int]:
         call = case.trace[place]
         return (
             call.status == NEVER_RETURNED and call.call != "barrier",
             call.thread == blamed,
+            call.thread != "runner" or call.status != SUCCESS,
             place,
         )
 
@@ -68,6 +80,8 @@ class Explanation(NamedTuple):
     def export(self) -> str:
         header = self.host.header
         if not (header and header.export and self.outline and self.outline.is_exportable):
+            return ""
+        if self.case.cause is Cause.MISTAKE:  # `export` would refuse it.
             return ""
         return one_line(header.export_command(self.case.id))
 

@@ -42,7 +42,7 @@ class Realism(Enum):
     @property
     def figure_remark(self) -> str:
         """What to say beside a figure."""
-        return self.remark if self.has_judged_figures else "emulated, not judged"
+        return self.remark if self.has_judged_figures else "emulated, timings not judged"
 
 
 _REMARKS = {

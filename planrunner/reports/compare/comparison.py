@@ -137,7 +137,8 @@ class Comparison:
             parts.append(f"{count(self.remeasured_metrics, 'metric')} whose method changed")
         others = {
             "failing with no old result": kinds["unmatched failure"],
-            "failing that did not pass before": kinds["new failure"] + kinds["still failing"],
+            "failing that did not pass before": kinds["new failure"],
+            "still failing": kinds["still failing"],
             "that failed and did not run again": self.failures_dropped,
         }
         return ", ".join(

@@ -77,7 +77,7 @@ class Notes:
             note["cut"] = bool(note["message"] != case.message or case.output or case.failure)
             return json.dumps(as_text(note))
         record = case.to_json()
-        keys = ("message", "failure", "threads", "steps_run", "output", "attempts")
+        keys = ("message", "failure", "threads", "steps_run", "output", "attempts", "cause")
         if case.trace:
             note["trace"] = [
                 [c.thread, c.line, call_text(c), c.status, c.by_runner] for c in case.trace

@@ -47,6 +47,7 @@ function caseView(test, position, note) {
     host.rerun && part("Rerun", commandFor(host, host.rerun, id)),
     failure &&
       test.isExportable &&
+      note.cause !== "mistake" &&
       host.export &&
       part("Export as C++", commandFor(host, host.export, id)),
   );
@@ -132,7 +133,7 @@ function metricsOf(test, position) {
         ? ""
         : `; wanted ${words} ${figure(limits[side], series.unit, [value])}`,
     );
-    const remark = hostOf(test, position).judged ? "" : "; not judged";
+    const remark = hostOf(test, position).judged ? "" : "; timings not judged";
     return [[series.name, figure(value, series.unit, limits) + wanted.join("") + remark]];
   });
 }
