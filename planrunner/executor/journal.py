@@ -111,6 +111,8 @@ def _reading(folder_or_file: Path) -> Iterator[BinaryIO]:
         raise InvalidInput.at(where, message) from None
     except _MALFORMED:
         message = "the first line is damaged, or is not the first line of a planrunner journal"
+        if path.suffix != ".jsonl":
+            message += "; name the folder that `run` wrote to"
         raise InvalidInput.at(where, message) from None
 
 

@@ -48,5 +48,6 @@ def _waiver(checker: Checker, written: Node) -> Waiver | None:
 def _hosts(checker: Checker, node: Node) -> tuple[str, ...]:
     names = tuple(each.typed.strip() for each in node.one_or_many)
     if not names or any(not name or set(name).intersection("[], ") for name in names):
-        checker.error(node, 'hosts is a name or a list of names, as in [gpu001, "gpu1*"]')
+        example = 'as in [gpu001, "gpu1*"]'
+        checker.error(node, f"hosts is a name or a list of names, {example}, and has no ranges")
     return names

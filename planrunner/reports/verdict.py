@@ -11,7 +11,7 @@ from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.realism import mark
 from planrunner.reports.analysis.summary import Summary
 from planrunner.reports.analysis.troubles import Troubles, Urgency
-from planrunner.reports.wording import first_line, listing
+from planrunner.reports.wording import gist, listing
 
 if TYPE_CHECKING:
     from planrunner.reports.analysis.diagnosis import Diagnosis
@@ -54,7 +54,7 @@ def _own_name(host: Host) -> str:
 def _trouble(troubles: Troubles, diagnosis: Diagnosis | None) -> str:
     case = troubles.worst
     assert case
-    message = first_line(case.message) or case.status.value
+    message = gist(case.message) or case.status.value
     if troubles.urgency is Urgency.MISTAKE:
         return f"{_MISTAKE}: {case.test}: {message}"
     if diagnosis is None:
@@ -65,7 +65,7 @@ def _trouble(troubles: Troubles, diagnosis: Diagnosis | None) -> str:
         return message
     if diagnosis.blamed:
         suspect, _, (clue, *_) = diagnosis.blamed[0]
-        return f"{diagnosis.name(suspect)}: {clue.test}: {troubles.messages[clue]}"
+        return f"{diagnosis.name(suspect)}: {clue.test}: {gist(troubles.messages[clue])}"
     if diagnosis.unblamed_gpus and (parts := gpus_in(case, troubles.host)):
         return f"{listing([str(part) for part in parts], 2)}: {case.test}: {message}"
     return f"{case.id}: {message}"

@@ -10,6 +10,7 @@ from planrunner.core.units import parse_quantity, spell_apart
 
 _INTEGER = re.compile(r"-?[0-9]{1,30}")
 _CODE = re.compile(r"`([^`]+)`")
+_EXPLAINED_CONDITION = re.compile(r": `[^`]+` is false(?=: )")
 
 
 def figure(value: float, unit: str = "", apart_from: Iterable[float | None] = ()) -> str:
@@ -56,6 +57,11 @@ def listing(words: Sequence[str], most: int = 6, joiner: str = "and") -> str:
 
 def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
+
+
+def gist(message: str) -> str:
+    """A message's first line, without an assertion's source if words and values surround it."""
+    return _EXPLAINED_CONDITION.sub("", first_line(message), count=1)
 
 
 def split_at_code(text: str) -> list[str]:

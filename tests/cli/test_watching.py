@@ -85,6 +85,8 @@ def test_report_judges_afterwards_and_leaves_no_verdict_if_it_cannot(tmp_path, g
     report = ("report", "results", "--baseline")
     assert cli.planrunner(*report, good, cwd=tmp_path).returncode == 1
     assert "serial S1): plan/link: rate is 12, where" in (out / "verdict.txt").read_text()
+    assert f"--baseline {good} --case" in (out / "junit.xml").read_text()
+    assert "name the folder" in cli.planrunner(*report, good / "junit.xml", cwd=tmp_path).stderr
     assert cli.planrunner(*report, "absent", cwd=tmp_path).returncode == 2
     assert not (out / "verdict.txt").exists()
 

@@ -264,6 +264,7 @@ def test_each_fault_is_told_once_however_many_shards_or_reports_there_are(report
         (Waiver("Driver", "why", match="6.3,"), ["Driver", LINK]),
         (Waiver(COPY, "why"), ["Driver"]),
         (Waiver("*[gpu=2,*", "why"), ["Driver"]),
+        (Waiver("planrunner/run[baseline Driver]", "why"), [LINK]),
         (Waiver("*", "why"), []),
     ],
 )
@@ -313,6 +314,51 @@ def test_an_odd_gpu_is_named_once_with_its_serial():
     judged = with_outliers_failed(fleet, [])
     (message,) = failures(judged).values()
     assert message.startswith(f"{GPU_2}: MI210 ")
+
+
+def beside_two_good_nodes(bad):
+    return [result(host="a"), result(host="b"), result(on=bad)]
+
+
+@pytest.mark.parametrize("fault", BAD_NODES)
+def test_outliers_name_facts_as_a_baseline_does_and_do_not_repeat_its_faults(fault):
+    bad, facts, _ = BAD_NODES[fault]
+    fleet = beside_two_good_nodes(bad)
+    alone = failures(with_outliers_failed(fleet, []))
+    assert list(alone) == [f"planrunner/run[outlier {fact}]" for fact in facts]
+    held = judged_against(baseline(), fleet)
+    assert failures(with_outliers_failed(held, [])) == failures(held)
+
+
+def test_one_waiver_serves_for_the_baseline_and_the_outliers():
+    waivers = [Waiver("CPUs of node *", "SMT is off")]
+    held = judged_against(baseline(waivers=waivers), beside_two_good_nodes(half_the_cpus()))
+    assert not failures(with_outliers_failed(held, waivers))
+
+
+@pytest.mark.parametrize("fault", ["one wrong GPU", "other firmware"])
+def test_a_gpu_that_differs_is_among_those_to_replace(report, fault):
+    summary = report(*judged_against(baseline(), [result(on=BAD_NODES[fault][0])])).summary
+    assert [(str(gpu.part), gpu.failures) for gpu in summary.failing_gpus] == [(GPU_2, 1)]
+    assert summary.troubles[0].gpus == {2: 1}
+
+
+def test_the_list_of_hosts_and_the_verdict_say_what_is_wrong_in_words(report):
+    ecc = case(status="failed", message="ECC errors: `errors <= 0` is false: errors is 2")
+    sick = result([ecc], "sick")
+    fleet = judged_against(baseline(), [result(on=half_the_cpus()), sick])
+    reasons = {host.name: host.reasons for host in report(*fleet).summary.fleet.suspects}
+    assert reasons["node1"] == [
+        "CPUs of node 0: 8 (0-7), where the baseline has 16 (0-15)",
+        "CPUs of node 1: 8 (16-23), where the baseline has 16 (16-31) (and 2 more faults)",
+    ]
+    assert reasons["sick"][0].endswith(": ECC errors: errors is 2")
+    assert (report(sick).out / "verdict.txt").read_text().endswith(": ECC errors: errors is 2\n")
+
+
+def test_hosts_with_a_topology_file_each_share_one_banner(report):
+    fleet = [result(host=name, simulated=True, topology=f"{name}.yaml") for name in "abc"]
+    assert [banner.kind for banner in report(*fleet).summary.banners] == ["simulated"]
 
 
 def test_outliers_can_be_waived():

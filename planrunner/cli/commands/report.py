@@ -1,6 +1,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from planrunner.cli.options import baseline_options, fail_outliers_option
 from planrunner.core.errors import CommandError, ExitCode, InvalidInput, RunnerStopped
 from planrunner.core.records import Result, Run
 from planrunner.core.text import count, one_line
+from planrunner.core.units import Percent
 from planrunner.executor.folder import locked, writing_to
 from planrunner.executor.journal import read_run
 from planrunner.fleet.gather import gather
@@ -82,8 +84,20 @@ def command(
 
 def _judged(results: list[Result], given: Mapping[str, Any]) -> list[Result]:
     if baseline := baseline_from(given):
-        results = judged_against(baseline, results)
+        results = [_rerun_with_baseline(run, given) for run in judged_against(baseline, results)]
     return with_outliers_failed(results, waivers_from(given)) if given["fail_outliers"] else results
+
+
+def _rerun_with_baseline(run: Result, given: Mapping[str, Any]) -> Result:
+    """Add the baseline to a run's `rerun` command, which would otherwise pass a slow GPU."""
+    if not (isinstance(run, Run) and run.header.rerun):
+        return run
+    flags = ["--baseline", str(given["baseline"].absolute())]
+    if given["tolerance"] is not None:
+        flags += ["--tolerance", str(Percent(given["tolerance"]))]
+    for path in given["waivers"]:
+        flags += ["--waivers", str(path.absolute())]
+    return replace(run, header=replace(run.header, rerun=[*run.header.rerun, *flags]))
 
 
 def _write_draft(results: Sequence[Result], path: Path) -> None:

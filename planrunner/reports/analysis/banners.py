@@ -26,8 +26,9 @@ def banners(hosts: Sequence[Host]) -> list[Banner]:
     """All the banners. Hosts with the same one share it, as do all a fleet's lost hosts."""
     is_fleet = len(hosts) > 1
     holders: dict[Banner, dict[str, None]] = {}
+    topologies = {run.header.topology for host in hosts for run in host.runs} - {None}
     for host in hosts:
-        for banner in _host_banners(host, tell_losses=not is_fleet):
+        for banner in _host_banners(host, not is_fleet, name_topology=len(topologies) < 3):
             holders.setdefault(banner, {})[host.name] = None
     texts: dict[str, list[str]] = {"emulated": [], "simulated": [], "incomplete": [], "note": []}
     if is_fleet and (lost := [host.name for host in hosts if host.is_lost]):
@@ -74,9 +75,11 @@ def _soak_banners(host: Host) -> Iterator[Banner]:
             yield Banner("note", f"these results cover only {covered}; {remedy}")
 
 
-def _host_banners(host: Host, tell_losses: bool) -> list[Banner]:
+def _host_banners(host: Host, tell_losses: bool, name_topology: bool) -> list[Banner]:
     # Each shard tells of what they all left out, and so they share one banner.
     headers = (replace(run.header, left_out=host.left_out) for run in host.runs)
+    if not name_topology:  # Otherwise each host would have a banner of its own.
+        headers = (replace(h, topology=h.topology and "from --topology") for h in headers)
     found = [banner for header in headers for banner in header_banners(header)]
     found += _soak_banners(host)
     gaps = (gap for gap in host.gaps.values() if tell_losses or not gap.is_loss)

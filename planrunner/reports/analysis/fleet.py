@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from planrunner.core.records import RUNNER_TEST
-from planrunner.core.text import count
+from planrunner.core.text import count, one_line, shorten
 from planrunner.reports.analysis.facts import ABSENT, UNKNOWN, comparable_facts
 from planrunner.reports.analysis.gpus import (
     Numbering,
@@ -22,9 +22,12 @@ from planrunner.reports.analysis.merge import Host, share_one_matrix
 from planrunner.reports.analysis.realism import Realism
 from planrunner.reports.analysis.results import Series, TestResults, case_id
 from planrunner.reports.analysis.tally import SKIPPED, Tally
-from planrunner.reports.wording import figure, listing
+from planrunner.reports.analysis.troubles import Troubles
+from planrunner.reports.wording import figure, gist, listing
 
 FEWEST_PEERS = 3
+_MOST_FAULTS = 2
+_LONGEST_MESSAGE = 200
 _LEAST_DEVIATION = 0.10
 _SPREADS = 5 * 1.4826
 """Five standard deviations, in median absolute deviations, which outliers cannot inflate."""
@@ -97,8 +100,11 @@ class Fleet:
         return [host for host in self.standings if host.reasons]
 
 
-def survey(hosts: Sequence[Host], tests: Sequence[TestResults], places: Sequence[str]) -> Fleet:
+def survey(
+    troubles: Sequence[Troubles], tests: Sequence[TestResults], places: Sequence[str]
+) -> Fleet:
     """Compare the hosts. `places` has, for each host, the parts that its failures are on."""
+    hosts = [each.host for each in troubles]
     differences = _differences(hosts)
     reference = fullest(map(gpus_of, hosts))
     numberings = [Numbering(reference, host) for host in hosts]
@@ -111,7 +117,8 @@ def survey(hosts: Sequence[Host], tests: Sequence[TestResults], places: Sequence
     outliers.sort(key=lambda outlier: (outlier.is_welcome, -abs(outlier.deviation)))
     oddities = _oddities(differences, outliers)
     standings = [
-        _standing(i, host, tests, places[i], oddities[host.name]) for i, host in enumerate(hosts)
+        _standing(i, troubles[i], tests, places[i], oddities[host.name])
+        for i, host in enumerate(hosts)
     ]
     if not share_one_matrix(hosts):
         _note_short_runs([host for host in standings if not hosts[host.index].gaps], hosts, tests)
@@ -121,22 +128,32 @@ def survey(hosts: Sequence[Host], tests: Sequence[TestResults], places: Sequence
 
 def _standing(
     index: int,
-    host: Host,
+    troubles: Troubles,
     tests: Sequence[TestResults],
     place: str,
     oddities: list[str],
 ) -> HostStanding:
-    tally, failing = Tally(), []
+    host, tally, failing = troubles.host, Tally(), []
+    faults = Counter(fault.test for fault in troubles.faults)
     for test in tests:
         own = test.tally(index)
         tally.update(own)
-        if own.bad > (host.gap_errors if test.id == RUNNER_TEST else 0):
+        if own.bad > faults[test.id] + (host.gap_errors if test.id == RUNNER_TEST else 0):
             failing.append(test.id)
     reasons = [gap.message for gap in host.gaps.values()]
-    if failures := tally.bad - host.gap_errors:
+    reasons += [_briefly(fault.message) for fault in troubles.faults[:_MOST_FAULTS]]
+    if (untold := faults.total() - _MOST_FAULTS) > 0:
+        reasons[-1] += f" (and {count(untold, 'more fault')})"
+    if failures := tally.bad - host.gap_errors - faults.total():
         where = f", on {place}" if place else ""
         reasons.append(f"{count(failures, 'failure')} in {listing(failing, 3)}{where}")
+        if first := next(iter(troubles.messages.values()), None):
+            reasons[-1] += f"{'; the first' if failures > 1 else ''}: {_briefly(first)}"
     return HostStanding(index, host.name, tally, reasons + oddities)
+
+
+def _briefly(message: str) -> str:
+    return shorten(one_line(gist(message)), _LONGEST_MESSAGE)
 
 
 def _note_short_runs(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from planrunner.core.machine import Device
-from planrunner.core.records import RUNNER_TEST, CaseRecord, Run, Status
+from planrunner.core.records import RUNNER_TEST, CaseRecord, Failure, Run, Status
 from planrunner.core.waivers import Waiver, reason_to_waive
 from planrunner.reports.analysis.gpus import counterparts
 
@@ -19,23 +19,32 @@ def cards_by_fact(reference: Sequence[Device], gpus: Sequence[Device]) -> dict[s
     }
 
 
+def fault_id(kind: str, fact: str) -> str:
+    return f"{RUNNER_TEST}[{kind} {fact}]"
+
+
 class Rulings:
     """Turns one host's differences into faults, notes and failed cases."""
 
-    def __init__(self, host: str, kind: str, waivers: Sequence[Waiver]) -> None:
+    def __init__(
+        self, host: str, gpus: Sequence[Device], kind: str, waivers: Sequence[Waiver]
+    ) -> None:
         """`kind` starts the label of each fault's id."""
-        self._host, self._kind, self._waivers = host, kind, waivers
+        self._host, self._gpus, self._kind, self._waivers = host, gpus, kind, waivers
         self.faults: list[CaseRecord] = []
         self.notes: list[str] = []
 
     def on_machine(self, fact: str, message: str) -> None:
         # A waiver for one kernel must not cover all others once the baseline has that kernel.
         own_side = message.partition(" where ")[0]
-        if reason := reason_to_waive(self._waivers, self._host, fact, own_side):
-            self.notes.append(f"waived ({reason}): {message}")
-        else:
-            case_id = f"{RUNNER_TEST}[{self._kind} {fact}]"
-            self.faults.append(CaseRecord(case_id, Status.FAILED, message=message))
+        case_id = fault_id(self._kind, fact)
+        for subject in (fact, case_id):
+            if reason := reason_to_waive(self._waivers, self._host, subject, own_side):
+                self.notes.append(f"waived ({reason}): {message}")
+                return
+        named = [gpu.pci for n, gpu in enumerate(self._gpus) if gpu.pci and gpu.named(n) in message]
+        failure = Failure(gpus=named) if named else None
+        self.faults.append(CaseRecord(case_id, Status.FAILED, message=message, failure=failure))
 
     def on_case(self, case: CaseRecord, complaints: Sequence[str]) -> CaseRecord:
         """Fail a case for its complaints. If all are waived it is xfailed, or stays skipped."""

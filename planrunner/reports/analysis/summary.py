@@ -15,7 +15,7 @@ from planrunner.core.text import shorten
 from planrunner.reports.analysis.banners import Banner, banners, cases_left_out
 from planrunner.reports.analysis.expectations import ExpectationResults
 from planrunner.reports.analysis.explain import Explanation
-from planrunner.reports.analysis.gpus import Part
+from planrunner.reports.analysis.gpus import Part, gpus_in, gpus_of
 from planrunner.reports.analysis.merge import Host, total_left_out
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.tally import ERROR, FLAKY, Tally
@@ -190,7 +190,7 @@ class Summary:
 
         found = map(self.diagnoses.get, range(len(self.hosts)))
         places = [each.whereabouts if each else "" for each in found]
-        return survey(self.hosts, list(self.tests.values()), places)
+        return survey(self.troubles, list(self.tests.values()), places)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -210,11 +210,15 @@ class Summary:
     @cached_property
     def failing_gpus(self) -> list[FailingGpu]:
         """The GPUs that are worth a look, host by host."""
-        return [
-            FailingGpu(diagnosis.host, part, failures)
-            for diagnosis in self.diagnoses.values()
-            for part, failures in diagnosis.gpus
-        ]
+        found = []
+        for index, diagnosis in self.diagnoses.items():
+            host, counts = diagnosis.host, Counter({p.number: n for p, n in diagnosis.gpus})
+            for fault in self.troubles[index].faults:
+                counts.update(part.number for part in gpus_in(fault, host))
+            found += [
+                FailingGpu(host, Part(n, gpus_of(host)[n]), c) for n, c in counts.most_common()
+            ]
+        return found
 
     def _add_test(self, test_id: str, host: int) -> TestResults:
         test = self.tests[test_id] = TestResults(test_id, self.hosts[host].outlines.get(test_id))

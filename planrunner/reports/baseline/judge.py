@@ -43,7 +43,7 @@ class Judge:
             for test in header.tests
             if baseline.fingerprints.get(test.id, test.fingerprint) != test.fingerprint
         }
-        self.rulings = Rulings(header.host, "baseline", baseline.waivers)
+        self.rulings = Rulings(header.host, header.machine.gpus, "baseline", baseline.waivers)
         found, unknown = differences(baseline.header, header)
         self.rulings.notes += self._notes(header, unknown)
         for fact, message in found.items():

@@ -25,7 +25,9 @@ class Differences(NamedTuple):
     """The facts that only one side has recorded."""
 
 
-def differences(good: RunHeader, other: RunHeader) -> Differences:
+def differences(
+    good: RunHeader, other: RunHeader, who_has: str = "the baseline has"
+) -> Differences:
     wanted, actual = comparable_facts([good, other])
     wanted = _node_facts(good.machine, good.machine) | wanted
     actual = _node_facts(other.machine, good.machine) | actual
@@ -42,7 +44,7 @@ def differences(good: RunHeader, other: RunHeader) -> Differences:
             unknown.append(fact)
         else:
             here = "missing" if fact not in actual else now
-            found[fact] = f"{subjects.get(fact, fact)}: {here}, where the baseline has {was}"
+            found[fact] = f"{subjects.get(fact, fact)}: {here}, where {who_has} {was}"
     return Differences(found, unknown)
 
 
