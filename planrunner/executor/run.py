@@ -221,7 +221,7 @@ class Execution:
         was_stopped = self._options.policy.fail_fast and not self._is_whole
         stopped = "--fail-fast stopped it" if was_stopped else ""
         if (deadline := self._options.policy.deadline).has_passed and not self._is_whole:
-            stopped = f"{deadline} passed"
+            stopped = f"{deadline} ran out"
         if self._preflight.faults:
             return ExitCode.WRONG_MACHINE, stopped
         if not self._is_whole or self._has_bad_exit or any(status.is_bad for status in self._tally):

@@ -50,7 +50,7 @@ def test_the_deadline_cuts_a_hang_short_and_the_verdict_names_the_gpu(with_fault
     assert statuses(results) == {"set[n=1,card=0]": "passed", "set[n=1,card=1]": "error"}
     assert verdict(results).startswith(f"{HUNG_GPU}: cut short after ")
     assert "by --deadline 4s, with thread 0 in hip.device_synchronize" in verdict(results)
-    assert (results.exit_code, results.lines[-1]["stopped"]) == (1, "--deadline 4s passed")
+    assert (results.exit_code, results.lines[-1]["stopped"]) == (1, "--deadline 4s ran out")
     assert_reports(results.out)
 
 

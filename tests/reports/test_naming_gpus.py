@@ -45,12 +45,13 @@ def test_compare_blames_the_gpu_that_is_gone():
     changes = {fact: (was, now) for fact, was, now in comparison.machine}
     assert changes.keys() == {"GPUs", "GPU 0000:c9:00.0", "Serial of GPU 0000:c9:00.0"}
     assert changes["Serial of GPU 0000:c9:00.0"] == ("S2", "none")
+    assert comparison.diagnoses == [f"The new run lacks the old run's {GPU_2}."]
 
 
 def test_a_gpu_that_is_back_is_the_only_new_one():
     comparison = compare([copies(WITHOUT_2)], [copies(GPUS)], 0.05)
     assert [(c.kind, c.name.partition(" on ")[2]) for c in comparison.cases] == [("added", GPU_2)]
-    assert comparison.exit_code == 0
+    assert (comparison.exit_code, comparison.diagnoses) == (0, [])
 
 
 def test_a_renumbered_gpus_failure_is_rerun_by_its_new_number():

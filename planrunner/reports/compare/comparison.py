@@ -76,7 +76,7 @@ class Comparison:
     findings: list[Finding] = field(default_factory=list)
     """The patterns among the cases that passed before, test by test."""
     diagnoses: list[str] = field(default_factory=list)
-    """One finding for all the passes that now fail, and one for all the worse metrics."""
+    """One finding each for the missing GPUs, the passes that now fail, and the worse metrics."""
 
     @property
     def sides(self) -> dict[str, Side]:

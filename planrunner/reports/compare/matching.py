@@ -27,7 +27,7 @@ from planrunner.reports.analysis.tally import FLAKY, OUTCOMES, PASSED, SKIPPED, 
 from planrunner.reports.compare.changes import BAD, CaseChange, MetricChange
 from planrunner.reports.compare.comparison import Comparison, Side
 from planrunner.reports.compare.machines import compare_machines, refuse_mixed
-from planrunner.reports.compare.regressions import Regressions, how_much_worse
+from planrunner.reports.compare.regressions import Regressions, how_much_worse, missing_gpus
 from planrunner.reports.wording import first_line, listing
 
 
@@ -82,7 +82,7 @@ def compare(old: Sequence[Result], new: Sequence[Result], tolerance: float) -> C
                 once_passing.add(now[case_id].case)
     comparison.findings = common_factors(list(once_passing.tests.values()), list(pairs))
     worse = figures.finding + how_much_worse(comparison.metrics)
-    comparison.diagnoses = list(filter(None, [once_passing.finding, worse]))
+    comparison.diagnoses = list(filter(None, [missing_gpus(pairs), once_passing.finding, worse]))
     comparison.metrics.sort(key=lambda c: (not c.is_regression, c.new is None, -abs(c.fraction)))
     return comparison
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from planrunner.core.records import CaseRecord
 from planrunner.reports.analysis.diagnosis import across_hosts, diagnose
+from planrunner.reports.analysis.gpus import counterparts, fullest, gpus_of
 from planrunner.reports.analysis.merge import Host
 from planrunner.reports.analysis.results import TestResults
 from planrunner.reports.analysis.troubles import Troubles
 from planrunner.reports.compare.changes import MetricChange
+from planrunner.reports.wording import listing
 
 
 class Regressions:
@@ -35,6 +37,17 @@ class Regressions:
     def finding(self) -> str:
         found = [diagnose(own, self.tests, i, self._noun) for i, own in enumerate(self._troubles)]
         return across_hosts(found, len(found), self._noun)
+
+
+def missing_gpus(pairs: Mapping[str, tuple[Sequence[Host], Sequence[Host]]]) -> str:
+    """A sentence that names the old run's GPUs which the new one lacks. Empty if there are none."""
+    names = []
+    for host, (before, after) in pairs.items():
+        old, new = (fullest(map(gpus_of, side)) for side in (before, after))
+        if len(new) < len(old) and any(each.runs for each in after):
+            kept, where = counterparts(old, new), f" on {host}" * (len(pairs) > 1)
+            names += [gpu.named(n) + where for n, gpu in enumerate(old) if n not in kept]
+    return f"The new run lacks the old run's {listing(names, 3)}." if names else ""
 
 
 def how_much_worse(metrics: Sequence[MetricChange]) -> str:
