@@ -19,12 +19,15 @@
 }
 
 //: EXPECT
-template <class... T> void fail_with(int line, const char *what, const char *why, T... operands) {
-    ((report("operand: "), show(operands), report("\n")), ...);
+template <class... T>
+void fail_with(int line, const char *what, const char *why, const char *names, T... operands) {
+    if (*names)
+        report("%s =", names), ((report(" "), show(operands)), ...), report("\n");
     fail(line, what, why);
 }
 
-#define EXPECT(condition, ...) ((condition) ? void() : fail_with(__LINE__, #condition, __VA_ARGS__))
+#define EXPECT(condition, why, ...)                                                                \
+    ((condition) ? void() : fail_with(__LINE__, #condition, why, #__VA_ARGS__, ##__VA_ARGS__))
 
 //: skip
 #include <stdlib.h>
