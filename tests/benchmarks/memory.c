@@ -16,9 +16,10 @@ static double now(void) {
     return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-static char* resident_pages(void) {
-    char* pages = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) exit(1);
+static char *resident_pages(void) {
+    char *pages = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        exit(1);
     madvise(pages, SIZE, MADV_NOHUGEPAGE);
     return memset(pages, 1, SIZE);
 }
@@ -26,9 +27,10 @@ static char* resident_pages(void) {
 int main(void) {
     char *buffer = resident_pages(), *twin = resident_pages();
     size_t page = getpagesize(), count = SIZE / page;
-    void** addresses = malloc(count * sizeof *addresses);
-    int* nodes = memset(malloc(count * sizeof *nodes), 1, count * sizeof *nodes);
-    for (size_t i = 0; i < count; i++) addresses[i] = buffer + i * page;
+    void **addresses = malloc(count * sizeof *addresses);
+    int *nodes = memset(malloc(count * sizeof *nodes), 1, count * sizeof *nodes);
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = buffer + i * page;
 
     for (int round = 0; round < 5; round++) {
         double start = now();
@@ -36,11 +38,13 @@ int main(void) {
         printf("fill %f\n", now() - start);
 
         start = now();
-        if (memcmp(buffer, twin, SIZE)) return 1;
+        if (memcmp(buffer, twin, SIZE))
+            return 1;
         printf("expect %f\n", now() - start);
 
         start = now();
-        if (syscall(SYS_move_pages, 0, count, addresses, NULL, nodes, 0) || nodes[0] < 0) return 1;
+        if (syscall(SYS_move_pages, 0, count, addresses, NULL, nodes, 0) || nodes[0] < 0)
+            return 1;
         printf("placement %f\n", now() - start);
     }
 }

@@ -3,7 +3,6 @@
 
 #include <ntsecapi.h>
 
-__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *data, SIZE_T size)
-{
+__declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *data, SIZE_T size) {
     return size <= MAXDWORD && RtlGenRandom(data, (ULONG)size);
 }
