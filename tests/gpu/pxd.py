@@ -93,13 +93,20 @@ class Prototype:
     parameters: tuple[Member, ...]
 
 
+def _with_includes(path):
+    def included(match):
+        return path.with_name(match[1]).read_text("utf-8")
+
+    return re.sub(r'(?m)^include "(.*)"', included, path.read_text("utf-8"))
+
+
 class Api:
     """One Cython layer, such as `rocm.bindings.cyhip`."""
 
     def __init__(self, c_layer):
         self.c_layer = import_module(c_layer)
         pxd = Path(self.c_layer.__file__).with_name(f"{c_layer.rpartition('.')[2]}.pxd")
-        text = re.sub(r"#.*|'.*?'|\".*?\"|\bconst\b", "", pxd.read_text("utf-8"))
+        text = re.sub(r"#.*|'.*?'|\".*?\"|\bconst\b", "", _with_includes(pxd))
         for union in _UNNAMED_UNIONS:
             text = re.sub(r"\s+".join(map(re.escape, union.split(" | "))), union, text)
         for name, parameters in IN_HIP_EXT.items():
