@@ -25,6 +25,16 @@ FALSE_CLAIM = """
           - buffer.fill: {buffer: $buffer, byte: 1}
           - numa.expect: {buffer: $buffer, nodes: 0}
 """
+# A case that imports numpy does so under its own policy, and would fill a node of 32 MiB.
+IMPORT_NUMPY = """
+    name: warm-up
+    tests:
+      - name: numpy
+        steps:
+          - {numa.alloc: 512KiB, as: buffer}
+          - buffer.fill: {buffer: $buffer, seed: 1}
+          - buffer.expect: {buffer: $buffer, seed: 1}
+"""
 FIRST_TOUCH = """
     name: first-touch
     tests:
@@ -115,8 +125,10 @@ def test_on_a_sparse_id_the_runtime_places_nothing_and_first_touch_does_not_hide
 
 def test_ids_above_63_hold_ordinary_pages_and_a_false_claim_fails(tmp_path):
     texts = ["claim/", "node=64,threads", "=63,target=64", "=67,target=1]", "missing-node"]
-    chosen = keywords(*texts, "interleave,node=0,threads")
-    plans = [NUMA, cli.write_plan(tmp_path, FALSE_CLAIM), "--set=size=512KiB", *SMALL[2:], *chosen]
+    chosen = keywords(*texts, "interleave,node=0,threads", "warm-up/")
+    first = cli.write_plan(tmp_path, IMPORT_NUMPY, "warm-up.yaml")
+    plans = [first, NUMA, cli.write_plan(tmp_path, FALSE_CLAIM), "--set=size=512KiB"]
+    plans += [*SMALL[2:], *chosen]
     done = run_in_guest(command(*plans, "--backend", "none"), tmp_path, "wide", timeout=3000)
 
     real = cli.Results(tmp_path / "real")
