@@ -185,9 +185,7 @@ tests:
       - metric: {name: bandwidth, value: $rates.total, unit: GB/s, better: higher}
 
   - name: both-ways
-    description: >-
-      Copies to and from a GPU at once. Judge the total: the slower direction ends alone, which
-      raises its own figure.
+    description: Copies to and from a GPU at once.
     matrix:
       gpu: $machine.gpus
       node: $machine.host_memory_nodes

@@ -154,8 +154,8 @@ def copies(
 ) -> Bandwidths:
     """Measure the bandwidth of copies that start together, as medians in GB/s (10^9 bytes).
 
-    `each` has the rate of each copy. `total` is all the bytes divided by the time until the last
-    copy ends.
+    `each` has the rate of each copy while the others run. `total` is all the bytes divided by the
+    time until the last copy ends.
     """
     for place, transfer in enumerate(copies):
         check_transfer(context, transfer, engine, prefix=f"copies[{place}].")

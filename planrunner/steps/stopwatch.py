@@ -41,7 +41,7 @@ class Times(NamedTuple):
 
     each: list[float]
     whole: float
-    """The time from the common start until the last lane has finished."""
+    """The time that the work takes on all the lanes together, from their common start."""
 
 
 Work = Callable[[], None]
@@ -73,7 +73,11 @@ class Stopwatch:
         self._wait()
 
     def time(self, work: Work, warm_up: Work | None = None) -> Times:
-        """Time the work. The warm-up runs just before it, and is not timed."""
+        """Time the work. The warm-up runs just before it, and is not timed.
+
+        Several lanes each do the work twice, and `each` times only the first. Otherwise the slowest
+        would finish with the links to itself.
+        """
         lead = self._lead
         with self._gate():
             if warm_up:
@@ -87,11 +91,12 @@ class Stopwatch:
             for lane in self.lanes:
                 self._record(lane, lane.stop)
             if self._others:
+                work()
                 self._join_others()
                 self._record(lead, lead.meeting)
         self._wait()
         each = [self._seconds(lane.start, lane.stop) for lane in self.lanes]
-        return Times(each, self._seconds(lead.start, lead.meeting) if self._others else each[0])
+        return Times(each, self._seconds(lead.start, lead.meeting) / 2 if self._others else each[0])
 
     def close(self) -> None:
         for lane in self.lanes:

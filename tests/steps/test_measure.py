@@ -1,5 +1,7 @@
 """The measuring steps. A simulated copy takes 8 µs, and 1 ns for each 25 bytes to the host."""
 
+from collections import defaultdict
+
 import pytest
 
 from planrunner.core.errors import CallFailed, Unsupported
@@ -102,6 +104,31 @@ def test_the_total_lasts_until_the_slowest_copy_ends(run, engine):
         - round(rates.total, 2) == 25
         - current == 7
     """).passed()
+
+
+def test_a_copy_that_has_been_timed_keeps_up_its_load_on_the_others(
+    run, before_each_copy, monkeypatch
+):
+    queued, record = defaultdict(str), SimGpu.event_record
+
+    def event_record(gpu, event, stream):
+        queued[stream] += "|"
+        record(gpu, event, stream)
+
+    def note_copy(gpu, stream):
+        queued[stream] += "c"
+
+    before_each_copy(note_copy)
+    monkeypatch.setattr(SimGpu, "event_record", event_record)
+    run(f"""{BUFFERS}
+    - {{hip.host_malloc: 200000, as: back}}
+    - measure.copies:
+        copies: [{{dst: $device, src: $host}}, {{dst: $back, src: $other}}]
+        passes: 3
+    - buffer.expect: {{buffer: $device, seed: 1}}
+    """).passed()
+    # A first copy, then the start, the timed copies, the stop, and the copies that are only a load.
+    assert list(queued.values()) == ["c|ccc|ccc|"] * 2
 
 
 @pytest.mark.parametrize(
