@@ -21,7 +21,7 @@ mkdir -p "$run"/i/{bin,dev,proc,sys,lower,rw,new}
 cp "$(command -v busybox)" "$run/i/bin/"; cp -r "$k/mods" "$run/i/"
 printf %s "$PWD" >"$run/i/dir"
 {
-  for v in PATH HOME LANG CI VIRTUAL_ENV PYTHONPATH ${GUEST_ENV:-}; do
+  for v in PATH HOME XDG_CACHE_HOME LANG CI VIRTUAL_ENV PYTHONPATH ${GUEST_ENV:-}; do
     [ -z "${!v+x}" ] || printf 'export %s=%q\n' "$v" "${!v}"
   done
   printf 'cd %q || exit 125\nexec' "$PWD"; printf ' %q' "$@"; echo
