@@ -39,7 +39,6 @@ def test_the_loaded_libraries_are_recorded_with_their_hashes(tmp_path):
 
 @pytest.mark.parametrize("variable", ["LD_LIBRARY_PATH", "LD_PRELOAD"])
 def test_a_broken_build_that_the_loader_would_take_is_the_one_tested(tmp_path, variable):
-    emulated()
     build = faulty_runtime() / "libamdhip64.so"
     where = {variable: build if variable == "LD_PRELOAD" else build.parent}
     results = run(tmp_path, HIP_FAULT="hipMalloc:2", **where)

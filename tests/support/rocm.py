@@ -20,12 +20,16 @@ OLDER_ROCM = CACHE / "rocm-6.1"
 FAULTY_RUNTIME = Path(__file__).with_name("faulty_runtime.c")
 
 
-def emulated(**variables):
-    """The environment in which `--backend emulated` works."""
+def _need_rocm():
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         pytest.skip("the emulator needs Linux on x86-64")
     need((ROCM / "lib/libamdhip64.so").exists(), "ROCm")
     need_program("cc")
+
+
+def emulated(**variables):
+    """The environment in which `--backend emulated` works."""
+    _need_rocm()
     return {"ROCM_PATH": ROCM, **variables}
 
 
@@ -54,6 +58,7 @@ def faulty(call=None, what=None, say=None):
 
 def faulty_runtime(source=FAULTY_RUNTIME):
     """A folder with a libamdhip64.so in it."""
+    _need_rocm()
 
     def build(folder):
         flags = ["-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-shared", "-fPIC"]
