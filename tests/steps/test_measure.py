@@ -127,7 +127,7 @@ def test_a_copy_that_has_been_timed_keeps_up_its_load_on_the_others(
         passes: 3
     - buffer.expect: {{buffer: $device, seed: 1}}
     """).passed()
-    # A first copy, then the start, the timed copies, the stop, and the copies that are only a load.
+    # A first copy, then the start, the timed copies, the stop, and the second round.
     assert list(queued.values()) == ["c|ccc|ccc|"] * 2
 
 
