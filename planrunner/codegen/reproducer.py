@@ -92,6 +92,9 @@ class _Reproducer(Target):
     def vector(self, c_type: str) -> str:
         return f"Vector<{c_type}>"
 
+    def require_cuda(self, t: Translator, version: int, reason: str) -> None:
+        t.statement(f"if (CUDART_VERSION < {version}) skip({quoted(reason)})")
+
 
 def translate(subject: Subject, vendor: Vendor, checks_for_null: bool = False) -> Program:
     """Translate a case to a program, or raise `Untranslatable`.

@@ -134,6 +134,10 @@ class Target(ABC):
     def vector(self, c_type: str) -> str:
         """The type of a list that can grow."""
 
+    @abstractmethod
+    def require_cuda(self, t: Translator, version: int, reason: str) -> None:
+        """Skip unless the CUDA runtime that will run the code has this version."""
+
     def enter(self, t: Translator, is_check: bool) -> None:  # noqa: B027
         """Called before each step is translated."""
 

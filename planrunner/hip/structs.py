@@ -42,13 +42,8 @@ MemoryType = Enum(
     },
 )
 
-Location = Struct(
-    "hipMemLocation",
-    type=Enum("location", "hipMemLocationType", {"invalid": 0, "device": 1, "host": 2})(
-        default="device"
-    ),
-    id=CurrentDevice,
-)
+LocationType = Enum("location", "hipMemLocationType", {"invalid": 0, "device": 1, "host": 2})
+Location = Struct("hipMemLocation", type=LocationType(default="device"), id=CurrentDevice)
 AllocationType = Enum("allocation type", "hipMemAllocationType", {"invalid": 0, "pinned": 1})(
     default="pinned"
 )

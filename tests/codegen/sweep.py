@@ -137,9 +137,13 @@ def run_cases(programs, found, folder, jobs=1, plans=SHIPPED):
 
 
 def disagreements(programs, found, jobs=1):
+    """An exclusive case may count the GPU's free memory, so its program runs alone too."""
+    alone = [each for each in programs if each.case.settings.exclusive]
+    together = [each for each in programs if not each.case.settings.exclusive]
     with ThreadPoolExecutor(jobs) as threads:
-        reasons = threads.map(lambda each: disagreement(each, found), programs)
-    return {each.case.id: why for each, why in zip(programs, reasons, strict=True) if why}
+        reasons = list(threads.map(lambda each: disagreement(each, found), together))
+    reasons += [disagreement(each, found) for each in alone]
+    return {each.case.id: why for each, why in zip(together + alone, reasons, strict=True) if why}
 
 
 def main():

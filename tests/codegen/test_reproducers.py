@@ -95,13 +95,33 @@ def test_a_value_of_the_wrong_type_is_refused_at_its_step(found, tmp_path):
     assert [why.partition(":")[0] for why in refusals.values()] == [next(iter(s)) for s in steps]
 
 
+def as_nvidias(found):
+    machine = replace(found.machine, vendor="nvidia", backend="cuda", runtime_version=(13, 0))
+    return replace(found, machine=machine)
+
+
+@pytest.mark.parametrize(
+    ("test", "wanted"),
+    [
+        ("hip-managed/a-prefetch-is-recorded", r"type = .*place == -1 \? cudaMemLocationTypeHost"),
+        ("hip-graph-nodes/any-type", r"< 13010\) skip(.*\n){2,4}.*= cudaGraphNodeTypeKernel"),
+        ("hip-contexts/stack", r"cuCtxDestroy\(second\).*\n *forget_what_was_made\(\);"),
+    ],
+)
+def test_a_program_for_cuda_allows_for_how_it_differs(found, test, wanted):
+    """CI cannot run these programs. Without these lines they fail on an H100."""
+    found = as_nvidias(found)
+    cases = [each for each in sweep.one_case_of_each_test(found) if each.id.startswith(test)]
+    programs, _ = sweep.export_all(cases, found, "nvidia")
+    assert re.search(wanted, programs[0].source)
+
+
 @pytest.mark.parametrize("vendor", ["amd", "nvidia"])
 def test_every_shipped_test_is_exported_or_is_refused_by_name(found, tmp_path, vendor):
     headers = include_folder()
     if vendor == "nvidia":
         need(CUDA_HEADERS.exists(), "CUDA's headers")
-        machine = replace(found.machine, vendor=vendor, backend="cuda", runtime_version=(13, 0))
-        found, headers = replace(found, machine=machine), CUDA_HEADERS
+        found, headers = as_nvidias(found), CUDA_HEADERS
     cases = sweep.one_case_of_each_test(found)
     programs, refusals = sweep.export_all(cases, found, vendor)
     sweep.build(

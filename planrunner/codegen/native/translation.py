@@ -29,6 +29,7 @@ from planrunner.expressions.templates import Literal
 from planrunner.gpu.kernels import builtin_source
 from planrunner.hip.calls import CALLS
 from planrunner.hip.table import Call
+from planrunner.steps.hip.general_nodes import require_cuda
 from planrunner.steps.kernels import function_of, image_of
 
 Outline = Sequence[StepOutline]
@@ -116,6 +117,9 @@ class _Native(Target):
 
     def vector(self, c_type: str) -> str:
         raise Untranslatable("the results of a loop that is timed or has over 256 passes")
+
+    def require_cuda(self, t: Translator, version: int, reason: str) -> None:
+        require_cuda(self._context, version, reason)
 
     def image(self, t: Translator, origin: Origin, device: int | Code) -> Code:
         with self._context.on_device(known(device, "a kernel for a GPU")):

@@ -9,7 +9,8 @@ from typing import Any
 
 from planrunner.codegen import operators
 from planrunner.codegen.calls import call_text, make_call, own
-from planrunner.codegen.inputs import read
+from planrunner.codegen.comparisons import compare
+from planrunner.codegen.inputs import complete, read
 from planrunner.codegen.translator import CURRENT_DEVICE, RULES, Arguments, Translator, translates
 from planrunner.codegen.values import (
     Buffer,
@@ -17,6 +18,7 @@ from planrunner.codegen.values import (
     Handle,
     Sequence,
     Untranslatable,
+    as_code,
     is_known,
     items_of,
     known,
@@ -24,10 +26,11 @@ from planrunner.codegen.values import (
 )
 from planrunner.hip import kinds
 from planrunner.hip.calls import CALLS
+from planrunner.hip.calls.managed import CPU
 from planrunner.hip.kinds import Values
-from planrunner.hip.structs import Dim3
+from planrunner.hip.structs import Dim3, LocationType
 from planrunner.hip.table import Call, snake_case
-from planrunner.steps.hip import any_call, graph_lists, ipc
+from planrunner.steps.hip import any_call, general_nodes, graph_lists, ipc
 from planrunner.steps.hip.late_copies import is_a_synchronous_copy
 
 Special = Callable[[Translator, str, dict[str, Any]], Any]
@@ -145,7 +148,7 @@ def _set_device(t: Translator, function: str, given: dict[str, Any]) -> None:
 
 
 @around(
-    *(f"hipCtx{verb}" for verb in ("Create", "Destroy", "PushCurrent", "PopCurrent", "SetCurrent")),
+    *(f"hipCtx{verb}" for verb in ("Create", "PushCurrent", "PopCurrent", "SetCurrent")),
 )
 def _follow_the_device(t: Translator, function: str, given: dict[str, Any]) -> Any:
     result = plain(t, function, given)
@@ -153,12 +156,24 @@ def _follow_the_device(t: Translator, function: str, given: dict[str, Any]) -> A
     return result
 
 
+@around("hipCtxDestroy")
+def _destroy_context(t: Translator, function: str, given: dict[str, Any]) -> None:
+    if make_call(t, function, **given).has_succeeded and t.api.vendor == "nvidia":
+        _forget_what_was_made(t)
+    t.use_device(CURRENT_DEVICE)
+
+
+def _forget_what_was_made(t: Translator) -> None:
+    """Follow a call that may have destroyed anything. A leak is safer than a double free."""
+    t.out.add("forget_what_was_made();", only_with="AFTERWARDS")
+    t.out.add("own_streams.clear();", only_with="own_streams")
+    t.out.add("loaded_modules.clear();", only_with="loaded_modules")
+
+
 @around("hipDeviceReset", "hipDevicePrimaryCtxReset")
 def _reset(t: Translator, function: str, given: dict[str, Any]) -> None:
     if make_call(t, function, **given).has_succeeded:
-        t.out.add("forget_what_was_made();")
-        t.out.add("own_streams.clear();", only_with="own_streams")
-        t.out.add("loaded_modules.clear();", only_with="loaded_modules")
+        _forget_what_was_made(t)
         if function == "hipDeviceReset":  # On NVIDIA the driver's calls have no context until this.
             t.check(call_text(t, "hipSetDevice", device=t.place.device))
 
@@ -175,6 +190,19 @@ def _synchronous_copy(t: Translator, function: str, given: dict[str, Any]) -> No
 def _buffers_in(values: dict[str, Any]) -> list[Buffer]:
     inner = (_buffers_in(each) for each in values.values() if isinstance(each, dict))
     return sum(inner, [each for each in values.values() if isinstance(each, Buffer)])
+
+
+@around("hipMemPrefetchAsync", "hipMemAdvise")
+def _to_a_gpu_or_the_cpu(t: Translator, function: str, given: dict[str, Any]) -> None:
+    """CUDA has a type of location for the CPU, and the table can choose it only for a constant."""
+    device = given.get("device")
+    if t.api.vendor == "nvidia" and isinstance(device, Code):
+        is_cpu = as_code(compare("==", device, CPU))
+        host, gpu = (Code(t.api.constant(LocationType, name)) for name in ("host", "device"))
+        given["location"] = Values(
+            type=operators.choose(is_cpu, host, gpu), id=operators.choose(is_cpu, 0, device)
+        )
+    plain(t, function, given)
 
 
 @around("hipHostRegister")
@@ -217,6 +245,14 @@ def _with_its_size(t: Translator, function: str, given: dict[str, Any]) -> Any:
     if (opened := plain(t, function, given)) is None:
         return None
     return replace(opened, known_size=call(t, "hipMemGetAddressRange", buffer=opened)["size"])
+
+
+@around(*general_nodes.FUNCTIONS)
+def _any_node(t: Translator, function: str, given: dict[str, Any]) -> Any:
+    inputs = complete(t, CALLS[function].inputs, given)
+    if t.api.vendor == "nvidia" and general_nodes.has_a_kernel(inputs.params):
+        t.target.require_cuda(t, general_nodes.FIRST_CUDA, general_nodes.TOO_OLD)
+    return plain(t, function, given)
 
 
 @around("hipGraphMemAllocNodeGetParams")

@@ -104,6 +104,28 @@ def test_a_check_sees_a_synchronous_copy_and_does_not_wait_for_one_behind_a_hold
     assert results.counts == {"passed": 5}, results.done.stdout
 
 
+def test_a_native_loop_tells_the_cpu_from_a_gpu_as_it_runs(run, through):
+    if through == "sim":
+        pytest.skip("has no managed memory")
+    need_program("c++")
+    results = run("""
+  - name: prefetch
+    steps:
+      - {hip.malloc_managed: 64KiB, as: buffer}
+      - repeat:
+          for: place
+          in: [0, -1]
+          native: true
+          steps:
+            - hip.mem_prefetch_async: {buffer: $buffer, device: $place}
+            - hip.device_synchronize:
+            - hip.mem_range_get_attribute: {attribute: last_prefetch_location, buffer: $buffer}
+              as: found
+            - assert: found == place
+""")
+    assert results.counts == {"passed": 1}, results.done.stdout
+
+
 def test_a_failure_while_a_stream_is_held_costs_one_case(run):
     results = run(
         """
