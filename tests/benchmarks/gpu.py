@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+from planrunner.core.text import count
 from planrunner.core.units import MiB
 from planrunner.reports.wording import figure
 from tests.benchmarks.timing import timed
@@ -44,10 +45,13 @@ COPIES = {
     ),
 }
 LATENCY = "Latency of host memory, ns"
+ONE_PASS = "Both ways by kernel, one pass: total, {} MiB, GB/s"
+"""With more passes, each block of nvbandwidth's two-way kernel repeats its own 16 KiB."""
 PINNED_PLAN = """
+    params: {cases: 1}
     tests:
       - name: pinned
-        matrix: {case: $range(1000)}
+        matrix: {case: $range(cases)}
         steps:
           - numa.set_policy: {mode: bind, nodes: "$machine.memory_nodes[0]"}
           - hip.host_malloc: {size: 4MiB, flags: [numa_user]}
@@ -57,7 +61,7 @@ PINNED_PLAN = """
           - hip.host_free: $buffer
 """
 PINNED_LOOP = """
-import ctypes
+import ctypes, sys
 from cuda.bindings import driver
 from planrunner.host.native import open_host
 from planrunner.host.protocol import Mode, Policy
@@ -66,7 +70,7 @@ host, size = open_host(), 4 << 20
 node = host.machine.memory_nodes[0]
 driver.cuInit(0)
 driver.cuCtxSetCurrent(driver.cuDevicePrimaryCtxRetain(0)[1])
-for case in range(1000):
+for case in range(int(sys.argv[1])):
     host.set_policy(Policy(Mode.BIND, (node,)))
     status, address = driver.cuMemHostAlloc(size, 0)
     assert not status
@@ -104,7 +108,20 @@ def our_copies(sizes, folder):
         f"{what}, {size} MiB, GB/s": rates[(*names[:3], size)]
         for what, names in COPIES.items()
         for size in sizes
-    } | {LATENCY: min(latencies)}
+    } | {
+        ONE_PASS.format(sizes[-1]): rates["both-ways", "total", "kernel", sizes[-1]],
+        LATENCY: min(latencies),
+    }
+
+
+def nvbandwidth(program, size, rows, *options):
+    """`rows` has a name for the figure of each test."""
+    printed = subprocess.check_output([program, "--json", "-b", str(size), *options, "-t", *rows])
+    return {
+        rows[test["name"]]: float(test["bandwidth_matrix"][0][0])
+        for test in json.loads(printed)["nvbandwidth"]["testcases"]
+        if "bandwidth_matrix" in test
+    }
 
 
 def nvbandwidths_copies(program, sizes):
@@ -113,11 +130,10 @@ def nvbandwidths_copies(program, sizes):
         rows = {names[3]: f"{what}, {size} MiB, GB/s" for what, names in COPIES.items()}
         if size == sizes[0]:
             rows["host_device_latency_sm"] = LATENCY
-        printed = subprocess.check_output([program, "--json", "-b", str(size), "-t", *rows])
-        for test in json.loads(printed)["nvbandwidth"]["testcases"]:
-            if "bandwidth_matrix" in test:
-                figures[rows[test["name"]]] = float(test["bandwidth_matrix"][0][0])
-    return figures
+        figures |= nvbandwidth(program, size, rows)
+    rows = {"host_to_device_bidirectional_memcpy_sm": ONE_PASS.format(sizes[-1])}
+    halves = nvbandwidth(program, sizes[-1], rows, "--loopCount", "1")
+    return figures | {row: 2 * half for row, half in halves.items()}
 
 
 def copies(options, folder):
@@ -153,28 +169,43 @@ def memory(options, folder):
 
 def calls(options, folder):
     rows = {
-        "Calls a second, 1 thread": ["calls", "1"],
-        "Calls a second, 16 threads": ["calls", "16"],
+        f"Calls a second, {loop}, {count(threads, 'thread')}": ["calls", str(threads)]
+        for loop in ("native", "interpreted")
+        for threads in (1, 16)
     }
     return against_cpp("calls", rows, folder)
 
 
 def cases(options, folder):
-    row, plan = "1,000 cases that pin 4 MiB, s", cli.write_plan(folder, PINNED_PLAN)
+    command = [*cli.PLANRUNNER, "run", cli.write_plan(folder, PINNED_PLAN), "--backend", "cuda"]
+
+    def seconds(command_for):
+        return {
+            f"{count(cases, 'case')}, each pinning 4 MiB, s": timed(
+                command_for(cases), folder
+            ).seconds
+            for cases in (1, 1000)
+        }
+
     return (
         "Python loop",
-        lambda: {row: timed([*cli.PLANRUNNER, "run", plan, "--backend", "cuda"], folder).seconds},
-        lambda: {row: timed([sys.executable, "-c", PINNED_LOOP], folder).seconds},
+        lambda: seconds(lambda cases: [*command, "--set", f"cases={cases}"]),
+        lambda: seconds(lambda cases: [sys.executable, "-c", PINNED_LOOP, str(cases)]),
     )
 
 
 def print_side_by_side(peer, ours, theirs, rounds):
-    """The two take turns, and each figure is the median of its rounds."""
+    """The two take turns. Each figure is the median of its rounds, and a spread is their range."""
     samples = [(ours(), theirs()) for _ in range(rounds)]
-    print(f"\n{'':<50}{'planrunner':>12}{peer:>13}{'ratio':>8}")
+    print(f"\n{'':<52}{'planrunner':>12}{'spread':>8}{peer:>13}{'spread':>8}{'ratio':>8}")
     for row in samples[0][0]:
-        own, other = (median(sample[side][row] for sample in samples) for side in (0, 1))
-        print(f"{row:<50}{figure(own):>12}{figure(other):>13}{own / other:>8.3f}", flush=True)
+        own, other = ([sample[side][row] for sample in samples] for side in (0, 1))
+        ratio = median(own) / median(other)
+        print(f"{row:<52}{with_spread(own):>20}{with_spread(other):>21}{ratio:>8.3f}", flush=True)
+
+
+def with_spread(figures):
+    return f"{figure(median(figures))}{(max(figures) - min(figures)) / median(figures):>8.0%}"
 
 
 def main():
@@ -182,7 +213,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("nvbandwidth", type=Path, help="the built program")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=7)
     sizes = [1, 4, 16, 64, 256, 512]
     parser.add_argument("--sizes", nargs="+", type=int, default=sizes, help="of copies, in MiB")
     options = parser.parse_args()

@@ -3,7 +3,6 @@ description: The work of gpu.cu. In each test the first round is a warm-up.
 
 params:
   size: 4GiB
-  passes: 96000
 
 tests:
   - name: memory
@@ -30,7 +29,8 @@ tests:
               if: round > 0
 
   - name: calls
-    matrix: {threads: [1, 16]}
+    matrix: {native: [true, false], threads: [1, 16]}
+    let: {passes: $(96000 if native else 4800)}
     steps:
       - repeat:
           for: round
@@ -43,7 +43,7 @@ tests:
                       steps:
                         - repeat:
                             in: $(passes // threads)
-                            native: true
+                            native: $native
                             steps:
                               - hip.event_create:
                                 as: event
