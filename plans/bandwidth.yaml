@@ -174,6 +174,10 @@ tests:
       direction: [to_device, to_host, within]
       engine: $engines
       size: $curve
+    # Once a process has used several streams, an H100 makes these small copies about 5% slower.
+    isolation: >-
+      $('process' if machine.backend == 'cuda' and direction == 'within' and engine == 'copy'
+      and size < 16MiB else 'shared')
     steps:
       - call:
           procedure: checked-copies
