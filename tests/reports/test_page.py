@@ -22,6 +22,8 @@ from tests.support.records import (
     matrix,
     misplaced,
     outline,
+    rates,
+    rows,
     run,
 )
 
@@ -132,6 +134,19 @@ def test_peers_get_a_map_and_sizes_a_curve(show):
     (x0, y0), (x1, y1), (x2, y2) = (map(float, point.split(",")) for point in points)
     assert (x1 - x0) / (x2 - x0) == pytest.approx(3 / 14, abs=0.001)  # In doublings.
     assert (y0 - y1) / (y0 - y2) == pytest.approx((16 - 6) / (24 - 6))
+
+
+def test_curves_that_a_far_higher_one_flattens_are_drawn_again(show):
+    peaks = {"to_device": 55, "to_host": 50, "within": 1800}
+    shares = {"64KiB": 0.25, "1GiB": 1}
+    every = rows(direction=peaks, size=shares)
+    page = show(run(rates("p/t", lambda r: peaks[r["direction"]] * shares[r["size"]], every)))
+    whole, enlarged = page.locator(".metric .plot").all()
+    expect(whole.locator(".curve")).to_have_count(3)
+    expect(enlarged.locator(".curve")).to_have_count(2)
+    expect(enlarged.locator("text").nth(2)).to_have_text("55")
+    named = page.locator(".key", has_text="Enlarged").locator(".swatch")
+    expect(named).to_have_text(["direction=to_device", "direction=to_host"])
 
 
 def test_a_fleet_page_starts_with_the_bad_hosts(show):

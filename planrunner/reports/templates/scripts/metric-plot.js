@@ -1,6 +1,7 @@
 // A plot of every figure in a heat map, against its bounds.
 
 const CURVE_HEIGHT = 180;
+const FLAT_SHARE = 0.1;
 
 /** Steps of the golden ratio keep hues apart. None is red, which is for failures. */
 const hueOf = (index) => 70 + 260 * ((0.7 + 0.618 * index) % 1);
@@ -11,9 +12,30 @@ function plot(metric, cases, rows, columns) {
   if (positions.length === 0) return [];
   const { codes } = visibleCodes(columns, cases, metric.isAlarming, Infinity);
   const isCurved = isSizeAxis(columns) && codes.length > 1;
+  const curves = isCurved ? curvesOf(metric, positions, rows, columns, codes) : [];
+  // Beside a GPU's own memory, a link's curve lies flat on the axis. Such curves are drawn again.
+  const [, highest] = extent(curves.map(({ peak }) => peak));
+  const flat = curves.filter(({ peak }) => peak > 0 && peak < FLAT_SHARE * highest);
+  const flatPositions = flat.flatMap(({ members }) => members);
+  const isBounded = positions.some((at) => metric.bounds(at).some(Number.isFinite));
+  const note = (...words) => h("p", { class: "aside key" }, ...words);
+  const keys = (some) =>
+    some.map(({ name, style }) => [h("span", { class: "swatch", style }, name), " "]);
+  return [
+    picture(metric, positions, curves, columns, codes),
+    curves.length > 1 && note(keys(curves)),
+    flat.length > 0 && [
+      picture(metric, flatPositions, flat, columns, codes),
+      note("Enlarged: ", keys(flat)),
+    ],
+    isBounded && note("Dashes are the plan's bounds. ◆ and ✕ are outside them."),
+  ];
+}
+
+function picture(metric, positions, curves, columns, codes) {
+  const isCurved = curves.length > 0;
   const slots = isCurved ? slotsBySize(columns, codes) : codes.map((_, slot) => slot);
   const shareOf = new Map(codes.map((code, slot) => [code, (slots[slot] + 0.5) / codes.length]));
-  const curves = isCurved ? curvesOf(metric, positions, rows, columns, codes) : [];
   const draw = (x, y) => {
     const half = (x(1) - x(0)) / codes.length / 2;
     // Marks that would fall on one another are drawn once.
@@ -33,7 +55,7 @@ function plot(metric, cases, rows, columns) {
     const lines = curves.map(({ points, style }) => curve(points.map(toPixels), { style }));
     return [...lines, ...marks.values()];
   };
-  const picture = chart({
+  return chart({
     values: [metric.value, metric.low, metric.high].flatMap((read) =>
       extent([0, ...positions.map(read)]),
     ),
@@ -42,14 +64,6 @@ function plot(metric, cases, rows, columns) {
     height: isCurved ? CURVE_HEIGHT : undefined,
     draw,
   });
-  const isBounded = positions.some((at) => metric.bounds(at).some(Number.isFinite));
-  const keys = curves.map(({ name, style }) => [h("span", { class: "swatch", style }, name), " "]);
-  return [
-    picture,
-    curves.length > 1 && h("p", { class: "aside key" }, keys),
-    isBounded &&
-      h("p", { class: "aside key" }, "Dashes are the plan's bounds. ◆ and ✕ are outside them."),
-  ];
 }
 
 /** Each size's slot, from 0 to one less than their number, on a logarithmic scale. */
@@ -63,11 +77,14 @@ function slotsBySize(axis, codes) {
 function curvesOf(metric, positions, rows, columns, sizes) {
   const byRow = Map.groupBy(positions, (at) => codeAt(rows, at));
   return visibleCodes(rows, positions, metric.isOut, FIRST_ROWS).codes.map((row, index) => {
-    const bySize = Map.groupBy(byRow.get(row), (at) => codeAt(columns, at));
+    const members = byRow.get(row);
+    const bySize = Map.groupBy(members, (at) => codeAt(columns, at));
     const measured = sizes.filter((size) => bySize.has(size));
     return {
       name: spell(rows, row),
       style: `--hue: ${hueOf(index)}`,
+      members,
+      peak: extent(members.map(metric.value))[1],
       points: measured.map((size) => [size, median(bySize.get(size).map(metric.value))]),
     };
   });
