@@ -15,6 +15,8 @@ from tests.support.needs import ROOT
 
 FORMAT_1 = ROOT / "tests/fixtures/journal-1.jsonl"
 """Written by a real run of version 0.1.0. Users keep such files, so never change it."""
+TRACED = ROOT / "tests/fixtures/journal-1-traced.jsonl"
+"""The same, from a later release, whose journals also have traces and methods."""
 LINES = [json.loads(line) for line in FORMAT_1.read_text(encoding="utf-8").splitlines()]
 
 
@@ -45,6 +47,15 @@ def test_format_1_opens_whole():
 def test_format_1_gives_reports(tmp_path):
     assert cli.planrunner("report", FORMAT_1, "--out", tmp_path, cwd=tmp_path).returncode == 1
     assert assert_reports(tmp_path) == {"tests": 15, "failures": 3, "errors": 3, "skipped": 4}
+
+
+def test_format_1_with_later_keys_opens_whole_and_gives_reports(tmp_path):
+    written = [json.loads(line) for line in TRACED.read_text(encoding="utf-8").splitlines()]
+    assert any(line.get("trace") for line in written)
+    assert_holds(lines_of(read_run(TRACED)), written)
+
+    assert cli.planrunner("report", TRACED, "--out", tmp_path, cwd=tmp_path).returncode == 1
+    assert assert_reports(tmp_path) == {"tests": 5, "failures": 1, "errors": 0, "skipped": 2}
 
 
 def test_a_journal_cut_anywhere_gives_its_whole_lines_and_no_end(tmp_path):
