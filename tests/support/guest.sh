@@ -52,8 +52,8 @@ case ${GUEST_TOPO:-four} in
   four)   # 0, 1: CPU and memory; 2: memory only; 3: CPU only
     node 0 768 0; node 1 768 1; node 2 256 2; node 3 0 3; plug 3; sockets 4
     dist 0 1 21; dist 0 2 30; dist 0 3 25; dist 1 2 17; dist 1 3 12; dist 2 3 35 ;;
-  sparse) # online: 0, 1, 4
-    node 0 768 0; node 1 512 1; node 2 0 2; node 3 0 3; node 4 256 4; plug 4; sockets 5 ;;
+  sparse) # online: 0, 1, 4. ROCm may load on any of them, and must leave it room for first touch.
+    node 0 768 0; node 1 768 1; node 2 0 2; node 3 0 3; node 4 768 4; plug 4; sockets 5 ;;
   wide)   # 0, 1: CPU and memory; 2..67: memory only
     a+=(-smp 2,sockets=2,cores=1,threads=1)
     node 0 768 0; node 1 512 1; for n in $(seq 2 67); do node "$n" 32; done ;;
