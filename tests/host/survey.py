@@ -58,7 +58,8 @@ def overfill(node, host):
     with allocated(host, count, Policy(Mode.PREFERRED, (node,))) as pages:
         host.populate(pages.address, pages.size)
         nodes = pages.nodes()
-        return {"starts on": nodes[0], "spills": nodes[-1] not in (node, -1)}
+        # Any page may be the one to spill, since the kernel can make room on the node meanwhile.
+        return {"starts on": nodes[0], "spills": -1 not in nodes and set(nodes) != {node}}
 
 
 def experiments(machine):
