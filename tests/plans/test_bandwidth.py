@@ -5,12 +5,7 @@ from dataclasses import replace
 import pytest
 
 from planrunner.core.units import KiB, MiB
-from planrunner.executor.discovery import MachineRequest, discover
-from planrunner.plan.cases.selection import Selection
-from planrunner.plan.cases.suite import Suite
-from planrunner.plan.loader import load_plans
-from planrunner.plan.overrides import read_overrides
-from planrunner.steps.plugins import load_steps
+from tests.plan.helpers import MACHINE, suite
 from tests.support import cli
 
 
@@ -18,12 +13,10 @@ from tests.support import cli
     ("backend", "sizes"), [("cuda", {64 * KiB, 256 * KiB, MiB, 4 * MiB}), ("hip", set())]
 )
 def test_on_cuda_only_a_small_copy_within_a_gpu_gets_a_fresh_process(backend, sizes):
-    load_steps([])
-    plans = load_plans([cli.PLANS / "bandwidth.yaml"], read_overrides([], []))
-    machine = replace(discover(MachineRequest("sim")).machine, backend=backend)
+    plan = (cli.PLANS / "bandwidth.yaml").read_text(encoding="utf-8")
     isolated = {
         (case.names["direction"], case.names["engine"], case.names["size"])
-        for case in Suite(plans, machine, Selection()).cases()
+        for case in suite(plan, machine=replace(MACHINE, backend=backend)).cases()
         if case.settings and case.settings.isolation == "process"
     }
     assert isolated == {("within", "copy", size) for size in sizes}

@@ -249,9 +249,10 @@ def _with_its_size(t: Translator, function: str, given: dict[str, Any]) -> Any:
 
 @around(*general_nodes.FUNCTIONS)
 def _any_node(t: Translator, function: str, given: dict[str, Any]) -> Any:
-    inputs = complete(t, CALLS[function].inputs, given)
-    if t.api.vendor == "nvidia" and general_nodes.has_a_kernel(inputs.params):
-        t.target.require_cuda(t, general_nodes.FIRST_CUDA, general_nodes.TOO_OLD)
+    if t.api.vendor == "nvidia":
+        inputs = complete(t, CALLS[function].inputs, given)
+        if general_nodes.has_a_kernel(inputs.params):
+            t.target.require_cuda(t, general_nodes.FIRST_CUDA, general_nodes.TOO_OLD)
     return plain(t, function, given)
 
 
